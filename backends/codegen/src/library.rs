@@ -1,0 +1,87 @@
+//! The steps that a backend runs with hand-written routines.
+
+use xlift_hlo::ElementType;
+
+/// One loop of a [`Contraction`]. Strides count elements, and may be zero or negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Axis {
+    /// The number of iterations, at least 2.
+    pub extent: usize,
+    /// The stride in the left operand.
+    pub lhs: isize,
+    /// The stride in the right operand.
+    pub rhs: isize,
+    /// The stride in the result.
+    pub result: isize,
+}
+
+/// `result[batch, rows, columns] = sum over depth of lhs[batch, rows, depth] * rhs[batch, depth, columns]`.
+///
+/// Each of the four roles is any number of strided loops, outermost first, so this is every dot, and every
+/// convolution of a padded input, with no data moved first. The buffers are `[lhs, rhs, result]`. The result overlaps
+/// neither operand, and each of its elements is written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Contraction {
+    /// The float type of both operands.
+    pub operands: ElementType,
+    /// The float type of the result. It is `f64` exactly when the operands are.
+    pub result: ElementType,
+    /// The element of each operand at which all loops start.
+    pub origins: [usize; 2],
+    /// The loops over all three arrays.
+    pub batch: Vec<Axis>,
+    /// The loops over `lhs` and the result.
+    pub rows: Vec<Axis>,
+    /// The loops over `rhs` and the result.
+    pub columns: Vec<Axis>,
+    /// The loops over both operands, which are summed.
+    pub depth: Vec<Axis>,
+}
+
+/// A stable sort of arrays of `[outer, length, inner]` elements along the middle dimension.
+///
+/// The buffers are the operands, then the results. No result overlaps an operand.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Sort {
+    /// The sizes `[outer, length, inner]`, none of them zero.
+    pub sizes: [usize; 3],
+    /// The type of each operand. None is packed.
+    pub operands: Vec<ElementType>,
+    /// The operand that each result is a permutation of.
+    pub results: Vec<usize>,
+    /// What decides the order.
+    pub order: SortOrder,
+}
+
+/// What decides the order of a [`Sort`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SortOrder {
+    /// This many leading operands are `u32` or `u64` keys: ascending, with the first the most significant.
+    Keys(usize),
+    /// A compiled comparator, which need not be a consistent order.
+    Comparator,
+}
+
+/// The `k` largest of each row, as HLO's `topk` defines them. The buffers are `[operand, values, positions]`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TopK {
+    /// The operand's type, which is not packed.
+    pub element: ElementType,
+    /// The number of rows, at least 1.
+    pub rows: usize,
+    /// The length of a row.
+    pub length: usize,
+    /// How many to keep, from 1 to `length`.
+    pub k: usize,
+}
+
+/// A step that a backend runs with a hand-written routine.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum LibraryCall {
+    /// A matrix product or a convolution.
+    Contraction(Contraction),
+    /// A sort.
+    Sort(Sort),
+    /// A selection.
+    TopK(TopK),
+}

@@ -1,0 +1,3 @@
+//! The xlift command.
+
+fn main() {}

@@ -1,0 +1,83 @@
+//! Making computations.
+
+use std::ops;
+use std::sync::Arc;
+
+use crate::infer::infer;
+use crate::{Computation, Error, Id, Instruction, Literal, Location, Op, Result, Shape};
+
+/// Makes a [`Computation`], checking each instruction as it is added.
+#[derive(Debug)]
+pub struct Builder {
+    name: String,
+    instructions: Vec<Instruction>,
+    parameters: Vec<Id>,
+    /// Given to the instructions added from now on.
+    pub location: Location,
+}
+
+impl Builder {
+    /// Starts a computation.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), instructions: Vec::new(), parameters: Vec::new(), location: Location::default() }
+    }
+
+    /// Adds the next parameter.
+    pub fn parameter(&mut self, shape: impl Into<Shape>) -> Result<Id> {
+        self.add(Op::Parameter { number: self.parameters.len(), shape: shape.into() }, &[])
+    }
+
+    /// Adds a constant.
+    pub fn constant(&mut self, literal: Literal) -> Result<Id> {
+        self.add(Op::Constant(literal), &[])
+    }
+
+    /// Adds an instruction, with the shape that inference gives it. Parameters must come in order of their numbers.
+    pub fn add(&mut self, op: Op, operands: &[Id]) -> Result<Id> {
+        let shapes = operands.iter().map(|&id| self.checked(id).map(|operand| &operand.shape));
+        let shapes = shapes.collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
+        let inferred = match &op {
+            Op::Parameter { number, .. } if *number != self.parameters.len() => {
+                Err(format!("the next parameter is number {}, not {number}", self.parameters.len()))
+            }
+            _ => infer(&op, &shapes),
+        };
+        let shape = inferred.map_err(|reason| Error::InvalidOp {
+            op: op.name(),
+            operands: shapes.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+            location: self.location.clone(),
+            reason,
+        })?;
+        drop(shapes);
+        Ok(self.push(Instruction { op, operands: operands.into(), shape, location: self.location.clone() }))
+    }
+
+    /// Adds an instruction unchecked, for passes that move one without changing the shapes of its operands.
+    pub(crate) fn push(&mut self, instruction: Instruction) -> Id {
+        let id = Id::new(self.instructions.len());
+        if matches!(instruction.op, Op::Parameter { .. }) {
+            self.parameters.push(id);
+        }
+        self.instructions.push(instruction);
+        id
+    }
+
+    /// Ends the computation, which returns `root`.
+    pub fn finish(self, root: Id) -> Result<Arc<Computation>> {
+        self.checked(root)?;
+        Ok(Arc::new(Computation::new(self.name, self.instructions, self.parameters, root)))
+    }
+
+    fn checked(&self, id: Id) -> Result<&Instruction> {
+        let missing = || Error::InvalidArgument(format!("`{}` has no instruction {id}", self.name));
+        self.instructions.get(id.index()).ok_or_else(missing)
+    }
+}
+
+impl ops::Index<Id> for Builder {
+    type Output = Instruction;
+
+    fn index(&self, id: Id) -> &Instruction {
+        &self.instructions[id.index()]
+    }
+}

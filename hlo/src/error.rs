@@ -1,0 +1,67 @@
+//! Everything that can go wrong, from reading a program to running it.
+
+use crate::{HostError, Location, Position};
+
+/// The result of any fallible xlift call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a program could not be read, built, compiled or run.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The text is not a well-formed program.
+    #[error("{position}: {reason}")]
+    Syntax {
+        /// Where reading stopped.
+        position: Position,
+        /// What was wrong there.
+        reason: String,
+    },
+    /// An op does not fit its operands.
+    #[error("invalid {op}({operands}) at {location}: {reason}")]
+    InvalidOp {
+        /// The op's name.
+        op: &'static str,
+        /// The shapes of its operands.
+        operands: String,
+        /// Where it came from.
+        location: Location,
+        /// The rule that it breaks.
+        reason: String,
+    },
+    /// The program is valid, but xlift cannot run it.
+    #[error("unsupported {what} at {location}")]
+    Unsupported {
+        /// The op, type or attribute, with its shapes.
+        what: String,
+        /// Where it came from.
+        location: Location,
+    },
+    /// A value from the caller is not what was asked for.
+    #[error("{0}")]
+    InvalidArgument(String),
+    /// Memory could not be allocated.
+    #[error("out of memory: cannot allocate {bytes} bytes for {purpose}")]
+    OutOfMemory {
+        /// The size of the request.
+        bytes: usize,
+        /// What the memory was for, with its shape.
+        purpose: String,
+    },
+    /// A host function returned an error or panicked.
+    #[error("host call `{target}` at {location} failed: {source}")]
+    HostCall {
+        /// The function's name.
+        target: String,
+        /// Where the call came from.
+        location: Location,
+        /// The function's own error.
+        source: HostError,
+    },
+    /// The run was cancelled.
+    #[error("the run was cancelled")]
+    Cancelled,
+    /// A fault in xlift itself.
+    #[error("internal error: {0}")]
+    Internal(String),
+}

@@ -1,0 +1,28 @@
+//! The HLO of xlift: shapes, ops, formats, the reference evaluator and passes.
+//!
+//! A [`Module`] holds one entry [`Computation`]: an immutable list of [`Instruction`]s, each after its operands. Ops
+//! that call other computations hold them by `Arc`. A [`Builder`] is the only way to make a computation, so every
+//! instruction has the shape that inference gives it. This crate knows no backend.
+
+mod builder;
+mod computation;
+mod element;
+mod error;
+mod infer;
+mod literal;
+mod location;
+mod module;
+pub mod op;
+mod outside;
+mod shape;
+
+pub use builder::Builder;
+pub use computation::{Computation, Id, Instruction};
+pub use element::{ElementKind, ElementType, NativeType};
+pub use error::{Error, Result};
+pub use literal::Literal;
+pub use location::{Location, Position};
+pub use module::{Alias, Module};
+pub use op::Op;
+pub use outside::{HostError, Outside};
+pub use shape::{ArrayShape, Dims, MemorySpace, Shape};

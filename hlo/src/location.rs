@@ -1,0 +1,53 @@
+//! Where in the user's source an instruction came from.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A place in a file. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// The file's name.
+    pub file: Arc<str>,
+    /// The line.
+    pub line: u32,
+    /// The column.
+    pub column: u32,
+}
+
+/// The origin of an instruction. Both parts may be unknown, and cloning is cheap.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    /// The framework's name for the op, such as `jit(step)/while/body/add`.
+    pub name: Option<Arc<str>>,
+    /// The call stack, innermost frame first.
+    pub stack: Option<Arc<[Position]>>,
+}
+
+impl Location {
+    /// A location with one frame and no name.
+    pub fn at(position: Position) -> Self {
+        Self { name: None, stack: Some(Arc::new([position])) }
+    }
+
+    /// The innermost frame.
+    pub fn position(&self) -> Option<&Position> {
+        self.stack.as_deref()?.first()
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.position(), &self.name) {
+            (Some(position), Some(name)) => write!(f, "{position} ({name})"),
+            (Some(position), None) => position.fmt(f),
+            (None, Some(name)) => f.write_str(name),
+            (None, None) => f.write_str("an unknown place"),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! How a running program reaches the world around it.
+
+use std::sync::Arc;
+
+use crate::op::CustomCall;
+use crate::{Literal, Location, Result};
+
+/// The error of a host function.
+pub type HostError = Arc<dyn std::error::Error + Send + Sync>;
+
+/// The surroundings of one run.
+pub trait Outside {
+    /// Calls a host function on the arrays among the call's operands, depth first. On success the results have the
+    /// shapes of the arrays in [`CustomCall::result`].
+    fn call(&self, call: &CustomCall, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>>;
+
+    /// Whether the run should stop. Loops ask at each iteration.
+    fn is_cancelled(&self) -> bool;
+}

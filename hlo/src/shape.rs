@@ -1,0 +1,169 @@
+//! Shapes of arrays, tuples and tokens.
+
+use std::fmt;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::ElementType;
+
+/// A short list of sizes or dimension numbers.
+pub type Dims = SmallVec<[usize; 4]>;
+
+/// Where an array lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum MemorySpace {
+    /// The device's own memory.
+    #[default]
+    Device,
+    /// Host memory that the device can reach.
+    Host,
+}
+
+/// The element type and dimensions of a row-major array.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ArrayShape {
+    /// The type of each element.
+    pub element: ElementType,
+    /// The size of each dimension, or its bound.
+    pub dims: Dims,
+    /// Bit `d` is set when `dims[d]` is only an upper bound.
+    pub bounded: u64,
+    /// Where the array lives.
+    pub memory: MemorySpace,
+}
+
+impl ArrayShape {
+    /// The most dimensions that an array may have.
+    pub const MAX_RANK: usize = 64;
+    /// The most elements that an array may have, not counting dimensions of size 0. Offsets in bits fit an `i64`.
+    pub const MAX_ELEMENTS: usize = 1 << 48;
+
+    /// A static shape in device memory.
+    pub fn new(element: ElementType, dims: &[usize]) -> Self {
+        Self { element, dims: dims.into(), bounded: 0, memory: MemorySpace::Device }
+    }
+
+    /// The shape with no dimensions.
+    pub fn scalar(element: ElementType) -> Self {
+        Self::new(element, &[])
+    }
+
+    /// The same dimensions with another element type.
+    pub fn with_element(&self, element: ElementType) -> Self {
+        Self { element, ..self.clone() }
+    }
+
+    /// The number of dimensions.
+    pub fn rank(&self) -> usize {
+        self.dims.len()
+    }
+
+    /// Whether the shape is within [`MAX_RANK`](Self::MAX_RANK) and [`MAX_ELEMENTS`](Self::MAX_ELEMENTS). The shapes
+    /// of instructions and literals always are; the sizes below can overflow for others.
+    pub fn is_within_limits(&self) -> bool {
+        let elements = self.dims.iter().try_fold(1usize, |count, &dim| count.checked_mul(dim.max(1)));
+        self.rank() <= Self::MAX_RANK && elements.is_some_and(|count| count <= Self::MAX_ELEMENTS)
+    }
+
+    /// The number of elements.
+    pub fn elements(&self) -> usize {
+        self.dims.iter().product()
+    }
+
+    /// The distance, in elements, between neighbours along each dimension.
+    pub fn strides(&self) -> Dims {
+        let mut strides: Dims = smallvec::smallvec![1; self.rank()];
+        for dim in (1..self.rank()).rev() {
+            strides[dim - 1] = strides[dim] * self.dims[dim];
+        }
+        strides
+    }
+
+    /// The size on any device: the elements, packed, and for a bounded shape one `s32` size for each dimension.
+    pub fn device_bytes(&self) -> usize {
+        let sizes = if self.bounded == 0 { 0 } else { self.rank() * size_of::<i32>() };
+        (self.elements() * self.element.bits()).div_ceil(8) + sizes
+    }
+}
+
+/// The type of an instruction's result.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    /// One array.
+    Array(ArrayShape),
+    /// Several values.
+    Tuple(Arc<[Shape]>),
+    /// A value with no data, which orders effects.
+    Token,
+}
+
+impl Shape {
+    /// A static array shape in device memory.
+    pub fn array(element: ElementType, dims: &[usize]) -> Self {
+        Self::Array(ArrayShape::new(element, dims))
+    }
+
+    /// A tuple of the given shapes.
+    pub fn tuple(parts: impl IntoIterator<Item = Shape>) -> Self {
+        Self::Tuple(parts.into_iter().collect())
+    }
+
+    /// The array shape, unless this is a tuple or a token.
+    pub fn as_array(&self) -> Option<&ArrayShape> {
+        match self {
+            Self::Array(array) => Some(array),
+            Self::Tuple(_) | Self::Token => None,
+        }
+    }
+
+    /// The parts of a tuple, or else this shape alone.
+    pub fn parts(&self) -> &[Shape] {
+        match self {
+            Self::Tuple(parts) => parts,
+            Self::Array(_) | Self::Token => std::slice::from_ref(self),
+        }
+    }
+
+    /// Every array in this shape, depth first. Tokens hold none.
+    pub fn arrays(&self) -> Vec<&ArrayShape> {
+        match self {
+            Self::Array(array) => vec![array],
+            Self::Tuple(parts) => parts.iter().flat_map(Self::arrays).collect(),
+            Self::Token => Vec::new(),
+        }
+    }
+}
+
+impl From<ArrayShape> for Shape {
+    fn from(array: ArrayShape) -> Self {
+        Self::Array(array)
+    }
+}
+
+impl fmt::Display for ArrayShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}[", self.element)?;
+        for (position, dim) in self.dims.iter().enumerate() {
+            let comma = if position == 0 { "" } else { "," };
+            let is_bound = self.bounded.checked_shr(position as u32).is_some_and(|bits| bits & 1 == 1);
+            write!(f, "{comma}{}{dim}", if is_bound { "<=" } else { "" })?;
+        }
+        f.write_str("]")?;
+        if self.memory == MemorySpace::Host {
+            let layout: Vec<_> = (0..self.rank()).rev().map(|dim| dim.to_string()).collect();
+            write!(f, "{{{}:S(5)}}", layout.join(","))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Array(array) => array.fmt(f),
+            Self::Tuple(parts) => write!(f, "({})", parts.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
+            Self::Token => f.write_str("token[]"),
+        }
+    }
+}

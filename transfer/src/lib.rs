@@ -1,0 +1,1 @@
+//! How data moves between the host and xlift's devices.
