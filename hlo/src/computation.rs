@@ -6,6 +6,7 @@ use std::{fmt, ops};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
+use crate::op::BinaryOp;
 use crate::{ArrayShape, Location, Op, Shape};
 
 /// Names an instruction, and its result, within one computation.
@@ -129,6 +130,15 @@ impl Computation {
     /// The shape that is returned.
     pub fn result_shape(&self) -> &Shape {
         &self[self.root].shape
+    }
+
+    /// The op, when the computation is exactly `op(p0, p1)`, or `op(p1, p0)` for a commutative op.
+    pub fn as_binary_op(&self) -> Option<BinaryOp> {
+        let (&[first, second], root) = (&self.parameters[..], &self[self.root]) else { return None };
+        let Op::Binary(op) = root.op else { return None };
+        let is_applied =
+            root.operands[..] == [first, second] || (op.is_commutative() && root.operands[..] == [second, first]);
+        (is_applied && !self.has_effects).then_some(op)
     }
 
     /// Whether running it can have an effect.

@@ -80,6 +80,16 @@ impl ArrayShape {
         strides
     }
 
+    /// The sizes of the given dimensions.
+    pub fn sizes_of(&self, dimensions: &[usize]) -> Dims {
+        dimensions.iter().map(|&dim| self.dims[dim]).collect()
+    }
+
+    /// The numbers of the dimensions that are in none of the lists, ascending.
+    pub fn dimensions_except(&self, lists: &[&[usize]]) -> Dims {
+        (0..self.rank()).filter(|dim| !lists.iter().any(|list| list.contains(dim))).collect()
+    }
+
     /// The size on any device: the elements, packed, and for a bounded shape one `s32` size for each dimension.
     pub fn device_bytes(&self) -> usize {
         let sizes = if self.bounded == 0 { 0 } else { self.rank() * size_of::<i32>() };
@@ -99,6 +109,11 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// How deeply the tuples in an instruction's shape may nest.
+    pub const MAX_NESTING: usize = 32;
+    /// The most parts that an instruction's shape may have, counting those of nested tuples.
+    pub const MAX_PARTS: usize = 1 << 18;
+
     /// A static array shape in device memory.
     pub fn array(element: ElementType, dims: &[usize]) -> Self {
         Self::Array(ArrayShape::new(element, dims))

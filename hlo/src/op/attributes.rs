@@ -72,6 +72,13 @@ pub struct IndexingDimensions {
     pub index_vector: usize,
 }
 
+impl IndexingDimensions {
+    /// The dimension of an operand of this rank that each of [`window`](Self::window) runs along.
+    pub fn operand_window(&self, rank: usize) -> Dims {
+        (0..rank).filter(|dim| !self.collapsed.contains(dim) && !self.operand_batch.contains(dim)).collect()
+    }
+}
+
 /// A general matrix product.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Dot {

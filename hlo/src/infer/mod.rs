@@ -1,0 +1,96 @@
+//! The shape of each op's result.
+//!
+//! Inference checks every rule that an op has, without overflow, so code that receives an instruction may index by
+//! its attributes and multiply its sizes unchecked. A computed result is always in device memory.
+
+/// Returns the formatted reason unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($reason:tt)+) => {
+        if !$condition {
+            return Err(format!($($reason)+));
+        }
+    };
+}
+
+mod control;
+mod elementwise;
+mod indexing;
+mod movement;
+mod product;
+mod reduction;
+mod rules;
+mod window;
+
+use rules::{all_arrays, arrays, check_shape, check_static, exactly};
+
+use crate::{ArrayShape, Computation, Op, Shape};
+
+/// A value, or a sentence that names the broken rule.
+type Checked<T = ()> = Result<T, String>;
+
+/// The shape of `op` applied to `operands`, or the rule that they break.
+pub(crate) fn infer(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
+    let limit = Computation::MAX_DEPTH;
+    require!(op.callees().iter().all(|callee| callee.depth() < limit), "calls are nested more than {limit} deep");
+    let allows_bounds = matches!(op, Op::Parameter { .. } | Op::Tuple | Op::GetTupleElement(_));
+    if !allows_bounds {
+        operands.iter().try_for_each(|operand| check_static(operand))?;
+    }
+    let shape = result_shape(op, operands)?;
+    check_shape(&shape)?;
+    if !allows_bounds {
+        check_static(&shape)?;
+    }
+    Ok(shape)
+}
+
+fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
+    let only = || arrays(operands).map(|[x]| x);
+    let array: ArrayShape = match op {
+        Op::Parameter { shape, .. } => return exactly(operands).map(|[]| shape.clone()),
+        Op::Constant(literal) => exactly(operands).map(|[]| literal.shape().clone())?,
+        Op::Iota { shape, dimension } => exactly(operands).and_then(|[]| movement::iota(shape, *dimension))?,
+
+        Op::Unary(op) => elementwise::unary(*op, only()?)?,
+        Op::Binary(op) => elementwise::binary(*op, arrays(operands)?)?,
+        Op::Compare(comparison) => elementwise::compare(*comparison, arrays(operands)?)?,
+        Op::Select => elementwise::select(arrays(operands)?)?,
+        Op::Clamp => elementwise::common(&arrays::<3>(operands)?)?,
+        Op::Convert(element) => ArrayShape::new(*element, &only()?.dims),
+        Op::Bitcast(element) => elementwise::bitcast(only()?, *element)?,
+
+        Op::Broadcast { sizes, dimensions } => movement::broadcast(only()?, sizes, dimensions)?,
+        Op::Reshape(sizes) => movement::reshape(only()?, sizes)?,
+        Op::Transpose(permutation) => movement::transpose(only()?, permutation)?,
+        Op::Reverse(dimensions) => movement::reverse(only()?, dimensions)?,
+        Op::Slice(ranges) => movement::slice(only()?, ranges)?,
+        Op::Concatenate(dimension) => movement::concatenate(&all_arrays(operands)?, *dimension)?,
+        Op::Pad(padding) => movement::pad(arrays(operands)?, padding)?,
+        Op::DynamicSlice(sizes) => indexing::dynamic_slice(&all_arrays(operands)?, sizes)?,
+        Op::DynamicUpdateSlice => indexing::dynamic_update_slice(&all_arrays(operands)?)?,
+        Op::Gather { dimensions, slice_sizes } => indexing::gather(arrays(operands)?, dimensions, slice_sizes)?,
+        Op::Scatter { dimensions, combiner } => return indexing::scatter(&all_arrays(operands)?, dimensions, combiner),
+
+        Op::Reduce { dimensions, combiner } => return reduction::reduce(&all_arrays(operands)?, dimensions, combiner),
+        Op::ReduceWindow { window, combiner } => {
+            return reduction::reduce_window(&all_arrays(operands)?, window, combiner);
+        }
+        Op::SelectAndScatter { window, select, scatter } => {
+            reduction::select_and_scatter(arrays(operands)?, window, select, scatter)?
+        }
+        Op::Dot(dot) => product::dot(arrays(operands)?, dot)?,
+        Op::Convolution(convolution) => product::convolution(arrays(operands)?, convolution)?,
+        Op::Sort { dimension, comparator } => return reduction::sort(&all_arrays(operands)?, *dimension, comparator),
+        Op::TopK(k) => return reduction::top_k(only()?, *k),
+
+        Op::Tuple => return Ok(Shape::tuple(operands.iter().copied().cloned())),
+        Op::GetTupleElement(index) => return control::get_tuple_element(exactly(operands)?, *index),
+        Op::Call(callee) => return control::call("callee", callee, operands).cloned(),
+        Op::While { condition, body } => return control::while_loop(operands, condition, body),
+        Op::Conditional(branches) => return control::conditional(operands, branches),
+        Op::AfterAll => return control::after_all(operands),
+        Op::CustomCall(call) => return Ok(call.result.clone()),
+        Op::Fusion(fusion) => return control::fusion(operands, fusion),
+    };
+    Ok(array.into())
+}
