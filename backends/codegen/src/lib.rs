@@ -1,3 +1,8 @@
 //! What xlift's backends share: their contract, the schedule, the buffer plan and kernel IR. It knows no one target.
 
+mod backend;
+mod context;
 pub mod library;
+
+pub use backend::{Backend, Executable, Launch, Stage};
+pub use context::{CancelHandle, HostFunctions, HostResult, RunContext};

@@ -1,0 +1,105 @@
+//! The contract that every backend fulfils.
+
+use std::fmt;
+
+use xlift_hlo::{Error, Module, Result};
+use xlift_transfer::{DeviceBuffer, Event, TransferManager};
+
+use crate::RunContext;
+
+/// A compiler for one kind of device, with that device's memory.
+pub trait Backend: Send + Sync {
+    /// The name that users choose it by, and that its buffers carry.
+    fn name(&self) -> &'static str;
+
+    /// How data reaches the device and returns.
+    fn transfer_manager(&self) -> &dyn TransferManager;
+
+    /// Turns a verified module into runnable code. No compiling is left for the first run.
+    fn compile(&self, module: &Module) -> Result<Box<dyn Executable>>;
+
+    /// The text of a verified module at one stage of compiling, or [`Stage::missing_from`] this backend.
+    fn dump(&self, module: &Module, stage: Stage) -> Result<String>;
+}
+
+/// A compiled module, which any number of threads may run at once.
+pub trait Executable: Send + Sync {
+    /// Starts a run, after the events that define the arguments.
+    ///
+    /// An error means that the run did not start and has written no argument, as when its memory cannot be allocated.
+    /// A run that fails or is cancelled once started reports that in [`Launch::done`].
+    ///
+    /// The run may overwrite the argument of each of the module's [aliases](Module::aliases), and returns that memory,
+    /// through [`DeviceBuffer::reinterpret`], as the alias's result. It writes no other argument.
+    ///
+    /// # Safety
+    /// The arguments belong to this backend and have the shapes of [`Module::parameters`]. The memory of an aliased
+    /// argument is shared with no other buffer, and once the run has started it is used only through the result.
+    unsafe fn run(&self, arguments: &[&DeviceBuffer], context: &RunContext) -> Result<Launch>;
+
+    /// The bytes that a run needs besides its arguments and results, as far as they are planned.
+    fn temporary_bytes(&self) -> usize;
+
+    /// The number of kernels and library calls in the program, each counted once however often it runs.
+    fn kernel_count(&self) -> usize;
+}
+
+/// A run that has started.
+#[derive(Debug)]
+pub struct Launch {
+    /// One buffer for each of [`Module::results`], defined by `done`.
+    pub results: Vec<DeviceBuffer>,
+    /// Ends with the run.
+    pub done: Event,
+}
+
+impl Launch {
+    /// A run whose results are defined by `done`. One that has already ended passes `outcome.into()`.
+    #[inline]
+    pub fn new(mut results: Vec<DeviceBuffer>, done: Event) -> Self {
+        results.iter_mut().for_each(|result| result.defined = done.clone());
+        Self { results, done }
+    }
+}
+
+/// A form that a module takes on its way to runnable code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// HLO after all passes.
+    Optimized,
+    /// The schedule, with the place of each value in memory.
+    Buffers,
+    /// Kernel IR.
+    Kernel,
+    /// Cranelift IR.
+    Clif,
+    /// Machine code.
+    Asm,
+}
+
+impl Stage {
+    /// Every stage, in the order that they are reached.
+    pub const ALL: &[Self] = &[Self::Optimized, Self::Buffers, Self::Kernel, Self::Clif, Self::Asm];
+
+    /// The name that users choose it by.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Optimized => "optimized",
+            Self::Buffers => "buffers",
+            Self::Kernel => "kernel",
+            Self::Clif => "clif",
+            Self::Asm => "asm",
+        }
+    }
+
+    /// The error of a backend that does not pass through this stage.
+    pub fn missing_from(self, backend: &dyn Backend) -> Error {
+        Error::InvalidArgument(format!("the {} backend has no `{self}` stage", backend.name()))
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
