@@ -25,4 +25,4 @@ pub use location::{Location, Position};
 pub use module::{Alias, Module};
 pub use op::Op;
 pub use outside::{HostError, Outside};
-pub use shape::{ArrayShape, Dims, MemorySpace, Shape};
+pub use shape::{ArrayShape, Dims, MemorySpace, Shape, gcd};

@@ -182,3 +182,8 @@ impl fmt::Display for Shape {
         }
     }
 }
+
+/// The greatest common divisor of two sizes. Zero is a multiple of everything.
+pub fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

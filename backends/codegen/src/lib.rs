@@ -2,6 +2,7 @@
 
 mod backend;
 mod context;
+pub mod kernel;
 pub mod library;
 
 pub use backend::{Backend, Executable, Launch, Stage};

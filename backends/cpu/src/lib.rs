@@ -1,1 +1,3 @@
 //! The CPU backend of xlift.
+
+pub mod loops;

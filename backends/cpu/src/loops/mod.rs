@@ -1,0 +1,5 @@
+//! Loop IR, and how kernels become it.
+
+mod ir;
+
+pub use ir::*;
