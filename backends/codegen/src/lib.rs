@@ -2,8 +2,10 @@
 
 mod backend;
 mod context;
+pub mod elementwise;
 pub mod kernel;
 pub mod library;
+mod math;
 
 pub use backend::{Backend, Executable, Launch, Stage};
 pub use context::{CancelHandle, HostFunctions, HostResult, RunContext};
