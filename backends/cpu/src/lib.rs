@@ -1,3 +1,5 @@
 //! The CPU backend of xlift.
 
+pub mod isa;
 pub mod loops;
+pub mod threads;

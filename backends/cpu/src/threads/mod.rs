@@ -1,0 +1,79 @@
+//! Fork-join parallelism that is cheap enough for steps of a few microseconds.
+
+mod board;
+mod job;
+mod scratch;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use xlift_hlo::{Error, Result};
+
+use board::Board;
+use job::Job;
+pub use scratch::SCRATCH_ALIGNMENT;
+
+/// The work of one task. It gets the task's index, and scratch memory that is its own until it returns.
+pub type Task<'a> = dyn Fn(usize, *mut u8) + Sync + 'a;
+
+/// A calling thread and the pool of helpers that share its tasks.
+///
+/// The caller is never a member of the pool, so whatever it blocks on between forks occupies no helper.
+pub struct Team {
+    /// Absent in a team of one.
+    pool: Option<ThreadPool>,
+    board: Arc<Board>,
+}
+
+impl Team {
+    /// Starts a team of `threads`, the caller included.
+    pub fn new(threads: usize) -> Result<Self> {
+        if !(1..=rayon::max_num_threads()).contains(&threads) {
+            let most = rayon::max_num_threads();
+            return Err(Error::InvalidArgument(format!("the thread count must be from 1 to {most}, not {threads}")));
+        }
+        let pool = (threads > 1)
+            .then(|| ThreadPoolBuilder::new().num_threads(threads - 1).thread_name(|i| format!("xlift-{i}")).build())
+            .transpose()
+            .map_err(|error| Error::InvalidArgument(format!("cannot start {threads} threads: {error}")))?;
+        Ok(Self { pool, board: Arc::new(Board::new(threads)) })
+    }
+
+    /// The number of threads, the caller included.
+    pub fn threads(&self) -> usize {
+        self.board.seats()
+    }
+
+    /// Calls `task` once for each index in `0..tasks`, with `scratch_bytes` of uninitialised memory that is aligned to
+    /// [`SCRATCH_ALIGNMENT`], and returns when all calls have.
+    ///
+    /// Each thread starts on its own contiguous share of the indices, the same one in every fork of this size. A caller
+    /// that finds the team busy, such as a task that forks, runs its tasks alone. After a task panics or scratch cannot
+    /// be allocated, tasks that have not started are skipped.
+    pub fn for_each(&self, tasks: usize, scratch_bytes: usize, task: &Task<'_>) -> Result<()> {
+        if tasks > 1
+            && let Some(pool) = &self.pool
+            && let Some(lease) = self.board.lease()
+        {
+            let job = Job::new(tasks, scratch_bytes, task);
+            lease.run(&job, |seat| {
+                let board = Arc::clone(&self.board);
+                pool.spawn(move || board.help(seat));
+            });
+            return job.finish();
+        }
+        job::run(0..tasks, scratch_bytes, task)
+    }
+
+    /// Applies `f` to all of `items` in parallel, and returns the results in order.
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], f: impl Fn(&T) -> R + Sync) -> Result<Vec<R>> {
+        let results: Vec<_> = items.iter().map(|_| Mutex::new(None)).collect();
+        self.for_each(items.len(), 0, &|index, _| {
+            let result = f(&items[index]);
+            *results[index].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+        })?;
+        Ok(results.into_iter().filter_map(|slot| slot.into_inner().unwrap_or_else(PoisonError::into_inner)).collect())
+    }
+}
