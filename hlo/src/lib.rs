@@ -15,6 +15,7 @@ mod module;
 pub mod op;
 mod outside;
 mod shape;
+pub mod stablehlo;
 
 pub use builder::Builder;
 pub use computation::{Computation, Id, Instruction};

@@ -1,0 +1,169 @@
+//! The attributes of the larger ops, in HLO's terms.
+
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use super::site::Site;
+use crate::op::{
+    Comparison, Convolution, ConvolutionLayout, Direction, Dot, IndexingDimensions, Padding, SliceRange,
+    WindowDimension,
+};
+use crate::stablehlo::tree::Integers;
+use crate::{Dims, ElementKind, Result};
+
+/// A list that must have `count` items.
+fn counted<T, L: AsRef<[T]>>(site: Site, name: &str, count: usize, list: L) -> Result<L> {
+    match list.as_ref().len() {
+        length if length == count => Ok(list),
+        length => Err(site.invalid(format!("`{name}` has {length} numbers, not {count}"))),
+    }
+}
+
+/// A list of `count` items that are all `default` if it is absent.
+fn list_or(site: Site, name: &str, count: usize, default: usize) -> Result<Dims> {
+    counted(site, name, count, site.optional(name, Site::dims)?.unwrap_or_else(|| smallvec![default; count]))
+}
+
+pub fn comparison(site: Site) -> Result<Comparison> {
+    let name = site.string("comparison_direction")?;
+    let direction = Direction::ALL.iter().find(|direction| direction.name().as_bytes() == name);
+    let &direction = direction.ok_or_else(|| site.malformed("comparison_direction", "EQ, NE, LT, LE, GT or GE"))?;
+    let element = site.operand(0)?.element;
+    let total_order = match (site.optional("compare_type", Site::string)?, element.kind()) {
+        (Some(b"TOTALORDER"), _) => element.is_float(),
+        (None | Some(b"NOTYPE"), _)
+        | (Some(b"FLOAT"), ElementKind::Float)
+        | (Some(b"SIGNED"), ElementKind::Signed)
+        | (Some(b"UNSIGNED"), ElementKind::Unsigned | ElementKind::Pred) => false,
+        (Some(other), _) => {
+            return Err(
+                site.invalid(format!("a {} comparison does not suit {element}", String::from_utf8_lossy(other)))
+            );
+        }
+    };
+    Ok(Comparison { direction, total_order })
+}
+
+pub fn slice(site: Site) -> Result<Vec<SliceRange>> {
+    let rank = site.operand(0)?.rank();
+    let list = |name| counted(site, name, rank, site.dims(name)?);
+    let (starts, limits, strides) = (list("start_indices")?, list("limit_indices")?, list("strides")?);
+    Ok((0..rank).map(|dim| SliceRange { start: starts[dim], limit: limits[dim], stride: strides[dim] }).collect())
+}
+
+pub fn padding(site: Site) -> Result<Vec<Padding>> {
+    let rank = site.operand(0)?.rank();
+    let edges = |name| counted(site, name, rank, site.integers(name)?);
+    let (low, high) = (edges("edge_padding_low")?, edges("edge_padding_high")?);
+    let interior = counted(site, "interior_padding", rank, site.dims("interior_padding")?)?;
+    Ok((0..rank).map(|dim| Padding { low: low[dim], high: high[dim], interior: interior[dim] }).collect())
+}
+
+/// The window of `reduce_window` or `select_and_scatter`.
+pub fn pooling_window(site: Site) -> Result<Vec<WindowDimension>> {
+    window(site, &site.dims("window_dimensions")?, "base_dilations", "window_dilations")
+}
+
+fn window(site: Site, sizes: &[usize], base_name: &str, dilation_name: &str) -> Result<Vec<WindowDimension>> {
+    let rank = sizes.len();
+    let steps = |name| list_or(site, name, rank, 1);
+    let (strides, base_dilations, dilations) = (steps("window_strides")?, steps(base_name)?, steps(dilation_name)?);
+    let reversals = list_or(site, "window_reversal", rank, 0)?;
+    let edges = site.optional("padding", Site::integers)?.unwrap_or_else(|| smallvec![0; 2 * rank]);
+    let edges: Integers = counted(site, "padding", 2 * rank, edges)?;
+    let dimension = |dim: usize| {
+        let interior = base_dilations[dim].checked_sub(1).ok_or_else(|| site.malformed(base_name, "positive"))?;
+        Ok(WindowDimension {
+            size: sizes[dim],
+            stride: strides[dim],
+            dilation: dilations[dim],
+            padding: Padding { low: edges[2 * dim], high: edges[2 * dim + 1], interior },
+            reversed: reversals[dim] != 0,
+        })
+    };
+    (0..rank).map(dimension).collect()
+}
+
+pub fn convolution(site: Site) -> Result<Arc<Convolution>> {
+    const FIELDS: [[&str; 3]; 3] = [
+        ["input_batch_dimension", "input_feature_dimension", "input_spatial_dimensions"],
+        ["kernel_output_feature_dimension", "kernel_input_feature_dimension", "kernel_spatial_dimensions"],
+        ["output_batch_dimension", "output_feature_dimension", "output_spatial_dimensions"],
+    ];
+    let fields = site.fields("dimension_numbers", FIELDS.as_flattened())?;
+    let [input, kernel, output] = FIELDS.map(|[batch, feature, spatial]| -> Result<_> {
+        let (batch, feature) = (fields.natural(batch)?, fields.natural(feature)?);
+        Ok(ConvolutionLayout { batch, feature, spatial: fields.dims_or_empty(spatial)? })
+    });
+    let (input, kernel, output) = (input?, kernel?, output?);
+    let kernel_dims = &site.operand(1)?.dims;
+    let sizes: Option<Dims> = kernel.spatial.iter().map(|&dim| kernel_dims.get(dim).copied()).collect();
+    let sizes = sizes.ok_or_else(|| site.invalid("the kernel has fewer dimensions than `dimension_numbers` names"))?;
+    Ok(Arc::new(Convolution {
+        window: window(site, &sizes, "lhs_dilation", "rhs_dilation")?,
+        input,
+        kernel,
+        output,
+        feature_groups: site.natural("feature_group_count")?,
+        batch_groups: site.natural("batch_group_count")?,
+        element: site.result()?.element,
+    }))
+}
+
+/// A product of vectors or matrices.
+pub fn dot(site: Site) -> Result<Arc<Dot>> {
+    let (last @ 1..=2, 1..=2) = (site.operand(0)?.rank(), site.operand(1)?.rank()) else {
+        return Err(site.invalid("it takes only vectors and matrices"));
+    };
+    let contracting = [smallvec![last - 1], smallvec![0]];
+    Ok(Arc::new(Dot { batch: Default::default(), contracting, element: site.result()?.element }))
+}
+
+pub fn dot_general(site: Site) -> Result<Arc<Dot>> {
+    const FIELDS: [[&str; 2]; 2] = [
+        ["lhs_batching_dimensions", "rhs_batching_dimensions"],
+        ["lhs_contracting_dimensions", "rhs_contracting_dimensions"],
+    ];
+    let fields = site.fields("dot_dimension_numbers", FIELDS.as_flattened())?;
+    let [batch, contracting] =
+        FIELDS.map(|[lhs, rhs]| -> Result<_> { Ok([fields.dims_or_empty(lhs)?, fields.dims_or_empty(rhs)?]) });
+    Ok(Arc::new(Dot { batch: batch?, contracting: contracting?, element: site.result()?.element }))
+}
+
+pub fn gather(site: Site) -> Result<Arc<IndexingDimensions>> {
+    let fields = [
+        "offset_dims",
+        "collapsed_slice_dims",
+        "start_index_map",
+        "operand_batching_dims",
+        "start_indices_batching_dims",
+        "index_vector_dim",
+    ];
+    indexing(site, "dimension_numbers", fields)
+}
+
+pub fn scatter(site: Site) -> Result<Arc<IndexingDimensions>> {
+    let fields = [
+        "update_window_dims",
+        "inserted_window_dims",
+        "scatter_dims_to_operand_dims",
+        "input_batching_dims",
+        "scatter_indices_batching_dims",
+        "index_vector_dim",
+    ];
+    indexing(site, "scatter_dimension_numbers", fields)
+}
+
+fn indexing(site: Site, attribute: &str, names: [&str; 6]) -> Result<Arc<IndexingDimensions>> {
+    let fields = site.fields(attribute, &names)?;
+    let [window, collapsed, indexed, operand_batch, indices_batch, index_vector] = names;
+    Ok(Arc::new(IndexingDimensions {
+        window: fields.dims_or_empty(window)?,
+        collapsed: fields.dims_or_empty(collapsed)?,
+        indexed: fields.dims_or_empty(indexed)?,
+        operand_batch: fields.dims_or_empty(operand_batch)?,
+        indices_batch: fields.dims_or_empty(indices_batch)?,
+        index_vector: fields.optional(index_vector, Site::natural)?.unwrap_or(0),
+    }))
+}

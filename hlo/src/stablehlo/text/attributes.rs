@@ -1,0 +1,188 @@
+//! Attributes. Those of other dialects are skipped by their brackets.
+
+use std::rc::Rc;
+
+use super::tokens::parse_integer;
+use super::{Parsed, Parser};
+use crate::stablehlo::tree::{Attribute, Entry, Integers};
+
+impl<'s> Parser<'s> {
+    /// `#name = attribute`
+    pub(super) fn attribute_alias(&mut self) -> Parsed {
+        let (place, name) = (self.place(), self.name(b'#', "an alias")?);
+        self.expect("=")?;
+        if self.peek_word() == "loc" {
+            return self.location_alias(place, name);
+        }
+        // Aliases within aliases stay opaque, or a chain of them could nest without bound.
+        let mut aliases = std::mem::take(&mut self.attribute_aliases);
+        aliases.insert(name, self.attribute()?);
+        self.attribute_aliases = aliases;
+        Ok(())
+    }
+
+    /// `{name = value, flag}`, if the cursor is at one.
+    pub(super) fn optional_dictionary(&mut self, entries: &mut Vec<Entry<'s>>) -> Parsed {
+        if self.eat("{") { self.entries_until("}", entries) } else { Ok(()) }
+    }
+
+    /// `attributes {...}`, if the cursor is at that.
+    pub(super) fn keyword_dictionary(&mut self, entries: &mut Vec<Entry<'s>>) -> Parsed {
+        if self.eat_word("attributes") {
+            self.expect("{")?;
+            self.entries_until("}", entries)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn key(&mut self) -> Parsed<&'s str> {
+        if self.at("\"") { self.raw_string() } else { self.word("a name") }
+    }
+
+    fn entries_until(&mut self, close: &str, entries: &mut Vec<Entry<'s>>) -> Parsed {
+        self.items_until(close, |parser| {
+            let key = parser.key()?;
+            let value = if !parser.eat("=") {
+                Attribute::Opaque
+            } else if key.ends_with("backend_config") && parser.at("{") {
+                // As in XLA, a host function gets its dictionary as text.
+                let start = parser.cursor;
+                parser.skip_group()?;
+                Attribute::String(parser.since(start).as_bytes().into())
+            } else {
+                parser.nested(Self::attribute)?
+            };
+            entries.push((key, value));
+            Ok(())
+        })
+    }
+
+    fn dictionary_until(&mut self, close: &str) -> Parsed<Attribute<'s>> {
+        let mut entries = Vec::new();
+        self.entries_until(close, &mut entries)?;
+        Ok(Attribute::Dictionary(entries.into()))
+    }
+
+    fn attribute(&mut self) -> Parsed<Attribute<'s>> {
+        if let Some(truth) = self.boolean() {
+            return Ok(Attribute::Integer(truth.into()));
+        }
+        let attribute = match self.peek() {
+            Some(b'{') if self.eat("{") => return self.dictionary_until("}"),
+            Some(b'[') => {
+                let items: Vec<_> = self.collect("[", "]", |parser| parser.nested(Self::attribute))?;
+                return Ok(Attribute::Array(items.into()));
+            }
+            Some(b'(') => return Ok(Attribute::Signature(Rc::new(self.signature()?))),
+            Some(b'"') => Some(Attribute::String(self.string()?)),
+            Some(b'@') => self.symbol_reference()?,
+            Some(b'#') => self.dialect_attribute()?,
+            Some(b'!') => self.ty().map(|_| None)?,
+            _ if self.at_number() => {
+                parse_integer(self.number()?).and_then(|n| n.try_into().ok()).map(Attribute::Integer)
+            }
+            _ => match self.peek_word() {
+                "dense" | "dense_resource" | "opaque" | "sparse" => return Ok(self.elements()?.0),
+                "array" => self.dense_array()?,
+                _ => {
+                    self.word("an attribute")?;
+                    while matches!(self.peek(), Some(b'<' | b'(' | b'[')) {
+                        self.skip_group()?;
+                    }
+                    None
+                }
+            },
+        };
+        if self.eat(":") {
+            self.ty()?;
+        }
+        Ok(attribute.unwrap_or(Attribute::Opaque))
+    }
+
+    /// `@name`, or the opaque `@outer::@inner`.
+    fn symbol_reference(&mut self) -> Parsed<Option<Attribute<'s>>> {
+        let mut symbol = Some(Attribute::String(self.symbol()?));
+        while self.eat("::") {
+            symbol = self.symbol().map(|_| None)?;
+        }
+        Ok(symbol)
+    }
+
+    /// `array<i64: 1, 2>`
+    fn dense_array(&mut self) -> Parsed<Option<Attribute<'s>>> {
+        self.expect_word("array")?;
+        let body = self.cursor;
+        self.expect("<")?;
+        if !matches!(self.word("a type")?, "i1" | "i8" | "i16" | "i32" | "i64") {
+            self.cursor = body;
+            return self.skip_group().map(|()| None);
+        }
+        let integers = if self.eat(">") { Integers::new() } else { self.collect(":", ">", Self::integer)? };
+        Ok(Some(Attribute::Integers(integers)))
+    }
+
+    fn dialect_attribute(&mut self) -> Parsed<Option<Attribute<'s>>> {
+        let name = self.name(b'#', "an attribute")?;
+        let body = self.cursor;
+        if !self.eat("<") {
+            return Ok(self.attribute_aliases.get(name).cloned());
+        }
+        let attribute = match name {
+            "#stablehlo.dot" | "#stablehlo.gather" | "#stablehlo.scatter" => {
+                return self.dictionary_until(">").map(Some);
+            }
+            "#stablehlo.conv" if self.eat_word("raw") => return self.dictionary_until(">").map(Some),
+            "#stablehlo.conv" => self.convolution_layouts()?,
+            "#stablehlo" if self.eat_word("comparison_direction") || self.eat_word("comparison_type") => {
+                self.enum_case()?
+            }
+            _ => {
+                self.cursor = body;
+                return self.skip_group().map(|()| None);
+            }
+        };
+        self.expect(">")?;
+        Ok(Some(attribute))
+    }
+
+    pub(super) fn enum_case(&mut self) -> Parsed<Attribute<'s>> {
+        Ok(Attribute::String(self.word("a keyword")?.as_bytes().into()))
+    }
+
+    /// `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`, as the fields of the `raw` form.
+    pub(super) fn convolution_layouts(&mut self) -> Parsed<Attribute<'s>> {
+        let mut fields = Vec::new();
+        let roles = [("b", "input_batch_dimension"), ("f", "input_feature_dimension")];
+        self.convolution_layout(roles, "input_spatial_dimensions", &mut fields)?;
+        self.expect_word("x")?;
+        let roles = [("i", "kernel_input_feature_dimension"), ("o", "kernel_output_feature_dimension")];
+        self.convolution_layout(roles, "kernel_spatial_dimensions", &mut fields)?;
+        self.expect("->")?;
+        let roles = [("b", "output_batch_dimension"), ("f", "output_feature_dimension")];
+        self.convolution_layout(roles, "output_spatial_dimensions", &mut fields)?;
+        Ok(Attribute::Dictionary(fields.into()))
+    }
+
+    fn convolution_layout(
+        &mut self,
+        roles: [(&str, &'s str); 2],
+        spatial_field: &'s str,
+        fields: &mut Vec<Entry<'s>>,
+    ) -> Parsed {
+        let (place, mut dimension, mut spatial) = (self.place(), 0, Vec::<(usize, i64)>::new());
+        self.list("[", "]", |parser| {
+            match roles.iter().find(|(letter, _)| parser.eat_word(letter)) {
+                Some(&(_, field)) => fields.push((field, Attribute::Integer(dimension))),
+                None => spatial.push((parser.integer()?, dimension)),
+            }
+            dimension += 1;
+            Ok(())
+        })?;
+        spatial.sort_unstable();
+        if !spatial.iter().map(|&(number, _)| number).eq(0..spatial.len()) {
+            return Err(self.error_at(place, "spatial dimensions must be numbered from 0, each once"));
+        }
+        fields.push((spatial_field, Attribute::Integers(spatial.iter().map(|&(_, dimension)| dimension).collect())));
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! `dense<...>` literals, and the resources that hold large ones.
+
+use rustc_hash::FxHashMap;
+
+use super::decimal::round_decimal;
+use super::tokens::{hex_byte, parse_integer};
+use super::{Parsed, Parser};
+use crate::stablehlo::dense::Dense;
+use crate::stablehlo::tree::{Attribute, Type, TypeId};
+use crate::{ArrayShape, ElementType, Error, Literal, Shape};
+
+impl<'s> Parser<'s> {
+    /// An array's elements, then `:` and its type.
+    pub(super) fn elements(&mut self) -> Parsed<(Attribute<'s>, TypeId)> {
+        let keyword = self.word("a constant")?;
+        // The elements can be decoded only after the type that follows them is known.
+        let body = self.cursor;
+        self.skip_group()?;
+        let body_text = self.since(body);
+        self.expect(":")?;
+        let ty = self.ty()?;
+        let attribute = match (keyword, &self.types[ty]) {
+            ("dense", Type::Shape(Shape::Array(shape))) => {
+                let (shape, end) = (shape.clone(), self.cursor);
+                self.cursor = body;
+                let dense = self.dense(&shape, body_text.len())?;
+                self.cursor = end;
+                Attribute::Dense(dense)
+            }
+            // `opaque` is how older writers elide a constant.
+            ("dense_resource" | "opaque", _) => Attribute::Resource(body_text.trim_matches(['<', '>', ' ', '"'])),
+            _ => Attribute::Opaque,
+        };
+        Ok((attribute, ty))
+    }
+
+    fn dense(&mut self, shape: &ArrayShape, text_length: usize) -> Parsed<Dense> {
+        self.expect("<")?;
+        let place = self.place();
+        let with_values = |values| Dense { dims: shape.dims.clone(), values };
+        let dense = match self.peek() {
+            Some(b'"') => Dense::from_bytes(shape, &self.hex_string()?),
+            Some(b'>') => Dense::from_bytes(shape, &[]),
+            Some(b'[') => {
+                // The text, and not the type, bounds what is allocated.
+                let mut bytes = Vec::with_capacity(shape.elements().min(text_length) * shape.element.host_bytes());
+                self.nested_lists(shape, 0, &mut bytes)?;
+                Literal::from_bytes(shape.clone(), &bytes).map(with_values)
+            }
+            _ => Ok(with_values(Literal::scalar_from_bits(shape.element, self.element(shape.element)?))),
+        };
+        self.expect(">")?;
+        dense.map_err(|error| match error {
+            Error::InvalidArgument(reason) => self.error_at(place, reason),
+            other => other.into(),
+        })
+    }
+
+    fn nested_lists(&mut self, shape: &ArrayShape, dimension: usize, bytes: &mut Vec<u8>) -> Parsed {
+        let Some(&size) = shape.dims.get(dimension) else {
+            bytes.extend_from_slice(&self.element(shape.element)?.to_le_bytes()[..shape.element.host_bytes()]);
+            return Ok(());
+        };
+        let (place, mut count) = (self.place(), 0);
+        self.list("[", "]", |parser| {
+            count += 1;
+            parser.nested_lists(shape, dimension + 1, bytes)
+        })?;
+        if count != size {
+            let reason = format!("this list has {count} items, but dimension {dimension} of {shape} has {size}");
+            return Err(self.error_at(place, reason));
+        }
+        Ok(())
+    }
+
+    /// The bits of one element.
+    fn element(&mut self, element: ElementType) -> Parsed<u64> {
+        if element == ElementType::Pred
+            && let Some(truth) = self.boolean()
+        {
+            return Ok(truth.into());
+        }
+        let (place, text) = (self.place(), self.number()?);
+        let bits = if element.is_float() && !text.starts_with("0x") {
+            round_decimal(text, element)
+        } else {
+            // MLIR's integers have no sign of their own, so 255 is a way to write the `i8` -1.
+            let end = 1i128 << if element == ElementType::Pred { 1 } else { element.bits() };
+            let least = if element.is_signed() { -end / 2 } else { 0 };
+            parse_integer(text).filter(|value| (least..end).contains(value)).map(|value| value as u64)
+        };
+        bits.ok_or_else(|| self.error_at(place, format!("`{text}` is not a value of type {element}")))
+    }
+
+    fn hex_string(&mut self) -> Parsed<Vec<u8>> {
+        let place = self.place();
+        let bytes = self.raw_string()?.strip_prefix("0x").and_then(|digits| {
+            let (pairs, []) = digits.as_bytes().as_chunks() else { return None };
+            pairs.iter().map(|&[high, low]| hex_byte(high, low)).collect()
+        });
+        bytes.ok_or_else(|| self.error_at(place, "this string is not `0x` and then pairs of hexadecimal digits"))
+    }
+
+    /// What follows `{-#`: sections, which hold groups, which hold resources.
+    pub(super) fn file_metadata(&mut self, resources: &mut FxHashMap<&'s str, Vec<u8>>) -> Parsed {
+        const ALIGNMENT_BYTES: usize = 4;
+        self.items_until("#-}", |parser| {
+            let section = parser.metadata_key()?;
+            parser.list("{", "}", |parser| {
+                if (section, parser.metadata_key()?) != ("dialect_resources", "builtin") {
+                    return parser.skip_group();
+                }
+                parser.list("{", "}", |parser| {
+                    let (name, mut bytes) = (parser.metadata_key()?, parser.hex_string()?);
+                    bytes.drain(..ALIGNMENT_BYTES.min(bytes.len()));
+                    resources.insert(name, bytes);
+                    Ok(())
+                })
+            })
+        })
+    }
+
+    fn metadata_key(&mut self) -> Parsed<&'s str> {
+        let key = self.key()?;
+        self.expect(":")?;
+        Ok(key)
+    }
+}
