@@ -14,6 +14,7 @@ mod location;
 mod module;
 pub mod op;
 mod outside;
+pub mod passes;
 mod shape;
 pub mod stablehlo;
 

@@ -1,0 +1,82 @@
+//! What passes share to rebuild a computation in one forward walk.
+
+use std::ops;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::{Computation, Id, Instruction, Op, Result};
+
+/// A short list of instructions.
+pub(super) type Ids = SmallVec<[Id; 4]>;
+
+/// What a pass has made of each combiner and comparator. Equal ones are rewritten once, and then shared.
+pub(super) type Memo = FxHashMap<Arc<Computation>, Arc<Computation>>;
+
+/// What stands for each instruction of a computation in the one being built.
+pub(super) struct Renaming(Vec<Option<Id>>);
+
+impl Renaming {
+    /// A renaming of `computation` in which nothing has a name yet.
+    pub fn new(computation: &Computation) -> Self {
+        Self(vec![None; computation.instructions().len()])
+    }
+
+    pub fn set(&mut self, old: Id, new: Id) {
+        self.0[old.index()] = Some(new);
+    }
+
+    pub fn contains(&self, old: Id) -> bool {
+        self.0[old.index()].is_some()
+    }
+
+    pub fn all(&self, old: &[Id]) -> Ids {
+        old.iter().map(|&id| self[id]).collect()
+    }
+
+    /// `instruction`, reading the new names of its operands.
+    pub fn copy(&self, instruction: &Instruction) -> Instruction {
+        with_operands(instruction, self.all(&instruction.operands))
+    }
+}
+
+impl ops::Index<Id> for Renaming {
+    type Output = Id;
+
+    fn index(&self, old: Id) -> &Id {
+        self.0[old.index()].as_ref().expect("operands are rewritten before their users")
+    }
+}
+
+/// `instruction`, reading other operands of the same shapes.
+pub(super) fn with_operands(instruction: &Instruction, operands: Ids) -> Instruction {
+    let Instruction { op, shape, location, .. } = instruction;
+    Instruction { op: op.clone(), operands, shape: shape.clone(), location: location.clone() }
+}
+
+/// Replaces the combiners and comparators of `op`, the callees that work on single elements, with what `rewrite` makes
+/// of them.
+pub(super) fn rewrite_scalar_callees(
+    op: &mut Op,
+    memo: &mut Memo,
+    rewrite: impl Fn(&Arc<Computation>, &mut Memo) -> Result<Arc<Computation>>,
+) -> Result<()> {
+    let mut replace = |callee: &mut Arc<Computation>| {
+        if let Some(known) = memo.get(callee) {
+            *callee = known.clone();
+        } else {
+            let rewritten = rewrite(callee, memo)?;
+            memo.insert(std::mem::replace(callee, rewritten.clone()), rewritten);
+        }
+        Ok(())
+    };
+    match op {
+        Op::Scatter { combiner: callee, .. }
+        | Op::Reduce { combiner: callee, .. }
+        | Op::ReduceWindow { combiner: callee, .. }
+        | Op::Sort { comparator: callee, .. } => replace(callee),
+        Op::SelectAndScatter { select, scatter, .. } => replace(select).and_then(|()| replace(scatter)),
+        _ => Ok(()),
+    }
+}
