@@ -1,0 +1,141 @@
+//! The micro-kernel: a tile of sums that stays in registers along a block of the depth.
+//!
+//! It broadcasts the left operand one element at a time, through a table of row offsets and a table of depth offsets.
+//! So it reads any strided layout where it lies, the overlapping windows of a convolution too.
+
+use crate::library::vector::{Stored, Target, Vector, prefetch};
+
+/// The rows of a full tile. Its twelve sums hide the latency of two FMA units, and leave registers for the operands.
+pub(super) const TILE_ROWS: usize = 6;
+/// The vectors across a full tile.
+pub(super) const TILE_VECTORS: usize = 2;
+
+/// The product of some rows of the left operand and one panel of the right, which is at most a tile wide.
+pub(super) struct Strip<'a, T> {
+    pub lhs: *const T,
+    pub lhs_rows: &'a [isize],
+    pub lhs_depth: &'a [isize],
+    /// Whole vectors of adjacent columns, for each depth.
+    pub rhs: *const T,
+    pub rhs_stride: isize,
+    /// The columns of each row are adjacent.
+    pub sums: *mut T,
+    pub sum_rows: &'a [isize],
+    pub columns: usize,
+    /// Whether to add to the sums, or overwrite them.
+    pub accumulate: bool,
+}
+
+/// Computes `strip`.
+///
+/// # Safety
+/// The machine has `V`, and every element that the strip describes is valid.
+#[inline(always)]
+pub(super) unsafe fn multiply<V: Vector>(strip: &Strip<'_, V::Scalar>) {
+    let vectors = strip.columns.div_ceil(V::LANES);
+    let rows = strip.lhs_rows.len();
+    let mut row = 0;
+    while row < rows {
+        let left = rows - row;
+        // The last two tiles share their rows evenly, as a very short tile waits on its own sums.
+        let (height, count) = if left >= 2 * TILE_ROWS {
+            (TILE_ROWS, left / TILE_ROWS - usize::from(!left.is_multiple_of(TILE_ROWS)))
+        } else if left > TILE_ROWS {
+            (left.div_ceil(2), 2 - left % 2)
+        } else {
+            (left, 1)
+        };
+        macro_rules! dispatch {
+            ($($vectors:literal: $($height:literal)*;)*) => {
+                match (vectors, height) {
+                    // SAFETY: the tiles lie within the strip.
+                    $($(($vectors, $height) => unsafe { tiles::<V, $height, $vectors>(strip, row, count) },)*)*
+                    _ => unreachable!("no tile has {height} rows of {vectors} vectors"),
+                }
+            };
+        }
+        dispatch!(1: 1 2 3 4 5 6; 2: 1 2 3 4 5 6;);
+        row += height * count;
+    }
+}
+
+/// Computes `count` tiles, one below the other, from row `first` on.
+#[inline(always)]
+unsafe fn tiles<V: Vector, const ROWS: usize, const VECTORS: usize>(
+    strip: &Strip<'_, V::Scalar>,
+    first: usize,
+    count: usize,
+) {
+    // SAFETY: only elements that the strip describes are accessed.
+    unsafe {
+        V::Target::enter(
+            #[inline(always)]
+            move || {
+                let lhs_rows = strip.lhs_rows[first..].as_chunks::<ROWS>().0;
+                let sum_rows = strip.sum_rows[first..].as_chunks::<ROWS>().0;
+                for (lhs_rows, sum_rows) in lhs_rows.iter().zip(sum_rows).take(count) {
+                    for &row in sum_rows {
+                        prefetch(strip.sums.offset(row));
+                        prefetch(strip.sums.offset(row).add(strip.columns - 1));
+                    }
+                    let sums = sum::<V, ROWS, VECTORS>(strip, lhs_rows);
+                    write(strip, sum_rows, sums);
+                }
+            },
+        );
+    }
+}
+
+#[inline(always)]
+unsafe fn sum<V: Vector, const ROWS: usize, const VECTORS: usize>(
+    strip: &Strip<'_, V::Scalar>,
+    rows: &[isize; ROWS],
+) -> [[V; VECTORS]; ROWS] {
+    // SAFETY: only elements that the strip describes are accessed.
+    unsafe {
+        let mut lhs = [strip.lhs; ROWS];
+        for row in 0..ROWS {
+            lhs[row] = strip.lhs.offset(rows[row]);
+        }
+        let mut rhs = strip.rhs;
+        let mut sums = [[V::zero(); VECTORS]; ROWS];
+        for &depth in strip.lhs_depth {
+            let mut columns = [V::zero(); VECTORS];
+            for (vector, column) in columns.iter_mut().enumerate() {
+                *column = Stored::load(rhs.add(vector * V::LANES));
+            }
+            for row in 0..ROWS {
+                let factor = V::splat(lhs[row].offset(depth));
+                for vector in 0..VECTORS {
+                    sums[row][vector] = factor.mul_add(columns[vector], sums[row][vector]);
+                }
+            }
+            rhs = rhs.wrapping_offset(strip.rhs_stride);
+        }
+        sums
+    }
+}
+
+#[inline(always)]
+unsafe fn write<V: Vector, const ROWS: usize, const VECTORS: usize>(
+    strip: &Strip<'_, V::Scalar>,
+    rows: &[isize; ROWS],
+    sums: [[V; VECTORS]; ROWS],
+) {
+    let (base, accumulate) = (strip.sums, strip.accumulate);
+    let last_lanes = strip.columns - (VECTORS - 1) * V::LANES;
+    // SAFETY: only elements that the strip describes are accessed.
+    unsafe {
+        for (&row, sums) in rows.iter().zip(sums) {
+            for (vector, sum) in sums.into_iter().enumerate() {
+                let to = base.offset(row).add(vector * V::LANES);
+                if vector + 1 < VECTORS || last_lanes == V::LANES {
+                    Stored::store(to, if accumulate { sum.add(Stored::load(to)) } else { sum });
+                } else {
+                    let sum = if accumulate { sum.add(Stored::load_first(to, last_lanes)) } else { sum };
+                    Stored::store_first(to, last_lanes, sum);
+                }
+            }
+        }
+    }
+}

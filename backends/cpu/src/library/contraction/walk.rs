@@ -1,0 +1,86 @@
+//! The offsets that a nest of loops visits in one array.
+
+use std::mem::MaybeUninit;
+
+use smallvec::SmallVec;
+use xlift_codegen::library::Axis;
+
+#[derive(Clone, Copy, Debug)]
+struct Loop {
+    extent: usize,
+    stride: isize,
+}
+
+/// A map from one flat index to element offsets. Loops are merged wherever this array's strides allow.
+#[derive(Clone, Debug)]
+pub(super) struct Walk {
+    inner: Loop,
+    /// Innermost first.
+    outer: SmallVec<[Loop; 2]>,
+}
+
+impl Walk {
+    pub fn new(axes: &[Axis], stride: impl Fn(&Axis) -> isize) -> Self {
+        let mut loops = axes.iter().rev().map(|axis| Loop { extent: axis.extent, stride: stride(axis) });
+        let mut walk = Self { inner: loops.next().unwrap_or(Loop { extent: 1, stride: 1 }), outer: SmallVec::new() };
+        for next in loops {
+            let last = walk.outer.last_mut().unwrap_or(&mut walk.inner);
+            if last.stride * last.extent as isize == next.stride {
+                last.extent *= next.extent;
+            } else {
+                walk.outer.push(next);
+            }
+        }
+        walk
+    }
+
+    /// The number of indices.
+    pub fn len(&self) -> usize {
+        self.outer.iter().fold(self.inner.extent, |len, outer| len * outer.extent)
+    }
+
+    /// The stride, if there is only one.
+    pub fn stride(&self) -> Option<isize> {
+        self.outer.is_empty().then_some(self.inner.stride)
+    }
+
+    /// The distance between most neighbours, in elements.
+    pub fn step(&self) -> usize {
+        self.inner.stride.unsigned_abs()
+    }
+
+    /// The length of the runs of adjacent elements.
+    pub fn run(&self) -> usize {
+        if self.inner.stride == 1 { self.inner.extent } else { 1 }
+    }
+
+    /// Whether each aligned group of `count` indices is adjacent elements.
+    pub fn is_contiguous_by(&self, count: usize) -> bool {
+        self.inner.stride == 1 && (self.outer.is_empty() || self.inner.extent.is_multiple_of(count))
+    }
+
+    pub fn offset(&self, mut index: usize) -> isize {
+        let (mut offset, mut current) = (0, &self.inner);
+        for next in &self.outer {
+            offset += (index % current.extent) as isize * current.stride;
+            index /= current.extent;
+            current = next;
+        }
+        offset + index as isize * current.stride
+    }
+
+    /// Fills `table` with the offsets of the indices from `start` on.
+    #[inline(always)]
+    pub fn fill(&self, mut start: usize, mut table: &mut [MaybeUninit<isize>]) {
+        let mut run = self.inner.extent - if self.outer.is_empty() { start } else { start % self.inner.extent };
+        while !table.is_empty() {
+            let (now, later) = table.split_at_mut(run.min(table.len()));
+            let mut offset = self.offset(start);
+            for entry in now {
+                entry.write(offset);
+                offset += self.inner.stride;
+            }
+            (start, table, run) = (start + run, later, self.inner.extent);
+        }
+    }
+}
