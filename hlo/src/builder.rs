@@ -42,12 +42,7 @@ impl Builder {
             }
             _ => infer(&op, &shapes),
         };
-        let shape = inferred.map_err(|reason| Error::InvalidOp {
-            op: op.name(),
-            operands: shapes.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
-            location: self.location.clone(),
-            reason,
-        })?;
+        let shape = inferred.map_err(|reason| Error::invalid_op(&op, &shapes, &self.location, reason))?;
         drop(shapes);
         Ok(self.push(Instruction { op, operands: operands.into(), shape, location: self.location.clone() }))
     }

@@ -1,6 +1,6 @@
 //! Everything that can go wrong, from reading a program to running it.
 
-use crate::{HostError, Location, Position};
+use crate::{HostError, Location, Op, Position, Shape};
 
 /// The result of any fallible xlift call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -64,4 +64,11 @@ pub enum Error {
     /// A fault in xlift itself.
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+impl Error {
+    pub(crate) fn invalid_op(op: &Op, operands: &[&Shape], location: &Location, reason: String) -> Self {
+        let operands = operands.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        Self::InvalidOp { op: op.name(), operands, location: location.clone(), reason }
+    }
 }

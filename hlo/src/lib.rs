@@ -8,6 +8,7 @@ mod builder;
 mod computation;
 mod element;
 mod error;
+mod evaluate;
 mod infer;
 mod literal;
 mod location;
@@ -17,14 +18,19 @@ mod outside;
 pub mod passes;
 mod shape;
 pub mod stablehlo;
+#[cfg(test)]
+mod testing;
+mod verify;
 
 pub use builder::Builder;
 pub use computation::{Computation, Id, Instruction};
 pub use element::{ElementKind, ElementType, NativeType};
 pub use error::{Error, Result};
+pub use evaluate::{evaluate, evaluate_op};
 pub use literal::Literal;
 pub use location::{Location, Position};
 pub use module::{Alias, Module};
 pub use op::Op;
 pub use outside::{HostError, Outside};
 pub use shape::{ArrayShape, Dims, MemorySpace, Shape, gcd};
+pub use verify::verify;

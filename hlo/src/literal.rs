@@ -68,6 +68,21 @@ impl Literal {
         Ok(Self { shape, words: Arc::new(words) })
     }
 
+    /// An array from words that hold its elements, with every spare bit clear.
+    pub(crate) fn from_words(shape: ArrayShape, words: Vec<u64>) -> Self {
+        Self { shape, words: Arc::new(words) }
+    }
+
+    /// The words that hold the elements.
+    pub(crate) fn into_words(self) -> Arc<Vec<u64>> {
+        self.words
+    }
+
+    /// The same elements under another shape, which has their type and number.
+    pub(crate) fn reinterpret(&self, shape: &ArrayShape) -> Self {
+        Self { shape: shape.clone(), words: self.words.clone() }
+    }
+
     /// The shape.
     pub fn shape(&self) -> &ArrayShape {
         &self.shape
@@ -87,6 +102,7 @@ impl Literal {
     }
 
     /// The bits of the element at a row-major position, extended with zeros.
+    #[inline]
     pub fn bits(&self, position: usize) -> u64 {
         let size = self.shape.element.host_bytes();
         let offset = position * size;

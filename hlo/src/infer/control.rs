@@ -8,7 +8,7 @@ use crate::{ArrayShape, Computation, ElementType, Shape};
 
 pub(super) fn get_tuple_element([tuple]: [&Shape; 1], index: usize) -> Checked<Shape> {
     let Shape::Tuple(parts) = tuple else { return Err(format!("the operand must be a tuple, not {tuple}")) };
-    parts.get(index).cloned().ok_or_else(|| format!("a tuple of {} parts has no part {index}", parts.len()))
+    parts.get(index).cloned().ok_or_else(|| format!("{tuple} has no part {index}"))
 }
 
 /// What `callee` returns, when it takes these arguments.

@@ -19,6 +19,8 @@ mod movement;
 mod product;
 mod reduction;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use rules::{all_arrays, arrays, check_shape, check_static, exactly};

@@ -78,7 +78,7 @@ pub(super) fn check_distance(what: &str, distance: usize, x: &ArrayShape, dim: u
 
 /// Checks that a list has one entry for each dimension of `x`.
 pub(super) fn check_one_per_dimension(what: &str, count: usize, x: &ArrayShape) -> Checked {
-    require!(count == x.rank(), "{x} needs {} {what}, not {count}", x.rank());
+    require!(count == x.rank(), "the number of {what} for {x} must be {}, not {count}", x.rank());
     Ok(())
 }
 
