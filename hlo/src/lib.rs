@@ -20,6 +20,7 @@ mod shape;
 pub mod stablehlo;
 #[cfg(test)]
 mod testing;
+mod text;
 mod verify;
 
 pub use builder::Builder;

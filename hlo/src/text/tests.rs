@@ -1,0 +1,184 @@
+use std::sync::Arc;
+
+use insta::assert_snapshot;
+
+use crate::ElementType::*;
+use crate::op::{BinaryOp::*, *};
+use crate::testing::*;
+use crate::{Alias, ArrayShape, Computation, Location, Module, Op, Position};
+
+/// The line that each op prints as, when its operands are parameters of these shapes.
+fn check(cases: impl IntoIterator<Item = (Op, &'static str)>) -> String {
+    let line = |(op, operands)| {
+        let text = Module::new(applying(op, operands)).to_string();
+        text.lines().rev().nth(1).unwrap().split_once(" = ").unwrap().1.to_owned()
+    };
+    cases.into_iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn constants() {
+    let arrays = [
+        "pred[2] 1 0",
+        "s4[2,1,2] -8 7 0 1",
+        "u64[] -1",
+        "f32[0,2]",
+        "f32[1000000000000,0]",
+        "f32[7] -0 0.1 1e-45 3.4028235e38 -inf nan 0xff800001",
+        // The shortest digits of this one round to its neighbour by way of `f64`.
+        "f32[] 7.038531e-26",
+        "f64[3] 0.1 5e-324 0x7ff8000000000001",
+        "bf16[4] 0.1 -nan 0x7f81 0x7f7f",
+        "f16[2] 65504 0x7c01",
+    ];
+    assert_snapshot!(check(arrays.map(|text| (Op::Constant(literal(text)), ""))), @r"
+    pred[2] constant({true, false})
+    s4[2,1,2] constant({{{-8, 7}}, {{0, 1}}})
+    u64[] constant(18446744073709551615)
+    f32[0,2] constant({})
+    f32[1000000000000,0] constant({...})
+    f32[7] constant({-0.0, 0.1, 1e-45, 3.4028235e38, -inf, nan, -nan(0x1)})
+    f32[] constant(7.038530691851209e-26)
+    f64[3] constant({0.1, 5e-324, nan(0x8000000000001)})
+    bf16[4] constant({0.100097656, -nan, nan(0x1), 3.3895314e38})
+    f16[2] constant({65504.0, nan(0x1)})
+    ");
+}
+
+#[test]
+fn attributes() {
+    let (add, ge) = (|| combiner(Add, "f32"), || comparator(Direction::Ge, "f32[] f32[]"));
+    let call = |target: &str, config: &[u8]| {
+        let (target, config) = (target.into(), config.into());
+        Op::CustomCall(Arc::new(CustomCall { target, config, has_effects: false, result: shape("f32[]") }))
+    };
+    let (batched, rows) = (indexing([&[0], &[], &[1], &[0], &[1]], 0), indexing([&[1], &[0], &[0], &[], &[]], 1));
+    let pool = vec![window(2, 2, 1, (0, 1, 0))];
+    let reversed = WindowDimension { reversed: true, ..window(3, 2, 2, (-1, 2, 1)) };
+    assert_snapshot!(check([
+        (Op::Iota { shape: ArrayShape::new(S32, &[2, 3]), dimension: 1 }, ""),
+        (Op::Unary(UnaryOp::ErfInv), "f32[]"),
+        (Op::Compare(Comparison { direction: Direction::Lt, total_order: true }), "f32[] f32[]"),
+        (Op::Bitcast(U8), "f32[]"),
+        (Op::Broadcast { sizes: dims(&[2, 3]), dimensions: dims(&[1]) }, "f32[3]"),
+        (slice(&[(0, 1, 1), (1, 4, 2)]), "f32[2,4]"),
+        (Op::Concatenate(0), "f32[1] f32[2]"),
+        (pad(&[(-1, 2, 0), (0, 0, 1)]), "f32[2,4] f32[]"),
+        (Op::DynamicSlice(dims(&[2])), "f32[4] s32[]"),
+        (Op::Gather { dimensions: batched, slice_sizes: dims(&[1, 2]) }, "f32[5,4] s32[1,5]"),
+        (Op::Scatter { dimensions: rows, combiner: add() }, "f32[9,4] s32[5] f32[5,4]"),
+        (Op::Reduce { dimensions: dims(&[0, 1]), combiner: add() }, "f32[2,3] f32[]"),
+        (Op::ReduceWindow { window: pool.clone(), combiner: add() }, "f32[5] f32[]"),
+        (Op::SelectAndScatter { window: pool, select: ge(), scatter: add() }, "f32[5] f32[3] f32[]"),
+        (dot([&[0], &[0]], [&[2], &[1]], F32), "bf16[5,2,3] bf16[5,3,4]"),
+        (convolution(reversed, 2, 1), "f32[2,9,4] f32[3,2,6]"),
+        (Op::Sort { dimension: 0, comparator: ge() }, "f32[4]"),
+        (Op::TopK(2), "f32[4]"),
+        (Op::AfterAll, "token[]"),
+        (host_call("log", "()"), "f32[]"),
+        (call("a\"b", b"\\\n\xff1"), ""),
+        (call("xlift.erf_inv", b""), "f32[]"),
+        (fusion(FusionKind::Loop, add(), &[2], 1), "f32[] f32[]"),
+    ]), @r#"
+    s32[2,3] iota(), iota_dimension=1
+    f32[] custom-call(parameter.0), custom_call_target="xlift.erf_inv"
+    pred[] compare(parameter.0, parameter.1), direction=LT, type=TOTALORDER
+    u8[4] bitcast-convert(parameter.0)
+    f32[2,3] broadcast(parameter.0), dimensions={1}
+    f32[1,2] slice(parameter.0), slice={[0:1], [1:4:2]}
+    f32[3] concatenate(parameter.0, parameter.1), dimensions={0}
+    f32[3,7] pad(parameter.0, parameter.1), padding=-1_2_0x0_0_1
+    f32[2] dynamic-slice(parameter.0, parameter.1), dynamic_slice_sizes={2}
+    f32[2,5] gather(parameter.0, parameter.1), offset_dims={0}, collapsed_slice_dims={}, start_index_map={1}, operand_batching_dims={0}, start_indices_batching_dims={1}, index_vector_dim=0, slice_sizes={1,2}
+    f32[9,4] scatter(parameter.0, parameter.1, parameter.2), update_window_dims={1}, inserted_window_dims={0}, scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=f.0
+    f32[] reduce(parameter.0, parameter.1), dimensions={0,1}, to_apply=f.0
+    f32[3] reduce-window(parameter.0, parameter.1), window={size=2 stride=2 pad=0_1}, to_apply=f.0
+    f32[5] select-and-scatter(parameter.0, parameter.1, parameter.2), window={size=2 stride=2 pad=0_1}, select=f.0, scatter=f.1
+    f32[5,2,4] dot(parameter.0, parameter.1), lhs_batch_dims={0}, lhs_contracting_dims={2}, rhs_batch_dims={0}, rhs_contracting_dims={1}
+    f32[2,6,7] convolution(parameter.0, parameter.1), window={size=3 stride=2 pad=-1_2 lhs_dilate=2 rhs_dilate=2 rhs_reversal=1}, dim_labels=b0f_0io->bf0, feature_group_count=2
+    f32[4] sort(parameter.0), dimensions={0}, is_stable=true, to_apply=f.0
+    (f32[2], s32[2]) topk(parameter.0), k=2, largest=true
+    token[] after-all(parameter.0)
+    () custom-call(parameter.0), custom_call_target="log", custom_call_has_side_effect=true
+    f32[] custom-call(), custom_call_target="a\"b", backend_config="\\\012\3771"
+    f32[] custom-call(parameter.0), custom_call_target="xlift.erf_inv", backend_config=""
+    f32[] fusion(parameter.0, parameter.1), kind=kLoop, calls=f.0, backend_config={"kind":"loop","rows":1,"stages":[2]}
+    "#);
+}
+
+#[test]
+fn control_flow_passes_tuples() {
+    let swap = || computation("s32[] s32[]", |b, p| b.add(Op::Tuple, &[p[1], p[0]]));
+    let entry = computation("s32[] s32[]", |b, p| {
+        let state = b.add(Op::While { condition: comparator(Direction::Lt, "s32[] s32[]"), body: swap() }, p)?;
+        let index = b.add(Op::GetTupleElement(0), &[state])?;
+        let root = b.add(Op::Conditional(vec![swap(), swap()]), &[index, p[0], p[1]])?;
+        b.add(Op::Call(swap()), p)?;
+        Ok(root)
+    });
+    assert_snapshot!(Module::new(entry), @r"
+    HloModule f
+
+    f.0 {
+      arguments = (s32[], s32[]) parameter(0)
+      parameter.0 = s32[] get-tuple-element(arguments), index=0
+      parameter.1 = s32[] get-tuple-element(arguments), index=1
+      ROOT compare.2 = pred[] compare(parameter.0, parameter.1), direction=LT
+    }
+
+    f.1 {
+      arguments = (s32[], s32[]) parameter(0)
+      parameter.0 = s32[] get-tuple-element(arguments), index=0
+      parameter.1 = s32[] get-tuple-element(arguments), index=1
+      ROOT tuple.2 = (s32[], s32[]) tuple(parameter.1, parameter.0)
+    }
+
+    f.2 {
+      parameter.0 = s32[] parameter(0)
+      parameter.1 = s32[] parameter(1)
+      ROOT tuple.2 = (s32[], s32[]) tuple(parameter.1, parameter.0)
+    }
+
+    ENTRY f.3 {
+      parameter.0 = s32[] parameter(0)
+      parameter.1 = s32[] parameter(1)
+      arguments.2 = (s32[], s32[]) tuple(parameter.0, parameter.1)
+      while.2 = (s32[], s32[]) while(arguments.2), condition=f.0, body=f.1
+      get-tuple-element.3 = s32[] get-tuple-element(while.2), index=0
+      arguments.4 = (s32[], s32[]) tuple(parameter.0, parameter.1)
+      ROOT conditional.4 = (s32[], s32[]) conditional(get-tuple-element.3, arguments.4, arguments.4), branch_computations={f.1, f.1}
+      call.5 = (s32[], s32[]) call(parameter.0, parameter.1), to_apply=f.2
+    }
+    ");
+}
+
+#[test]
+fn names_aliases_and_locations() {
+    let entry = computation("s8[] (token[];f32[2])", |b, p| {
+        let position = Position { file: "C:\\é.py".into(), line: 7, column: 3 };
+        b.location = Location { name: Some("jit(f)/\"x\"".into()), ..Location::at(position) };
+        b.add(Op::Tuple, &[p[1], p[0]])
+    });
+    let aliases = vec![Alias { parameter: 1, result: 0 }, Alias { parameter: 0, result: 1 }];
+    let module = Module { name: "1 <lambda>".into(), entry, aliases };
+    assert_snapshot!(module, @r#"
+    HloModule _1__lambda_, input_output_alias={ {0,1}: (1, {1}, may-alias), {1}: (0, {}, may-alias) }, frontend_attributes={xlift.name="1 <lambda>"}
+
+    ENTRY f.0 {
+      parameter.0 = s8[] parameter(0)
+      parameter.1 = (token[], f32[2]) parameter(1)
+      ROOT tuple.2 = ((token[], f32[2]), s8[]) tuple(parameter.1, parameter.0), metadata={op_name="jit(f)/\"x\"" source_file="C:\\\303\251.py" source_line=7}
+    }
+    "#);
+    assert!(!format!("{module:#}").contains("metadata"));
+}
+
+#[test]
+fn equal_callees_print_once() {
+    let depth = Computation::MAX_DEPTH - 1;
+    let entry = computation("s32[]", |b, p| {
+        let first = b.add(Op::Call(doubling_calls(depth)), p)?;
+        b.add(Op::Call(doubling_calls(depth)), &[first])
+    });
+    assert_eq!(Module::new(entry).to_string().matches("ROOT").count(), depth + 1);
+}
