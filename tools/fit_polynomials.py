@@ -125,7 +125,8 @@ FITS = [
         (0, 0.344**2),
         (3, 7),
     ),
-    odd("SIN_WIDE", mp.sin, "sin(r)", 1.577, (4,)),
+    # Aiming a little low keeps every rounded result from exceeding 1.
+    odd("SIN_WIDE", lambda r: mp.sin(r) - 1e-8 * (r / 1.57) ** 9, "sin(r)", 1.577, (4,)),
     odd("SIN", mp.sin, "sin(r)", 0.791, (3, 6)),
     Fit(
         "COS",

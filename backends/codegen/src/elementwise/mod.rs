@@ -9,6 +9,8 @@ mod division;
 mod float;
 mod integer;
 mod narrow_float;
+#[cfg(test)]
+mod tests;
 
 use xlift_hlo::op::BinaryOp;
 use xlift_hlo::{ElementType, Op};

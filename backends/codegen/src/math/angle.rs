@@ -4,7 +4,7 @@ use std::array;
 use std::f64::consts::TAU;
 
 use super::expr::{Expr, Operand, repeat};
-use super::power::exact_sum;
+use super::extended::{exact_sum, times_parts};
 use super::tables::{PI_PARTS, TURNS_PER_RADIAN};
 use crate::kernel::Type;
 
@@ -16,6 +16,11 @@ pub enum Step {
 }
 
 impl Step {
+    /// The nearest number of steps to `x`, as a float and in the low bits of an integer.
+    fn nearest(self, x: Expr) -> (Expr, Expr) {
+        x.round_product(f64::from(1 << self as u32) / TAU, 0)
+    }
+
     /// Its size in radians, as a sum for the type of `x`.
     fn parts(self, x: Expr) -> Vec<f64> {
         PI_PARTS.row(x).iter().map(|part| part * 2.0 / f64::from(1 << self as u32)).collect()
@@ -27,20 +32,46 @@ fn huge_exponent(x: Expr) -> u32 {
     x.by_width(17, 40)
 }
 
-/// Splits `x` into `n` steps and a rest of about half a step at most. Returns the rest, and an integer whose low bits
-/// hold `n`. The parts of pi are all positive, so that a zero keeps its sign.
-pub fn reduce(x: Expr, step: Step) -> (Expr, Expr) {
-    let (n, count) = x.round_product(f64::from(1 << step as u32) / TAU, 0);
-    let rest = step.parts(x).iter().fold(x, |rest, part| n.mul_add(-part, rest));
+/// An angle as a number of steps and a rest.
+pub struct Reduced<'g> {
+    /// An integer whose low bits hold the number of steps.
+    pub count: Expr<'g>,
+    /// About half a step at most.
+    pub rest: Expr<'g>,
+    /// The square of the rest.
+    pub square: Expr<'g>,
+}
+
+/// Cody and Waite's reduction. The parts of pi are all positive, so that a zero keeps its sign.
+pub fn reduce(x: Expr, step: Step) -> Reduced {
+    let ((n, count), parts) = (step.nearest(x), step.parts(x));
+    let rough = n.mul_add(-parts[1], n.mul_add(-parts[0], x));
+    // The last part matters only to a tiny rest, whose square does not matter. So the square need not wait for it.
+    unless_huge(x, step, Reduced { count, rest: n.mul_add(-parts[2], rough), square: rough * rough })
+}
+
+/// As [`reduce`], but rounds the rest only once.
+pub fn reduce_precisely(x: Expr, step: Step) -> Reduced {
+    let ((n, count), parts) = (step.nearest(x), step.parts(x));
+    let head = n.mul_add(-parts[0], x);
+    let (product, tail) = times_parts(n, &parts[1..]);
+    let rough = head - product;
+    let rest = rough - (rough - head + product + tail);
+    unless_huge(x, step, Reduced { count, rest, square: rest * rest })
+}
+
+/// Replaces a reduction of `x` where `x` is too large for it.
+fn unless_huge<'g>(x: Expr<'g>, step: Step, Reduced { count, rest, square }: Reduced<'g>) -> Reduced<'g> {
     let is_huge = x.abs().exceeds(2f64.powi(huge_exponent(x) as i32));
-    let [.., rest, count] = repeat([is_huge, x, rest, count], |[active, x, ..]| {
+    let [.., count, rest, square] = repeat([is_huge, x, count, rest, square], |[active, x, ..]| {
         let (rest, count) = reduce_huge(x, step);
-        [active.constant(Type::Bool, 0), x, rest, count]
+        [active.constant(Type::Bool, 0), x, count, rest, rest * rest]
     });
-    (rest, count)
+    Reduced { count, rest, square }
 }
 
 /// Payne and Hanek's reduction: multiplies by only those bits of `1 / (2 pi)` that do not give whole turns.
+/// Returns the rest and the number of steps.
 fn reduce_huge(x: Expr, step: Step) -> (Expr, Expr) {
     let (width, fraction_bits) = (x.ty().bits(), x.fraction_bits());
     let significand = (x.bits() & x.fraction_mask()) | (1u64 << fraction_bits);

@@ -8,6 +8,7 @@ mod bits;
 mod erf;
 mod exponential;
 mod expr;
+mod extended;
 mod logarithm;
 mod polynomial;
 mod power;

@@ -11,14 +11,9 @@ pub fn polynomial<'g>(x: Expr<'g>, table: &Table) -> Expr<'g> {
     if terms.len() <= LONGEST_CHAIN {
         return horner(x, terms.iter());
     }
-    // The first terms decide the rounding error, which is least by Horner's rule.
-    two_chains(x, &terms[2..]).mul_add(x, terms[1]).mul_add(x, terms[0])
-}
-
-/// A polynomial as its even and odd terms, which run side by side.
-pub fn two_chains<'g>(x: Expr<'g>, terms: &[f64]) -> Expr<'g> {
-    let [even, odd] = [0, 1].map(|first| horner(x * x, terms[first..].iter().step_by(2)));
-    odd.mul_add(x, even)
+    // Even and odd terms run side by side, but for the first two: they decide the error, which one chain keeps low.
+    let [even, odd] = [2, 3].map(|first| horner(x * x, terms[first..].iter().step_by(2)));
+    odd.mul_add(x, even).mul_add(x, terms[1]).mul_add(x, terms[0])
 }
 
 fn horner<'g, 't>(x: Expr<'g>, terms: impl DoubleEndedIterator<Item = &'t f64>) -> Expr<'g> {

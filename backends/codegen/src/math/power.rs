@@ -2,6 +2,7 @@
 
 use super::exponential::{exp_of_sum, saturation};
 use super::expr::{Expr, Operand};
+use super::extended::{exact_product, exact_sum, times_parts};
 use super::logarithm::{centering, with_limits};
 use super::polynomial::polynomial;
 use super::tables::{LN_2_PARTS, LOG_RATIO, TWELFTH_PARTS};
@@ -22,23 +23,6 @@ pub fn cbrt(x: Expr) -> Expr {
     }
     // Zeros and infinities are their own doubles, and their own roots.
     (x + x).equals(x).select(x, root)
-}
-
-/// The rounded product, and what the rounding lost.
-fn exact_product<'g>(a: Expr<'g>, b: impl Operand<'g>) -> (Expr<'g>, Expr<'g>) {
-    (a * b, a.mul_add(b, -(a * b)))
-}
-
-/// The rounded sum, and what the rounding lost. `large` is zero, or no smaller than `small`.
-pub fn exact_sum<'g>(large: Expr<'g>, small: Expr<'g>) -> (Expr<'g>, Expr<'g>) {
-    let sum = large + small;
-    (sum, large - sum + small)
-}
-
-/// The product with a constant in two parts, itself in two parts.
-fn times_parts<'g>(x: Expr<'g>, parts: &[f64]) -> (Expr<'g>, Expr<'g>) {
-    let (product, tail) = exact_product(x, parts[0]);
-    (product, x.mul_add(parts[1], tail))
 }
 
 /// The logarithm of a positive, finite `x` as a sum of two floats, with about 11 more bits than one has.

@@ -139,7 +139,7 @@ pub const LOG_RATIO: Table = Table {
 
 /// `(sin(r) - r) / r^3` in `r^2`, for `|r| <= 1.577`.
 /// Error: 6.5e-09.
-pub const SIN_WIDE: Table = Table { single: &[-0.1666666, 0.008333067, -0.00019809553, 2.6054588e-06], double: &[] };
+pub const SIN_WIDE: Table = Table { single: &[-0.1666666, 0.008333067, -0.00019809553, 2.6052862e-06], double: &[] };
 
 /// `(sin(r) - r) / r^3` in `r^2`, for `|r| <= 0.791`.
 /// Error: 4.2e-09, 4.1e-18.

@@ -2,45 +2,42 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use super::angle::{Step, reduce};
-use super::expr::{Expr, Operand};
-use super::polynomial::{odd_polynomial, polynomial, two_chains};
+use super::angle::{Reduced, Step, reduce, reduce_precisely};
+use super::expr::{Expr, Operand, Table};
+use super::polynomial::{odd_polynomial, polynomial};
 use super::tables::{ATAN, COS, SIN, SIN_WIDE, TAN};
 use crate::kernel::Type;
 
-/// `r * square`, but +0 for either zero. Times a negative factor that is -0, and adding -0 to `r` keeps its sign.
-fn cube<'g>(r: Expr<'g>, square: Expr<'g>) -> Expr<'g> {
-    r.mul_add(square, 0.0)
+fn sin_polynomial<'g>(r: Expr<'g>, square: Expr<'g>, table: &Table) -> Expr<'g> {
+    // This cube is +0 for either zero. The polynomial makes that -0, which leaves the sign of `r` alone.
+    r.mul_add(square, 0.0).mul_add(polynomial(square, table), r)
 }
 
-/// The sine of `r` plus a number of quarter turns.
-fn sin_in_quadrant<'g>(r: Expr<'g>, quadrant: Expr<'g>) -> Expr<'g> {
-    let square = r * r;
-    let sin = cube(r, square).mul_add(polynomial(square, &SIN), r);
-    let cos = polynomial(square, &COS).mul_add(square, 1.0);
-    (quadrant & 1).equals(0).select(sin, cos).flip((quadrant << (r.ty().bits() - 2)).sign())
+/// The sine of `x` plus a number of quarter turns.
+fn shifted_sin(x: Expr, quarter_turns: u32) -> Expr {
+    let Reduced { count, rest, square } = reduce(x, Step::QuarterTurn);
+    let (sin, cos) = (sin_polynomial(rest, square, &SIN), polynomial(square, &COS).mul_add(square, 1.0));
+    let quadrant = count + quarter_turns;
+    (quadrant & 1).equals(0).select(sin, cos).flip((quadrant << (x.ty().bits() - 2)).sign())
 }
 
 pub fn sin(x: Expr) -> Expr {
     if x.ty() == Type::F64 {
-        let (r, quadrant) = reduce(x, Step::QuarterTurn);
-        return sin_in_quadrant(r, quadrant);
+        return shifted_sin(x, 0);
     }
-    // One short polynomial covers half a turn. The square does not wait for the sign.
-    let (r, count) = reduce(x, Step::HalfTurn);
-    let (square, r) = (r * r, r.flip(count << 31));
-    cube(r, square).mul_add(two_chains(square, &SIN_WIDE.row(x)), r)
+    // One short polynomial covers half a turn.
+    let Reduced { count, rest, square } = reduce(x, Step::HalfTurn);
+    sin_polynomial(rest.flip(count << 31), square, &SIN_WIDE)
 }
 
 pub fn cos(x: Expr) -> Expr {
-    let (r, quadrant) = reduce(x, Step::QuarterTurn);
-    sin_in_quadrant(r, quadrant + 1)
+    shifted_sin(x, 1)
 }
 
 pub fn tan(x: Expr) -> Expr {
-    let (r, quadrant) = reduce(x, Step::QuarterTurn);
-    let tan = odd_polynomial(r, &TAN);
-    (quadrant & 1).equals(0).select(tan, (-1.0).like(x) / tan)
+    let Reduced { count, rest, square } = reduce_precisely(x, Step::QuarterTurn);
+    let tan = (rest * square).mul_add(polynomial(square, &TAN), rest);
+    (count & 1).equals(0).select(tan, (-1.0).like(x) / tan)
 }
 
 /// Finds the angle to the nearest axis, and reflects it into place.
