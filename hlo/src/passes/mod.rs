@@ -9,17 +9,23 @@
 //! - There is no `select-and-scatter`, and no `bitcast-convert` between widths.
 //! - A convolution has no padding, base dilation or reversal. The operands of a dot or convolution have the type of its
 //!   result, or are `f16` or `bf16` with an `f32` result.
-//! - `sort` and `topk` see no packed type, and a sort that orders by keys has the form that `sort_key_count` knows.
+//! - `sort` and `topk` see no packed type, and a sort that orders by keys has the form that [`sort_key_count`] knows.
 //! - A `broadcast` keeps the order of its operand's dimensions, none of which has size 1.
 
 mod flatten;
 mod liveness;
 mod prune;
 mod rewrite;
+mod simplify;
+mod sort_order;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
-use crate::{Computation, Module, Result};
+pub use sort_order::sort_key_count;
+
+use crate::{Computation, Error, Module, Result, verify};
 
 /// What the passes need to know about a backend.
 #[derive(Clone, Debug)]
@@ -30,14 +36,26 @@ pub struct Target {
 
 type Pass = fn(&Arc<Computation>, &Target) -> Result<Arc<Computation>>;
 
-const PASSES: &[(&str, Pass)] =
-    &[("flatten", |entry, _| flatten::flatten(entry)), ("prune", |entry, _| prune::prune(entry))];
+const PASSES: &[(&str, Pass)] = &[
+    ("flatten", |entry, _| flatten::flatten(entry)),
+    // Dead code would keep a loop from being unrolled.
+    ("early prune", |entry, _| prune::prune(entry)),
+    ("simplify", |entry, _| simplify::simplify(entry)),
+    ("prune", |entry, _| prune::prune(entry)),
+];
 
 /// An equivalent module in canonical form, with the same flattened parameters, results and aliases.
 pub fn optimize(module: &Module, target: &Target) -> Result<Module> {
+    run(PASSES, module, target)
+}
+
+fn run(passes: &[(&str, Pass)], module: &Module, target: &Target) -> Result<Module> {
     let mut module = module.clone();
-    for (_, pass) in PASSES {
+    for (name, pass) in passes {
         module.entry = pass(&module.entry, target)?;
+        if cfg!(debug_assertions) {
+            verify(&module).map_err(|error| Error::Internal(format!("after the `{name}` pass: {error}")))?;
+        }
     }
     Ok(module)
 }

@@ -23,6 +23,15 @@ impl Renaming {
         Self(vec![None; computation.instructions().len()])
     }
 
+    /// A renaming in which the leading parameters stand for `arguments`.
+    pub fn with_arguments(computation: &Computation, arguments: &[Id]) -> Self {
+        let mut renaming = Self::new(computation);
+        for (&parameter, &argument) in computation.parameters().iter().zip(arguments) {
+            renaming.set(parameter, argument);
+        }
+        renaming
+    }
+
     pub fn set(&mut self, old: Id, new: Id) {
         self.0[old.index()] = Some(new);
     }

@@ -1,0 +1,77 @@
+//! The scalars that rules look for and make.
+
+use half::{bf16, f16};
+
+use crate::op::BinaryOp;
+use crate::{ElementKind, ElementType, Literal};
+
+/// `value` as a scalar of a type that holds it exactly. A negative integer wraps.
+pub(super) fn number(element: ElementType, value: f64) -> Literal {
+    Literal::scalar_from_bits(element, number_bits(element, value))
+}
+
+fn number_bits(element: ElementType, value: f64) -> u64 {
+    match element {
+        ElementType::F16 => f16::from_f64(value).to_bits().into(),
+        ElementType::BF16 => bf16::from_f64(value).to_bits().into(),
+        ElementType::F32 => (value as f32).to_bits().into(),
+        ElementType::F64 => value.to_bits(),
+        _ => value as i128 as u64 & all_ones(element),
+    }
+}
+
+fn all_ones(element: ElementType) -> u64 {
+    if element == ElementType::Pred { 1 } else { u64::MAX >> (64 - element.bits()) }
+}
+
+/// The bits of the `y` for which `op(x, y)` is always `x`.
+pub(super) fn right_identity(op: BinaryOp, element: ElementType) -> Option<u64> {
+    use BinaryOp::*;
+    let ones = all_ones(element);
+    Some(match (op, element.kind()) {
+        // Adding +0 would turn -0 into +0.
+        (Add, _) => number_bits(element, -0.0),
+        (Subtract | Or | Xor | ShiftLeft | ShiftRightArithmetic | ShiftRightLogical, _) => 0,
+        (Multiply | Divide | Power, _) => number_bits(element, 1.0),
+        (Maximum, ElementKind::Float) => number_bits(element, f64::NEG_INFINITY),
+        (Minimum, ElementKind::Float) => number_bits(element, f64::INFINITY),
+        (Maximum, ElementKind::Signed) => ones ^ (ones >> 1),
+        (Minimum, ElementKind::Signed) => ones >> 1,
+        (Maximum, _) => 0,
+        (Minimum | And, _) => ones,
+        (Remainder | Atan2, _) => return None,
+    })
+}
+
+/// The bits of the `y` for which `op(x, y)` is always `y`. Floats have none, because of NaN.
+pub(super) fn right_absorber(op: BinaryOp, element: ElementType) -> Option<u64> {
+    match op {
+        BinaryOp::Multiply | BinaryOp::And if !element.is_float() => Some(0),
+        BinaryOp::Or => Some(all_ones(element)),
+        _ => None,
+    }
+}
+
+/// One over a float scalar, when multiplying by it is exactly dividing by the scalar.
+pub(super) fn exact_reciprocal(divisor: &Literal) -> Option<Literal> {
+    const FRACTION: u64 = (1 << 52) - 1;
+    let value = divisor.number(0);
+    let is_power_of_two = value.is_normal() && value.to_bits() & FRACTION == 0;
+    let reciprocal = is_power_of_two.then(|| number(divisor.shape().element, value.recip()))?;
+    (reciprocal.number(0) * value == 1.0).then_some(reciprocal)
+}
+
+/// The type in which sums of `element` are kept.
+pub(super) fn accumulator(element: ElementType) -> ElementType {
+    if element.is_float() && element.bits() < 32 { ElementType::F32 } else { element }
+}
+
+/// The integer type with the bits of `element`.
+pub(super) fn integer_like(element: ElementType, signed: bool) -> ElementType {
+    ElementType::integer(signed, element.bits()).expect("every width has integer types")
+}
+
+/// A signed type that can count to `size`.
+pub(super) fn index_type(size: usize) -> ElementType {
+    if i32::try_from(size).is_ok() { ElementType::S32 } else { ElementType::S64 }
+}

@@ -1,0 +1,91 @@
+//! Rules for dots and convolutions.
+
+use std::sync::Arc;
+
+use super::constants::{accumulator, number};
+use super::{Rewritten, Simplifier};
+use crate::op::{BinaryOp, Convolution, Dot, Padding};
+use crate::{ArrayShape, Dims, ElementType, Id, Op};
+
+impl Simplifier<'_> {
+    pub(super) fn expand_dot(&mut self, operands: &[Id], dot: &Dot) -> Rewritten {
+        self.convert_around_product(operands, dot.element, |element| Op::Dot(Arc::new(Dot { element, ..dot.clone() })))
+    }
+
+    pub(super) fn expand_convolution(&mut self, operands: &[Id], convolution: &Convolution) -> Rewritten {
+        if convolution.window.iter().all(|dim| dim.padding == Padding::default() && !dim.reversed) {
+            return self.convert_around_product(operands, convolution.element, |element| {
+                Op::Convolution(Arc::new(Convolution { element, ..convolution.clone() }))
+            });
+        }
+        let mut plain = convolution.clone();
+        let (mut padding, mut reversed) = (vec![Padding::default(); self.shape(operands[0]).rank()], Dims::new());
+        for (position, dim) in plain.window.iter_mut().enumerate() {
+            padding[convolution.input.spatial[position]] = std::mem::take(&mut dim.padding);
+            if std::mem::take(&mut dim.reversed) {
+                reversed.push(convolution.kernel.spatial[position]);
+            }
+        }
+        let zero = self.constant(number(self.element(operands[0]), 0.0))?;
+        let input = self.add(Op::Pad(padding), &[operands[0], zero])?;
+        let kernel = self.add(Op::Reverse(reversed), &[operands[1]])?;
+        self.add(Op::Convolution(Arc::new(plain)), &[input, kernel]).map(Some)
+    }
+
+    /// Leaves a product one type, or a narrow float type and its accumulator. `product` makes the op for a result type.
+    fn convert_around_product(
+        &mut self,
+        operands: &[Id],
+        to: ElementType,
+        product: impl Fn(ElementType) -> Op,
+    ) -> Rewritten {
+        let from = self.element(operands[0]);
+        if from == to || accumulator(from) == to {
+            return Ok(None);
+        }
+        let within = product_type(from, to);
+        let operands = if accumulator(from) == within {
+            operands.into()
+        } else {
+            self.each(operands, |this, x| this.convert(x, within))?
+        };
+        let result = self.add(product(within), &operands)?;
+        self.convert(result, to).map(Some)
+    }
+
+    pub(super) fn simplify_dot(&mut self, sides: [Id; 2], dot: &Dot, result: &ArrayShape) -> Rewritten {
+        if dot.contracting[0].iter().any(|&dim| self.shape(sides[0]).dims[dim] != 1) {
+            return self.split_dot(sides, dot, result);
+        }
+        // Each result is a sum of one product.
+        let (mut factors, mut next_free) = (sides, dot.batch[0].len());
+        for (side, factor) in factors.iter_mut().enumerate() {
+            let shape = self.shape(*factor);
+            let kept = shape.dimensions_except(&[&dot.contracting[side]]);
+            let place = |dim: &usize| {
+                dot.batch[side].iter().position(|batch| batch == dim).unwrap_or_else(|| {
+                    next_free += 1;
+                    next_free - 1
+                })
+            };
+            let places: Dims = kept.iter().map(place).collect();
+            *factor = self.reshape(*factor, &shape.sizes_of(&kept))?;
+            *factor = self.convert(*factor, accumulator(dot.element))?;
+            *factor = self.broadcast(*factor, &result.dims, &places)?;
+        }
+        let product = self.binary(BinaryOp::Multiply, factors[0], factors[1])?;
+        let sum = self.binary_with(BinaryOp::Add, product, 0.0)?;
+        self.convert(sum, dot.element).map(Some)
+    }
+}
+
+/// The type in which the evaluator multiplies and sums operands of `from` for a result of `to`.
+fn product_type(from: ElementType, to: ElementType) -> ElementType {
+    match (from, to) {
+        (ElementType::F64, _) | (_, ElementType::F64) => ElementType::F64,
+        _ if from.is_float() || to.is_float() => ElementType::F32,
+        (_, ElementType::Pred) => ElementType::U64,
+        // Wrapping at each step gives what wrapping at the end would.
+        _ => to,
+    }
+}

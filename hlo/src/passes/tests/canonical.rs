@@ -1,0 +1,64 @@
+//! The canonical form, as a check.
+
+use rustc_hash::FxHashSet;
+
+use crate::op::Padding;
+use crate::{Computation, ElementType, Id, Instruction, Op};
+
+/// Names the first instruction of the entry, a loop body or a branch that is out of canonical form.
+pub(super) fn check(computation: &Computation) -> Result<(), String> {
+    match computation[computation.root()].op {
+        Op::Tuple => check_instructions(computation),
+        _ => Err(format!("the root of `{}` is no tuple", computation.name())),
+    }
+}
+
+fn check_instructions(computation: &Computation) -> Result<(), String> {
+    let operands = computation.instructions().iter().flat_map(|instruction| instruction.operands.iter().copied());
+    let used: FxHashSet<Id> = operands.chain([computation.root()]).collect();
+    let mut parts = FxHashSet::default();
+    for (id, instruction) in computation.iter() {
+        let op = &instruction.op;
+        let is_needed = used.contains(&id) || op.has_effects() || matches!(op, Op::Parameter { .. });
+        let is_repeated = matches!(op, Op::GetTupleElement(_)) && !parts.insert(instruction);
+        if !is_needed || is_repeated || !is_canonical(computation, id) {
+            return Err(format!("{} {id} of `{}` is not canonical", op.name(), computation.name()));
+        }
+        match op {
+            Op::While { condition, body } => check_instructions(condition).and(check(body))?,
+            Op::Conditional(branches) => branches.iter().try_for_each(|branch| check(branch))?,
+            _ => op.callees().iter().try_for_each(|callee| check_instructions(callee))?,
+        }
+    }
+    Ok(())
+}
+
+fn is_canonical(computation: &Computation, id: Id) -> bool {
+    let Instruction { op, operands, shape, .. } = &computation[id];
+    if let Op::GetTupleElement(_) = op {
+        return shape.as_array().is_some_and(|array| array.elements() > 0);
+    }
+    let inputs = operands.iter().map(|&operand| computation[operand].shape.as_array()).collect::<Option<Vec<_>>>();
+    let outputs = shape.parts().iter().map(|part| part.as_array()).collect::<Option<Vec<_>>>();
+    let (Some(inputs), Some(outputs)) = (inputs, outputs) else { return false };
+    let has_product_types = || {
+        let (from, to) = (inputs[0].element, outputs[0].element);
+        from == to || (matches!(from, ElementType::F16 | ElementType::BF16) && to == ElementType::F32)
+    };
+    match op {
+        Op::Parameter { .. } => shape.as_array().is_some(),
+        Op::Tuple => id == computation.root(),
+        Op::Constant(_) | Op::CustomCall(_) | Op::Conditional(_) => true,
+        Op::Call(_) | Op::AfterAll | Op::SelectAndScatter { .. } => false,
+        _ if inputs.iter().chain(&outputs).any(|array| array.elements() == 0) => false,
+        Op::Bitcast(element) => element.bits() == inputs[0].element.bits(),
+        Op::Broadcast { dimensions, .. } => dimensions.is_sorted() && !inputs[0].dims.contains(&1),
+        Op::Sort { .. } | Op::TopK(_) => inputs.iter().all(|array| !array.element.is_packed()),
+        Op::Dot(_) => has_product_types(),
+        Op::Convolution(convolution) => {
+            has_product_types()
+                && convolution.window.iter().all(|dim| dim.padding == Padding::default() && !dim.reversed)
+        }
+        _ => true,
+    }
+}

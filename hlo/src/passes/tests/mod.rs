@@ -1,0 +1,131 @@
+//! Each test optimises a program, and checks that the result is canonical and means the same to the evaluator.
+
+mod canonical;
+mod control;
+mod elementwise;
+mod expansions;
+mod movement;
+mod random;
+mod reductions;
+mod structure;
+
+use std::cell::RefCell;
+
+use fastrand::Rng;
+use half::{bf16, f16};
+
+use super::{PASSES, Target, run};
+use crate::op::CustomCall;
+use crate::stablehlo::read_text;
+use crate::{ArrayShape, ElementType, Literal, Location, Module, Outside, Result, evaluate};
+
+/// Reads a `main` of StableHLO text whose last line returns, with `T<` for `tensor<` and `$` for `stablehlo.`.
+fn read(parameters: &str, body: &str) -> Module {
+    let (_, results) = body.rsplit_once(" : ").expect("the last line returns");
+    let text = format!("module {{ func.func @main({parameters}) -> ({results}) {{ {body} }} }}");
+    read_text(&text.replace("T<", "tensor<").replace('$', "stablehlo."), "test.mlir").unwrap()
+}
+
+/// Runs the passes that make the canonical form.
+fn canonicalize(module: &Module) -> Result<Module> {
+    let last = PASSES.iter().position(|&(name, _)| name == "prune").unwrap();
+    run(&PASSES[..=last], module, &Target { fused_product_limit: 0 })
+}
+
+/// The optimised program, as text.
+fn check(parameters: &str, body: &str) -> String {
+    format!("{:#}", check_module(&read(parameters, body), special_values))
+}
+
+/// The optimised module, once it has been run beside the original on arguments drawn from `values`.
+fn check_module(module: &Module, values: impl Fn(ElementType) -> Vec<u64>) -> Module {
+    let optimized = canonicalize(module).unwrap_or_else(|error| panic!("{error}\n{module:#}"));
+    if let Err(flaw) = canonical::check(&optimized.entry) {
+        panic!("{flaw}\n{module:#}\n{optimized:#}");
+    }
+    let elements: usize = module.parameters().iter().map(|shape| shape.elements()).sum();
+    let mut rng = Rng::with_seed(0);
+    for _ in 0..(4096 / elements.max(1)).clamp(1, 8) {
+        let draw = |shape: &ArrayShape| random_array(&mut rng, shape, &values(shape.element));
+        let arguments: Vec<_> = module.parameters().into_iter().map(draw).collect();
+        assert_same(module, &optimized, &arguments);
+    }
+    optimized
+}
+
+/// Results must match in every bit, except that any NaN is as good as another. So must the calls to the host.
+fn assert_same(module: &Module, optimized: &Module, arguments: &[Literal]) {
+    let [expected, found] = [module, optimized].map(|module| {
+        let host = Host::default();
+        let results = evaluate(module, arguments, &host).unwrap();
+        let bits = |array: &Literal| {
+            let element = |position| (!array.number(position).is_nan()).then(|| array.bits(position));
+            (array.shape().clone(), (0..array.shape().elements()).map(element).collect::<Vec<_>>())
+        };
+        (results.iter().map(bits).collect::<Vec<_>>(), host.calls.take(), results)
+    });
+    assert_eq!(expected.1, found.1, "{module:#}\n{optimized:#}");
+    assert!(expected.0 == found.0, "{module:#}\n{optimized:#}\n{arguments:?}\n{:?}\n{:?}", expected.2, found.2);
+}
+
+/// Records the calls with effects, and answers each with the number that have been made.
+#[derive(Default)]
+struct Host {
+    calls: RefCell<Vec<(String, Vec<Literal>)>>,
+}
+
+impl Outside for Host {
+    fn call(&self, call: &CustomCall, _: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
+        let mut calls = self.calls.borrow_mut();
+        if call.has_effects {
+            calls.push((call.target.clone(), arguments.to_vec()));
+        }
+        let answer = |shape: &ArrayShape| array(shape, std::iter::repeat(calls.len() as u64));
+        Ok(call.result.arrays().into_iter().map(answer).collect())
+    }
+
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}
+
+fn array(shape: &ArrayShape, bits: impl Iterator<Item = u64>) -> Literal {
+    let element = |bits: u64| bits.to_le_bytes().into_iter().take(shape.element.host_bytes());
+    let bytes: Vec<u8> = bits.take(shape.elements()).flat_map(element).collect();
+    Literal::from_bytes(shape.clone(), &bytes).unwrap()
+}
+
+fn random_array(rng: &mut Rng, shape: &ArrayShape, values: &[u64]) -> Literal {
+    array(shape, std::iter::repeat_with(|| values[rng.usize(..values.len())]))
+}
+
+fn float_bits(element: ElementType, value: f64) -> u64 {
+    match element {
+        ElementType::F16 => f16::from_f64(value).to_bits().into(),
+        ElementType::BF16 => bf16::from_f64(value).to_bits().into(),
+        ElementType::F32 => (value as f32).to_bits().into(),
+        _ => value.to_bits(),
+    }
+}
+
+/// The bits of the values at which rules go wrong: NaN, infinities, zeros, subnormals and extremes, of both signs.
+fn special_values(element: ElementType) -> Vec<u64> {
+    let sign = 1u64 << (element.bits() - 1);
+    if !element.is_float() {
+        let width = element.bits() as u64;
+        return vec![0, 0, 1, 1, 2, 3, 4, width - 1, width, sign - 1, sign, sign + 1, u64::MAX - 1, u64::MAX];
+    }
+    let bits = |value| float_bits(element, value);
+    let smallest_normal = 1 << bits(1.0).trailing_zeros();
+    let largest_power = bits(f64::INFINITY) - smallest_normal;
+    let extremes = [1, smallest_normal / 2, smallest_normal, largest_power, bits(f64::INFINITY) - 1];
+    let magnitudes = [0.0, 0.1, 0.5, 1.0, 2.0, 3.0, f64::INFINITY, f64::NAN].map(bits).into_iter().chain(extremes);
+    magnitudes.flat_map(|bits| [bits, bits ^ sign]).collect()
+}
+
+/// The bits of -1, 0 and 1, whose sums are exact in any order.
+fn small_integers(element: ElementType) -> Vec<u64> {
+    [-1, 0, 1]
+        .map(|value: i64| if element.is_float() { float_bits(element, value as f64) } else { value as u64 })
+        .into()
+}
