@@ -1,5 +1,7 @@
 //! Everything that can go wrong, from reading a program to running it.
 
+use std::path::PathBuf;
+
 use crate::{HostError, Location, Op, Position, Shape};
 
 /// The result of any fallible xlift call.
@@ -40,6 +42,14 @@ pub enum Error {
     /// A value from the caller is not what was asked for.
     #[error("{0}")]
     InvalidArgument(String),
+    /// A file could not be read or written, or does not hold what it should.
+    #[error("{}: {source}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        source: HostError,
+    },
     /// Memory could not be allocated.
     #[error("out of memory: cannot allocate {bytes} bytes for {purpose}")]
     OutOfMemory {
@@ -70,5 +80,10 @@ impl Error {
     pub(crate) fn invalid_op(op: &Op, operands: &[&Shape], location: &Location, reason: String) -> Self {
         let operands = operands.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         Self::InvalidOp { op: op.name(), operands, location: location.clone(), reason }
+    }
+
+    /// An [`Error::File`].
+    pub fn file(path: impl Into<PathBuf>, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::File { path: path.into(), source: source.into().into() }
     }
 }

@@ -1,1 +1,63 @@
-//! The reference evaluator as an xlift backend.
+//! The reference evaluator as an xlift backend. It runs a module as it was imported, and knows no pass.
+
+use xlift_codegen::{Backend, Executable, Launch, RunContext, Stage};
+use xlift_hlo::{Module, Result, evaluate};
+use xlift_transfer::{DeviceBuffer, HostTransferManager, TransferManager};
+
+const NAME: &str = "interp";
+const MEMORY: HostTransferManager = HostTransferManager::new(NAME);
+
+/// The backend that defines what programs mean. It is slow, and exists to check the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InterpBackend;
+
+impl Backend for InterpBackend {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn transfer_manager(&self) -> &dyn TransferManager {
+        &MEMORY
+    }
+
+    fn compile(&self, module: &Module) -> Result<Box<dyn Executable>> {
+        Ok(Box::new(Interpreted(module.clone())))
+    }
+
+    fn dump(&self, _: &Module, stage: Stage) -> Result<String> {
+        Err(stage.missing_from(self))
+    }
+}
+
+struct Interpreted(Module);
+
+impl Executable for Interpreted {
+    unsafe fn run(&self, arguments: &[&DeviceBuffer], context: &RunContext) -> Result<Launch> {
+        let Self(module) = self;
+        let shapes = module.results();
+        let mut donated = vec![None; shapes.len()];
+        for alias in &module.aliases {
+            donated[alias.result] = Some(arguments[alias.parameter].reinterpret(shapes[alias.result]));
+        }
+        let results =
+            donated.into_iter().zip(shapes).map(|(own, shape)| own.map_or_else(|| MEMORY.allocate(shape), Ok));
+        let results = results.collect::<Result<Vec<_>>>()?;
+        let literals = arguments.iter().map(|buffer| MEMORY.to_literal(buffer)?.wait()).collect::<Result<Vec<_>>>()?;
+
+        let outcome = evaluate(module, &literals, context).map(|values| {
+            for (result, value) in results.iter().zip(&values) {
+                // SAFETY: a result is either new, or an aliased argument, which this run has to itself.
+                unsafe { HostTransferManager::overwrite(result, value) };
+            }
+        });
+        Ok(Launch::new(results, outcome.into()))
+    }
+
+    fn temporary_bytes(&self) -> usize {
+        0
+    }
+
+    fn kernel_count(&self) -> usize {
+        0
+    }
+}

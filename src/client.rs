@@ -1,0 +1,127 @@
+//! One backend, with the host functions that its programs may call.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, fmt, fs, process};
+
+use xlift_codegen::HostFunctions;
+
+use crate::op::CustomCall;
+use crate::{
+    Backend, Buffer, Error, Executable, HostResult, InterpBackend, Literal, Module, NativeType, Result, Stage,
+};
+
+/// Makes a client with the settings of the environment.
+type Constructor = fn() -> Result<Client>;
+
+const BACKENDS: &[(&str, Constructor)] = &[("interp", || Ok(Client::new(InterpBackend)))];
+
+/// Compiles programs for one backend, and moves data to it. Clones share the backend.
+#[derive(Clone)]
+pub struct Client {
+    backend: Arc<dyn Backend>,
+    functions: HostFunctions,
+    dump_folder: Option<PathBuf>,
+}
+
+impl Client {
+    /// A client for a backend that the caller has set up.
+    pub fn new(backend: impl Backend + 'static) -> Self {
+        let dump_folder = env::var_os("XLIFT_DUMP_TO").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        Self { backend: Arc::new(backend), functions: HostFunctions::default(), dump_folder }
+    }
+
+    /// A client for one of the [`backend_names`](Self::backend_names), with the settings of the environment.
+    pub fn named(name: &str) -> Result<Self> {
+        let (_, construct) = BACKENDS.iter().find(|(known, _)| *known == name).ok_or_else(|| {
+            let known = Self::backend_names().collect::<Vec<_>>().join(", ");
+            Error::InvalidArgument(format!("there is no backend `{name}`: choose one of {known}"))
+        })?;
+        construct()
+    }
+
+    /// The names of the built-in backends. The first is the default.
+    pub fn backend_names() -> impl Iterator<Item = &'static str> {
+        BACKENDS.iter().map(|&(name, _)| name)
+    }
+
+    /// The name of this client's backend.
+    pub fn backend_name(&self) -> &'static str {
+        self.backend.name()
+    }
+
+    /// Answers the custom calls to `target` in the programs that this client compiles from now on.
+    ///
+    /// The function is given the call and the arrays among its operands, and returns the arrays of its result. If it
+    /// returns an error or other shapes, or panics, the run stops with [`Error::HostCall`].
+    ///
+    /// ```
+    /// use xlift::{Client, Literal};
+    ///
+    /// let mut client = Client::named("interp")?;
+    /// client.register("count", |_, arguments| Ok(vec![Literal::scalar(arguments[0].shape().elements() as i32)]));
+    /// let count = client.compile(&xlift::parse(
+    ///     "func.func @main(%x: tensor<2xf32>) -> tensor<i32> {
+    ///        %n = stablehlo.custom_call @count(%x) : (tensor<2xf32>) -> tensor<i32>
+    ///        return %n : tensor<i32>
+    ///      }",
+    /// )?)?;
+    /// assert_eq!(count.run([&client.buffer(&[2], &[0f32; 2])?])?[0].to_vec::<i32>()?, [2]);
+    /// # Ok::<(), xlift::Error>(())
+    /// ```
+    pub fn register(
+        &mut self,
+        target: impl Into<String>,
+        function: impl Fn(&CustomCall, &[Literal]) -> HostResult + Send + Sync + 'static,
+    ) {
+        self.functions.register(target, function);
+    }
+
+    /// Turns a module into runnable code.
+    pub fn compile(&self, module: &Module) -> Result<Executable> {
+        xlift_hlo::verify(module)?;
+        self.functions.check_calls(module)?;
+        if let Some(folder) = &self.dump_folder {
+            self.dump_all(module, folder)?;
+        }
+        Ok(Executable::new(module, self.backend.compile(module)?, self.backend.clone(), self.functions.clone()))
+    }
+
+    /// The text of a module at one stage of compiling. The module as it was read is its own `to_string`.
+    pub fn dump(&self, module: &Module, stage: Stage) -> Result<String> {
+        xlift_hlo::verify(module)?;
+        self.backend.dump(module, stage)
+    }
+
+    /// Copies row-major values to the device.
+    pub fn buffer<T: NativeType>(&self, dims: &[usize], values: &[T]) -> Result<Buffer> {
+        self.to_device(&Literal::new(dims, values)?)
+    }
+
+    /// Copies an array of any element type to the device.
+    pub fn to_device(&self, literal: &Literal) -> Result<Buffer> {
+        Ok(Buffer::new(self.backend.transfer_manager().to_device(literal)?, self.backend.clone()))
+    }
+
+    /// Writes each stage that the module reaches. If one fails, compiling goes on to say why.
+    fn dump_all(&self, module: &Module, folder: &Path) -> Result<()> {
+        static DUMPED: AtomicUsize = AtomicUsize::new(0);
+        let name = module.name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+        let stem =
+            format!("{}-{:04}-{}", process::id(), DUMPED.fetch_add(1, Ordering::Relaxed), String::from_iter(name));
+        fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
+        let stages =
+            Stage::ALL.iter().filter_map(|&stage| Some((stage.name(), self.backend.dump(module, stage).ok()?)));
+        [("hlo", module.to_string())].into_iter().chain(stages).try_for_each(|(stage, text)| {
+            let path = folder.join(format!("{stem}.{stage}"));
+            fs::write(&path, text).map_err(|error| Error::file(&path, error))
+        })
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Client").field(&self.backend_name()).finish()
+    }
+}

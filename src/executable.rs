@@ -1,0 +1,205 @@
+//! Running compiled programs. Argument checks and donation are here, once for all backends.
+
+use std::fmt;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use xlift_codegen::{HostFunctions, Launch, RunContext};
+
+use crate::{Alias, Argument, ArrayShape, Backend, Buffer, CancelHandle, Error, Event, Module, Result};
+
+/// A run with up to this many arguments keeps its lists of them on the stack.
+const INLINE_ARGUMENTS: usize = 16;
+
+/// A compiled program, which any number of threads may run at once. It keeps its backend alive.
+pub struct Executable {
+    name: String,
+    parameters: Vec<ArrayShape>,
+    results: Vec<ArrayShape>,
+    aliases: Vec<Alias>,
+    code: Box<dyn xlift_codegen::Executable>,
+    backend: Arc<dyn Backend>,
+    /// For the runs that nobody can cancel.
+    context: RunContext,
+}
+
+/// A run that has started, and may or may not have ended.
+#[derive(Debug)]
+#[must_use = "a run reports its failure through `wait`"]
+pub struct Run {
+    /// The results. They can be given to other runs at once, and reading one waits for it.
+    pub results: Vec<Buffer>,
+    /// Ends with the run.
+    pub done: Event,
+}
+
+impl Run {
+    /// Blocks until the run has ended, and returns its results or its error.
+    pub fn wait(self) -> Result<Vec<Buffer>> {
+        self.done.wait().map(|()| self.results)
+    }
+}
+
+impl Executable {
+    pub(crate) fn new(
+        module: &Module,
+        code: Box<dyn xlift_codegen::Executable>,
+        backend: Arc<dyn Backend>,
+        functions: HostFunctions,
+    ) -> Self {
+        Self {
+            name: module.name.clone(),
+            parameters: module.parameters().into_iter().cloned().collect(),
+            results: module.results().into_iter().cloned().collect(),
+            aliases: module.aliases.clone(),
+            code,
+            backend,
+            context: RunContext { cancel: CancelHandle::new(), functions },
+        }
+    }
+
+    /// Runs the program to its end, and leaves the arguments as they are.
+    pub fn run<'a>(&self, arguments: impl IntoIterator<Item = &'a Buffer>) -> Result<Vec<Buffer>> {
+        self.run_donating(arguments.into_iter().map(Buffer::lend))
+    }
+
+    /// Runs the program to its end, with some arguments [donated](Buffer::donate).
+    ///
+    /// A parameter with an [alias](Self::aliases) is updated in place if its argument is donated and has no clone, and
+    /// is copied first otherwise.
+    ///
+    /// ```
+    /// let client = xlift::Client::named("interp")?;
+    /// let accumulate = client.compile(&xlift::parse(
+    ///     "func.func @main(%sum: tensor<i32> {tf.aliasing_output = 0 : i32}, %x: tensor<i32>) -> tensor<i32> {
+    ///        %next = stablehlo.add %sum, %x : tensor<i32>
+    ///        return %next : tensor<i32>
+    ///      }",
+    /// )?)?;
+    /// let (mut sum, two) = (client.buffer(&[], &[0])?, client.buffer(&[], &[2])?);
+    /// for _ in 0..3 {
+    ///     sum = accumulate.run_donating([sum.donate(), two.lend()])?.remove(0);
+    /// }
+    /// assert_eq!(sum.to_vec::<i32>()?, [6]);
+    /// # Ok::<(), xlift::Error>(())
+    /// ```
+    pub fn run_donating<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Buffer>> {
+        self.start(arguments.into_iter().collect(), &self.context)?.wait()
+    }
+
+    /// Starts a run that `cancel` can stop. A backend that computes on the host ends the run before it returns.
+    ///
+    /// An error means that the run was refused, and has taken no donated argument. A failure after that is in the
+    /// [`Run`].
+    ///
+    /// ```
+    /// use xlift::{CancelHandle, Client, Error};
+    ///
+    /// let endless = Client::named("interp")?.compile(&xlift::parse(
+    ///     "func.func @main() -> tensor<i1> {
+    ///        %true = stablehlo.constant dense<true> : tensor<i1>
+    ///        %end = stablehlo.while(%go = %true) : tensor<i1>
+    ///          cond { stablehlo.return %go : tensor<i1> } do { stablehlo.return %go : tensor<i1> }
+    ///        return %end : tensor<i1>
+    ///      }",
+    /// )?)?;
+    /// let handle = CancelHandle::new();
+    /// let outcome = std::thread::scope(|scope| {
+    ///     scope.spawn(|| handle.cancel());
+    ///     endless.launch([], &handle)?.wait()
+    /// });
+    /// assert!(matches!(outcome, Err(Error::Cancelled)));
+    /// # Ok::<(), xlift::Error>(())
+    /// ```
+    pub fn launch<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>, cancel: &CancelHandle) -> Result<Run> {
+        if cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        let context = RunContext { cancel: cancel.clone(), functions: self.context.functions.clone() };
+        self.start(arguments.into_iter().collect(), &context)
+    }
+
+    /// The shapes of the arrays that a run takes.
+    pub fn parameters(&self) -> &[ArrayShape] {
+        &self.parameters
+    }
+
+    /// The shapes of the arrays that a run returns.
+    pub fn results(&self) -> &[ArrayShape] {
+        &self.results
+    }
+
+    /// The parameters whose memory becomes a result's when they are donated.
+    pub fn aliases(&self) -> &[Alias] {
+        &self.aliases
+    }
+
+    /// The memory that is planned for each run besides its arguments and results. The evaluator plans none.
+    pub fn temporary_bytes(&self) -> usize {
+        self.code.temporary_bytes()
+    }
+
+    /// The number of kernels and library calls that the program was compiled to. The evaluator has none.
+    pub fn kernel_count(&self) -> usize {
+        self.code.kernel_count()
+    }
+
+    fn start(&self, mut arguments: SmallVec<[Argument; INLINE_ARGUMENTS]>, context: &RunContext) -> Result<Run> {
+        self.check(&arguments)?;
+        let mut copies = Vec::new();
+        for &Alias { parameter, .. } in &self.aliases {
+            let argument = &mut arguments[parameter];
+            if !argument.is_writable() {
+                copies.push((parameter, self.backend.transfer_manager().copy(argument.buffer().device()?)?));
+            }
+        }
+        let mut buffers = SmallVec::<[_; INLINE_ARGUMENTS]>::new();
+        for argument in &arguments {
+            buffers.push(argument.buffer().device()?);
+        }
+        for (parameter, copy) in &copies {
+            buffers[*parameter] = copy;
+        }
+        // SAFETY: the buffers passed `check`. Each aliased one is a new copy or a donated buffer with no clone, and
+        // both kinds are dropped below.
+        let Launch { results, done } = unsafe { self.code.run(&buffers, context) }?;
+        drop(buffers);
+        arguments.into_iter().for_each(Argument::consume);
+        Ok(Run { results: results.into_iter().map(|result| Buffer::new(result, self.backend.clone())).collect(), done })
+    }
+
+    fn check(&self, arguments: &[Argument]) -> Result<()> {
+        if arguments.len() != self.parameters.len() {
+            return Err(Error::InvalidArgument(format!(
+                "`{}` takes {} arguments, but was given {}",
+                self.name,
+                self.parameters.len(),
+                arguments.len()
+            )));
+        }
+        let backend = self.backend.name();
+        for (number, (argument, shape)) in arguments.iter().zip(&self.parameters).enumerate() {
+            let buffer = argument.buffer();
+            match buffer.device() {
+                Ok(device) if device.shape() == shape && device.backend() == backend => {
+                    if let Some(Err(failure)) = device.defined.poll() {
+                        return Err(failure.clone());
+                    }
+                }
+                _ => {
+                    return Err(Error::InvalidArgument(format!(
+                        "parameter {number} of `{}` is {shape} on {backend}, but its argument is {buffer:?}",
+                        self.name
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Executable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` on {}", self.name, self.backend.name())
+    }
+}
