@@ -1,0 +1,100 @@
+//! Seeded random programs, on which every backend must agree with the evaluator.
+//!
+//! Results are compared bit for bit. So only small integers go into floating-point sums, NaNs are removed before an op
+//! that shows their bits, and a math function is only ever the last op before a result.
+//!
+//! `XLIFT_SEEDS=FIRST..END` chooses the programs. With `--nocapture` each seed is shown as it starts, to find a crash.
+
+mod control;
+mod elementwise;
+mod graph;
+mod indexing;
+mod movement;
+mod operands;
+mod products;
+mod reductions;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+
+use xlift::{Client, Computation, InterpBackend, Module};
+
+use self::graph::{Graph, Scale};
+use crate::backends;
+use crate::case::{Case, possible_aliases, run};
+
+const MAX_STEPS: usize = 12;
+
+fn seeds(default: Range<u64>) -> Range<u64> {
+    let Ok(range) = std::env::var("XLIFT_SEEDS") else { return default };
+    let (first, end) = range.split_once("..").expect("XLIFT_SEEDS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// The program of a seed, cut short after `steps`, with the evaluator's results.
+fn generate(seed: u64, scale: Scale, steps: usize) -> Case {
+    let mut graph = Graph::entry(seed, scale);
+    let (length, donates) = (graph.random.usize(1..=scale.steps), graph.random.bool());
+    graph.grow(length.min(steps));
+    let (mut module, inputs, tolerances) = graph.into_program();
+    let expected = run(&Client::new(InterpBackend), &module, &inputs).unwrap();
+    if donates {
+        module.aliases = possible_aliases(&module);
+    }
+    Case { module, inputs, expected: expected.into_iter().zip(tolerances).collect() }
+}
+
+fn fault(case: &Case, client: &Client) -> Option<String> {
+    panic::catch_unwind(AssertUnwindSafe(|| case.run(client).err())).unwrap_or_else(|_| Some("it panicked".into()))
+}
+
+/// Prints the shortest start of each failing program that still fails.
+fn check(scale: Scale, seeds: Range<u64>) {
+    let (backends, mut failed) = (backends(), Vec::new());
+    for seed in seeds {
+        println!("seed {seed}");
+        let case = generate(seed, scale, MAX_STEPS);
+        let Some((name, client)) = backends.iter().find(|(_, client)| fault(&case, client).is_some()) else { continue };
+        failed.push(seed);
+        let mut starts = (1..=MAX_STEPS).map(|steps| generate(seed, scale, steps));
+        let shortest = starts.find_map(|start| Some((fault(&start, client)?, start)));
+        let (fault, Case { module, inputs, .. }) = shortest.unwrap_or(("it fails only sometimes".into(), case));
+        println!("seed {seed} fails on {name}: {fault}\n{module}\narguments: {inputs:#?}\n");
+    }
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+}
+
+#[test]
+fn small_programs() {
+    check(Scale::SMALL, seeds(0..400));
+}
+
+#[test]
+fn large_programs() {
+    check(Scale::LARGE, seeds(0..24));
+}
+
+#[test]
+fn the_generator_reaches_every_op() {
+    fn collect(computation: &Computation, names: &mut BTreeSet<&'static str>) {
+        for instruction in computation.instructions() {
+            names.insert(instruction.op.name());
+            instruction.op.callees().into_iter().for_each(|callee| collect(callee, names));
+        }
+    }
+    let mut names = BTreeSet::new();
+    for seed in 0..1000 {
+        let mut graph = Graph::entry(seed, Scale::SMALL);
+        graph.grow(MAX_STEPS);
+        let (Module { entry, .. }, ..) = graph.into_program();
+        collect(&entry, &mut names);
+    }
+    let others = "iota compare select clamp convert bitcast-convert broadcast reshape transpose reverse slice \
+                  concatenate pad dynamic-slice dynamic-update-slice gather scatter reduce reduce-window \
+                  select-and-scatter dot convolution sort topk call while conditional";
+    let unary = xlift::op::UnaryOp::ALL.iter().map(|op| op.name());
+    let binary = xlift::op::BinaryOp::ALL.iter().map(|op| op.name());
+    let missing: Vec<_> = unary.chain(binary).chain(others.split(' ')).filter(|name| !names.contains(name)).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}
