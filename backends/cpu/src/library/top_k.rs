@@ -17,6 +17,10 @@ use crate::threads::Team;
 
 /// The shortest block. The maximum of a shorter one costs more to extract from a vector than to find.
 const SHORTEST_BLOCK: usize = 64;
+/// The elements that one vector test rules out together, when a block is read again.
+const GROUP: usize = 16;
+/// Up to this `k`, a branch-free pass for each of the largest beats partitioning.
+const MOST_BUBBLED: usize = 4;
 
 /// The bits of an element, as a signed integer.
 trait Bits: Copy + Ord + Sync {
@@ -119,7 +123,10 @@ impl Plan {
             let row = |index: usize| slice::from_raw_parts(shared.get().0[0].cast::<B>().add(index * length), length);
             let finish = |index: usize, maxima: *mut B::Rank, scratch: *mut u8| {
                 let (row, buffers) = (row(index), shared.get().0);
-                let ranks = self.select(row, slice::from_raw_parts_mut(maxima, self.blocks), scratch.cast());
+                let ranks = T::enter(
+                    #[inline(always)]
+                    || self.select(row, slice::from_raw_parts_mut(maxima, self.blocks), scratch.cast()),
+                );
                 for (place, &rank) in (index * k..).zip(ranks) {
                     let position = B::split(rank).1;
                     buffers[1].cast::<B>().add(place).write(row[position]);
@@ -158,11 +165,7 @@ impl Plan {
                 #[inline(always)]
                 move || {
                     for block in blocks {
-                        let mut maximum = B::MIN;
-                        for element in &row[self.positions(block)] {
-                            maximum = maximum.max(element.key(kind));
-                        }
-                        maxima.add(block).write(maximum.rank(block));
+                        maxima.add(block).write(maximum(&row[self.positions(block)], kind).rank(block));
                     }
                 },
             );
@@ -170,25 +173,33 @@ impl Plan {
     }
 
     /// The ranks of the `k` largest of `row`, in descending order, in the memory of `candidates`.
+    #[inline(always)]
     unsafe fn select<'a, B: Bits>(&self, row: &[B], maxima: &mut [B::Rank], candidates: *mut B::Rank) -> &'a [B::Rank] {
         let (k, kind) = (self.call.k, self.call.element.kind());
         let mut count = 0;
-        let mut gather = |positions: Range<usize>, least: B| {
-            for (position, element) in positions.clone().zip(&row[positions]) {
+        let mut gather = |first: usize, elements: &[B], least: B| {
+            for (position, element) in (first..).zip(elements) {
                 let key = element.key(kind);
-                if key >= least {
-                    // SAFETY: there is a place for each element that is looked at.
-                    unsafe { candidates.add(count).write(key.rank(position)) };
-                    count += 1;
-                }
+                // SAFETY: there is a place for each element that is looked at.
+                unsafe { candidates.add(count).write(key.rank(position)) };
+                count += usize::from(key >= least);
             }
         };
         if maxima.is_empty() {
-            gather(0..row.len(), B::MIN);
+            gather(0, row, B::MIN);
         } else {
             let best = largest(maxima, k);
             let least = B::split(best[k - 1]).0;
-            best.iter().for_each(|&rank| gather(self.positions(B::split(rank).1), least));
+            for &rank in &*best {
+                let positions = self.positions(B::split(rank).1);
+                let (groups, rest) = row[positions.clone()].as_chunks::<GROUP>();
+                for (index, group) in groups.iter().enumerate() {
+                    if maximum(group, kind) >= least {
+                        gather(positions.start + index * GROUP, group, least);
+                    }
+                }
+                gather(positions.end - rest.len(), rest, least);
+            }
         }
         // SAFETY: that many have been written.
         let best = largest(unsafe { slice::from_raw_parts_mut(candidates, count) }, k);
@@ -197,9 +208,28 @@ impl Plan {
     }
 }
 
+/// The largest key of `elements`.
+#[inline(always)]
+fn maximum<B: Bits>(elements: &[B], kind: ElementKind) -> B {
+    let mut maximum = B::MIN;
+    for element in elements {
+        maximum = maximum.max(element.key(kind));
+    }
+    maximum
+}
+
 /// The `k` largest of `ranks`, with the least of them last.
-fn largest<R: Ord>(ranks: &mut [R], k: usize) -> &mut [R] {
-    ranks.select_nth_unstable_by(k - 1, |a, b| b.cmp(a));
+fn largest<R: Copy + Ord>(ranks: &mut [R], k: usize) -> &mut [R] {
+    if k <= MOST_BUBBLED {
+        for place in 0..k {
+            let (first, others) = ranks[place..].split_at_mut(1);
+            let mut best = first[0];
+            others.iter_mut().for_each(|other| (best, *other) = (best.max(*other), best.min(*other)));
+            first[0] = best;
+        }
+    } else {
+        ranks.select_nth_unstable_by(k - 1, |a, b| b.cmp(a));
+    }
     &mut ranks[..k]
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Plan;
 use super::blocking::{Blocking, MAX_BAND, MAX_COLUMNS, MAX_DEPTH, MAX_ROWS, Task};
 use super::kernel::{self, Strip, TILE_VECTORS};
-use super::pack::Strided;
+use super::pack::{Strided, panel_stride};
 use super::problem::Problem;
 use super::walk::Walk;
 use crate::library::blocks;
@@ -24,14 +24,19 @@ pub(super) struct Memory<'a> {
 /// The element offsets of a task's indices. It lies at the start of the scratch.
 struct Tables {
     lhs_rows: Table<MAX_ROWS>,
-    lhs_depth: Table<MAX_DEPTH>,
-    packed_rows: Table<MAX_BAND>,
-    packed_depth: Table<MAX_DEPTH>,
-    rhs_depth: Table<MAX_DEPTH>,
     rhs_columns: Table<MAX_COLUMNS>,
     result_rows: Table<MAX_ROWS>,
     result_columns: Table<MAX_COLUMNS>,
     staged_rows: Table<MAX_ROWS>,
+    depth: DepthTables,
+}
+
+/// The offsets that change with each block of the depth.
+struct DepthTables {
+    lhs_depth: Table<MAX_DEPTH>,
+    packed_rows: Table<MAX_BAND>,
+    packed_depth: Table<MAX_DEPTH>,
+    rhs_depth: Table<MAX_DEPTH>,
 }
 
 struct Table<const N: usize>([MaybeUninit<isize>; N]);
@@ -71,8 +76,8 @@ impl ScratchLayout {
             (start + scalars * size_of::<V::Scalar>()).next_multiple_of(SCRATCH_ALIGNMENT)
         };
         let lhs = after(size_of::<Tables>(), 0);
-        let rhs = after(lhs, blocking.band.next_multiple_of(V::LANES) * blocking.depth);
-        let sums = after(rhs, blocking.depth * blocking.columns);
+        let rhs = after(lhs, panel_stride(blocking.depth, blocking.band.next_multiple_of(V::LANES)));
+        let sums = after(rhs, panel_stride(blocking.depth, blocking.columns));
         let staged_rows = if blocking.direct || blocking.depth_parts > 1 { 0 } else { problem.rows.min(MAX_ROWS) };
         Self { lhs, rhs, sums, bytes: after(sums, staged_rows * staged_stride::<V>(blocking.columns)) }
     }
@@ -95,105 +100,119 @@ fn part_sums<V: Vector>(plan: &Plan, task: &Task, batch: usize, memory: Memory<'
 /// # Safety
 /// The machine has `V`, `memory` is as the plan needs it, and no other thread touches the block.
 pub(super) unsafe fn multiply<V: Vector>(plan: &Plan, task: &Task, memory: Memory<'_>) {
-    // SAFETY: the caller's promise.
+    let Plan { problem: Problem { lhs, rhs, result, .. }, blocking, .. } = plan;
+    // SAFETY: the tables name only elements of the task's blocks, and the scratch has room for their dense forms.
     unsafe {
         V::Target::enter(
             #[inline(always)]
-            move || multiply_inline::<V>(plan, task, memory),
+            move || {
+                let tables = &mut *memory.scratch.cast::<Tables>();
+                let (rows, columns) = (task.rows.len(), task.columns.len());
+                // The kernel reads whole vectors, so a ragged last panel is packed even when the others are not.
+                let first_packed = match (blocking.pack_rhs, columns.is_multiple_of(V::LANES)) {
+                    (true, _) => task.columns.start,
+                    (false, true) => task.columns.end,
+                    (false, false) => task.columns.end - columns % (TILE_VECTORS * V::LANES),
+                };
+                let lhs_rows = tables.lhs_rows.of(&lhs.rows, &task.rows);
+                let packed_columns = tables.rhs_columns.of(&rhs.columns, &(first_packed..task.columns.end));
+                let result_rows = tables.result_rows.of(&result.rows, &task.rows);
+
+                for batch in task.batch.clone() {
+                    let result_matrix = result.matrix(memory.buffers, batch);
+                    let (staged, stride) = if blocking.depth_parts > 1 {
+                        part_sums::<V>(plan, task, batch, memory)
+                    } else {
+                        (memory.scratch.add(plan.scratch.sums).cast(), staged_stride::<V>(columns))
+                    };
+                    let (sums, sum_rows) = if blocking.direct {
+                        (result_matrix.cast(), result_rows)
+                    } else {
+                        (staged, tables.staged_rows.computed(rows, |row| row * stride))
+                    };
+                    let (lhs, rhs) = (lhs.matrix(memory.buffers, batch), rhs.matrix(memory.buffers, batch));
+                    let block = Block::<V> { plan, task, lhs, lhs_rows, rhs, packed_columns, sums, sum_rows };
+                    for depth in blocks(task.depth.clone(), blocking.depth) {
+                        block.sum(depth, &mut tables.depth, memory.scratch);
+                    }
+                    if !blocking.direct && blocking.depth_parts == 1 {
+                        let lanes = tables.result_columns.of(&result.columns, &task.columns);
+                        let to = Strided { base: result_matrix, lines: result_rows, lanes };
+                        (plan.copies.unpack)(staged.cast(), stride, &to);
+                    }
+                }
+            },
         );
     }
 }
 
-#[inline(always)]
-unsafe fn multiply_inline<V: Vector>(plan: &Plan, task: &Task, memory: Memory<'_>) {
-    let Plan { problem: Problem { lhs, rhs, result, .. }, blocking, .. } = plan;
-    // SAFETY: the tables name only elements of the task's blocks, and the scratch has room for their dense forms.
-    unsafe {
-        let tables = &mut *memory.scratch.cast::<Tables>();
-        let packed_lhs = memory.scratch.add(plan.scratch.lhs);
-        let packed_rhs = memory.scratch.add(plan.scratch.rhs);
-        let (rows, columns) = (task.rows.len(), task.columns.len());
+/// A task's block of one matrix of the batch.
+struct Block<'a, V: Vector> {
+    plan: &'a Plan,
+    task: &'a Task,
+    lhs: *mut u8,
+    lhs_rows: &'a [isize],
+    rhs: *mut u8,
+    /// The task's last columns, which are packed. Any others are read in place.
+    packed_columns: &'a [isize],
+    /// The result's matrix if the plan is direct, and the block's staged sums if not.
+    sums: *mut V::Scalar,
+    sum_rows: &'a [isize],
+}
 
-        // Panels that are not packed must be whole vectors, or the kernel would read past them.
-        let in_place = match (blocking.pack_rhs, columns.is_multiple_of(V::LANES)) {
-            (true, _) => 0,
-            (false, true) => columns,
-            (false, false) => columns - columns % blocking.panel,
-        };
-        let lhs_rows = tables.lhs_rows.of(&lhs.rows, &task.rows);
-        let rhs_columns = tables.rhs_columns.of(&rhs.columns, &(task.columns.start + in_place..task.columns.end));
-        let result_rows = tables.result_rows.of(&result.rows, &task.rows);
-        let (packed_band, packed_depth) = if blocking.pack_lhs { (blocking.band, blocking.depth) } else { (0, 0) };
-        let packed_depth = tables.packed_depth.computed(packed_depth, |depth| depth * V::LANES);
-
-        for batch in task.batch.clone() {
-            let lhs_matrix = lhs.matrix(memory.buffers, batch);
-            let rhs_matrix = rhs.matrix(memory.buffers, batch);
-            let result_matrix = result.matrix(memory.buffers, batch);
-            let (sums, stride) = if blocking.depth_parts > 1 {
-                part_sums::<V>(plan, task, batch, memory)
-            } else {
-                (memory.scratch.add(plan.scratch.sums).cast(), staged_stride::<V>(columns))
-            };
-            let sum_rows =
-                if blocking.direct { result_rows } else { tables.staged_rows.computed(rows, |row| row * stride) };
-
-            for depth in blocks(task.depth.clone(), blocking.depth) {
-                let lhs_depth = tables.lhs_depth.of(&lhs.columns, &depth);
-                if in_place < columns {
-                    let lines = tables.rhs_depth.of(&rhs.rows, &depth);
-                    (plan.pack)(&Strided { base: rhs_matrix, lines, lanes: rhs_columns }, packed_rhs, TILE_VECTORS);
-                }
-                let packed_rows = tables
-                    .packed_rows
-                    .computed(packed_band, |row| row / V::LANES * V::LANES * depth.len() + row % V::LANES);
-                for band in blocks(0..rows, blocking.band) {
-                    let mut strip = Strip {
-                        lhs: lhs_matrix.cast_const().cast(),
-                        lhs_rows: &lhs_rows[band.clone()],
-                        lhs_depth,
-                        rhs: packed_rhs.cast_const().cast(),
-                        rhs_stride: 0,
-                        sums,
-                        sum_rows: &sum_rows[band.clone()],
-                        columns: 0,
-                        accumulate: depth.start != task.depth.start,
-                    };
-                    if blocking.pack_lhs {
-                        (plan.pack)(
-                            &Strided { base: lhs_matrix, lines: lhs_depth, lanes: strip.lhs_rows },
-                            packed_lhs,
-                            1,
-                        );
-                        strip.lhs = packed_lhs.cast_const().cast();
-                        strip.lhs_rows = &packed_rows[..band.len()];
-                        strip.lhs_depth = &packed_depth[..depth.len()];
-                    }
-                    for panel in blocks(0..columns, blocking.panel) {
-                        let column = task.columns.start + panel.start;
-                        (strip.rhs, strip.rhs_stride) = if panel.start < in_place {
-                            let offset = rhs.rows.offset(depth.start) + rhs.columns.offset(column);
-                            (rhs_matrix.cast::<V::Scalar>().offset(offset).cast_const(), rhs.rows.stride().unwrap_or(0))
-                        } else {
-                            (
-                                packed_rhs.cast::<V::Scalar>().add((panel.start - in_place) * depth.len()).cast_const(),
-                                blocking.panel as isize,
-                            )
-                        };
-                        strip.sums = if blocking.direct {
-                            result_matrix.cast::<V::Scalar>().offset(result.columns.offset(column))
-                        } else {
-                            sums.add(panel.start)
-                        };
-                        strip.columns =
-                            if blocking.direct { panel.len() } else { panel.len().next_multiple_of(V::LANES) };
-                        kernel::multiply::<V>(&strip);
-                    }
-                }
+impl<V: Vector> Block<'_, V> {
+    /// Adds the terms of `depth` to the sums.
+    #[inline(always)]
+    unsafe fn sum(&self, depth: Range<usize>, tables: &mut DepthTables, scratch: *mut u8) {
+        let Plan { problem: Problem { lhs, rhs, result, .. }, blocking, copies, .. } = self.plan;
+        let (task, width) = (self.task, TILE_VECTORS * V::LANES);
+        let first_packed = task.columns.end - self.packed_columns.len();
+        // SAFETY: as in `multiply`.
+        unsafe {
+            let (packed_lhs, packed_rhs) = (scratch.add(self.plan.scratch.lhs), scratch.add(self.plan.scratch.rhs));
+            if !self.packed_columns.is_empty() {
+                let lines = tables.rhs_depth.of(&rhs.rows, &depth);
+                (copies.pack_rhs)(&Strided { base: self.rhs, lines, lanes: self.packed_columns }, packed_rhs);
             }
-            if !blocking.direct && blocking.depth_parts == 1 {
-                let lanes = tables.result_columns.of(&result.columns, &task.columns);
-                (plan.unpack)(sums.cast(), stride, &Strided { base: result_matrix, lines: result_rows, lanes });
+            let rhs_in_place = self.rhs.cast::<V::Scalar>().wrapping_offset(rhs.rows.offset(depth.start));
+            let lhs_depth = tables.lhs_depth.of(&lhs.columns, &depth);
+            let packed_tables = blocking.pack_lhs.then(|| {
+                let row = |row: usize| row / V::LANES * panel_stride(depth.len(), V::LANES) + row % V::LANES;
+                let rows = tables.packed_rows.computed(blocking.band.min(task.rows.len()), row);
+                (rows, tables.packed_depth.computed(depth.len(), |depth| depth * V::LANES))
+            });
+
+            for band in blocks(0..task.rows.len(), blocking.band) {
+                let rows = &self.lhs_rows[band.clone()];
+                let (lhs, lhs_rows, lhs_depth) = if let Some((packed_rows, packed_depth)) = packed_tables {
+                    (copies.pack_lhs)(&Strided { base: self.lhs, lines: lhs_depth, lanes: rows }, packed_lhs);
+                    (packed_lhs, &packed_rows[..rows.len()], packed_depth)
+                } else {
+                    (self.lhs, rows, lhs_depth)
+                };
+                for panel in blocks(task.columns.clone(), width) {
+                    let (rhs, rhs_stride) = if let Some(column) = panel.start.checked_sub(first_packed) {
+                        (packed_rhs.cast::<V::Scalar>().add(panel_stride(depth.len(), column)), width as isize)
+                    } else {
+                        (rhs_in_place.offset(rhs.columns.offset(panel.start)), rhs.rows.stride())
+                    };
+                    let (sums, columns) = if blocking.direct {
+                        (self.sums.offset(result.columns.offset(panel.start)), panel.len())
+                    } else {
+                        (self.sums.add(panel.start - task.columns.start), panel.len().next_multiple_of(V::LANES))
+                    };
+                    kernel::multiply::<V>(&Strip {
+                        lhs: lhs.cast_const().cast(),
+                        lhs_rows,
+                        lhs_depth,
+                        rhs,
+                        rhs_stride,
+                        sums,
+                        sum_rows: &self.sum_rows[band.clone()],
+                        columns,
+                        accumulate: depth.start != task.depth.start,
+                    });
+                }
             }
         }
     }
@@ -224,7 +243,7 @@ pub(super) unsafe fn add_parts<V: Vector>(plan: &Plan, task: &Task, memory: Memo
                             }
                         }
                     }
-                    (plan.unpack)(
+                    (plan.copies.unpack)(
                         sums.cast(),
                         stride,
                         &Strided { base: result.matrix(memory.buffers, batch), lines, lanes },

@@ -14,6 +14,16 @@ pub(super) const MAX_COLUMNS: usize = 1024;
 pub(super) const MAX_DEPTH: usize = 512;
 /// The most rows of a band.
 pub(super) const MAX_BAND: usize = 96;
+/// The bytes of the second-level cache that the panels of the right operand may fill.
+const L2_SHARE: usize = 256 << 10;
+/// Lines up to this many bytes apart cache and prefetch nearly as well as adjacent ones.
+const NEAR: usize = 256;
+/// Up to this many rows, packing the right operand is a large part of the work.
+const FEW_ROWS: usize = 32;
+/// The block of the depth when each step along it touches a new cache line of an operand in place.
+const SHORT_DEPTH: usize = 128;
+/// The block of the depth when each step is a stream from memory, of which the hardware tracks only so many.
+const STREAMED_DEPTH: usize = 16;
 
 /// The choices that follow from the shape alone. Only `depth` and `depth_parts` affect the rounding of a sum.
 #[derive(Debug)]
@@ -24,7 +34,7 @@ pub(super) struct Blocking {
     pub depth: usize,
     /// The most columns of a task. Their panels stay in the second-level cache.
     pub columns: usize,
-    /// The rows that are multiplied by one panel before the next, while that panel stays in the first-level cache.
+    /// The rows that are multiplied by one panel before the next, while that panel is still cached.
     pub band: usize,
     /// The number of parts of the depth that are summed apart, to give a small result enough tasks.
     pub depth_parts: usize,
@@ -36,26 +46,41 @@ pub(super) struct Blocking {
 
 impl Blocking {
     pub fn new(problem: &Problem, lanes: usize, scalar_bytes: usize) -> Self {
-        let Problem { lhs, rhs, result, .. } = problem;
+        let Problem { lhs, rhs, result, rows, columns, .. } = problem;
+        let panel = TILE_VECTORS * lanes;
         let widened = lhs.element_bytes != scalar_bytes;
+        let (lhs_step, rhs_step) = (lhs.columns.step() * lhs.element_bytes, rhs.rows.step() * rhs.element_bytes);
 
+        // Far-apart lines compete for a few cache sets, so they are packed if they are read more than a few times.
+        let pack_lhs = widened || lhs_step > NEAR && *columns > 4 * panel;
+        let rhs_is_cached = match *rows {
+            ..=FEW_ROWS => rhs_step * problem.depth.min(SHORT_DEPTH) <= L2_SHARE / 2,
+            _ => rhs_step <= NEAR && *rows <= MAX_BAND,
+        };
+        let rhs_is_readable = !widened && rhs.columns.is_contiguous_by(panel) && rhs.rows.is_linear();
+        let pack_rhs = !(rhs_is_readable && (rhs_is_cached || *rows <= TILE_ROWS));
+
+        // With few rows, reading the right operand is most of the work: short blocks make its lines long streams.
+        let streams_rhs = *rows <= FEW_ROWS && rhs.columns.step() == 1 && rhs_step > NEAR;
+        let longest = match () {
+            _ if streams_rhs && !pack_rhs && !rhs_is_cached => STREAMED_DEPTH,
+            _ if streams_rhs => SHORT_DEPTH,
+            _ if lhs.columns.step() == 1 => MAX_DEPTH,
+            _ if pack_lhs => MAX_DEPTH / 2,
+            _ => SHORT_DEPTH,
+        };
         let depth_parts = depth_parts(problem);
         let part_depth = problem.depth.div_ceil(depth_parts);
-        let depth = part_depth.div_ceil(part_depth.div_ceil(256)).next_multiple_of(lanes);
-
-        let panel = TILE_VECTORS * lanes;
-        let columns = (256 * 1024 / (depth * scalar_bytes)).min(MAX_COLUMNS) / panel * panel;
-
-        let rhs_readable = !widened && rhs.columns.is_contiguous_by(panel) && rhs.rows.stride().is_some();
-        let rhs_span = rhs.rows.step() * depth * scalar_bytes;
+        let depth = part_depth.div_ceil(part_depth.div_ceil(longest)).next_multiple_of(lanes);
+        let most_columns = (L2_SHARE / (depth * scalar_bytes)).min(MAX_COLUMNS) / panel * panel;
         Self {
             panel,
             depth,
-            columns: columns.min(problem.columns.next_multiple_of(panel)),
-            band: 48,
+            columns: most_columns.min(columns.next_multiple_of(panel)),
+            band: if pack_lhs { MAX_BAND } else { MAX_BAND / 2 },
             depth_parts,
-            pack_lhs: widened || lhs.columns.step() * scalar_bytes > 256 && problem.columns > 4 * panel,
-            pack_rhs: !rhs_readable || !(problem.rows <= TILE_ROWS || problem.rows <= 24 && rhs_span <= 65536),
+            pack_lhs,
+            pack_rhs,
             direct: depth_parts == 1 && result.element_bytes == scalar_bytes && result.columns.is_contiguous_by(panel),
         }
     }
@@ -95,7 +120,8 @@ impl Partition {
     /// Cuts `problem` into about `tasks`, or more where the blocks would be too large.
     pub fn new(problem: &Problem, blocking: &Blocking, depth_parts: usize, tasks: usize, threads: usize) -> Self {
         let mut parts = Self {
-            batch: problem.batch.min(tasks),
+            // A few matrices do not divide evenly, so each is a part.
+            batch: if tasks > 1 && problem.batch < 8 * tasks { problem.batch } else { tasks },
             depth: depth_parts,
             rows: problem.rows.div_ceil(MAX_ROWS),
             columns: problem.columns.div_ceil(blocking.columns),

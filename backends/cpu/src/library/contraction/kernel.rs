@@ -9,6 +9,8 @@ use crate::library::vector::{Stored, Target, Vector, prefetch};
 pub(super) const TILE_ROWS: usize = 6;
 /// The vectors across a full tile.
 pub(super) const TILE_VECTORS: usize = 2;
+/// The steps along the depth in one turn of the kernel's loop.
+const UNROLL: usize = 4;
 
 /// The product of some rows of the left operand and one panel of the right, which is at most a tile wide.
 pub(super) struct Strip<'a, T> {
@@ -99,20 +101,40 @@ unsafe fn sum<V: Vector, const ROWS: usize, const VECTORS: usize>(
         }
         let mut rhs = strip.rhs;
         let mut sums = [[V::zero(); VECTORS]; ROWS];
-        for &depth in strip.lhs_depth {
-            let mut columns = [V::zero(); VECTORS];
-            for (vector, column) in columns.iter_mut().enumerate() {
-                *column = Stored::load(rhs.add(vector * V::LANES));
+        let (groups, rest) = strip.lhs_depth.as_chunks::<UNROLL>();
+        for group in groups {
+            for &depth in group {
+                add_products(&mut sums, &lhs, depth, rhs);
+                rhs = rhs.wrapping_offset(strip.rhs_stride);
             }
-            for row in 0..ROWS {
-                let factor = V::splat(lhs[row].offset(depth));
-                for vector in 0..VECTORS {
-                    sums[row][vector] = factor.mul_add(columns[vector], sums[row][vector]);
-                }
-            }
+        }
+        for &depth in rest {
+            add_products(&mut sums, &lhs, depth, rhs);
             rhs = rhs.wrapping_offset(strip.rhs_stride);
         }
         sums
+    }
+}
+
+#[inline(always)]
+unsafe fn add_products<V: Vector, const ROWS: usize, const VECTORS: usize>(
+    sums: &mut [[V; VECTORS]; ROWS],
+    lhs: &[*const V::Scalar; ROWS],
+    depth: isize,
+    rhs: *const V::Scalar,
+) {
+    // SAFETY: the caller gives elements of its strip.
+    unsafe {
+        let mut columns = [V::zero(); VECTORS];
+        for (vector, column) in columns.iter_mut().enumerate() {
+            *column = Stored::load(rhs.add(vector * V::LANES));
+        }
+        for (sums, row) in sums.iter_mut().zip(lhs) {
+            let factor = V::splat(row.offset(depth));
+            for (sum, &column) in sums.iter_mut().zip(&columns) {
+                *sum = factor.mul_add(column, *sum);
+            }
+        }
     }
 }
 

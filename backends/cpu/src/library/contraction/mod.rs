@@ -23,7 +23,8 @@ use crate::isa::Isa;
 use crate::threads::Team;
 use block::{Memory, ScratchLayout};
 use blocking::{Blocking, Partition};
-use pack::{Pack, Unpack};
+use kernel::TILE_VECTORS;
+use pack::{Pack, Unpack, pack, unpack};
 use problem::Problem;
 
 /// A contraction, ready to run.
@@ -33,9 +34,21 @@ pub(super) struct Plan {
     scratch: ScratchLayout,
     /// The bytes of one depth part's sums in the workspace.
     part_bytes: usize,
-    pack: Pack,
-    unpack: Unpack,
+    copies: Copies,
     run: unsafe fn(&Self, &[*mut u8], *mut u8, &Team) -> Result<()>,
+}
+
+/// The routines that depend on the types in memory.
+struct Copies {
+    pack_lhs: Pack,
+    pack_rhs: Pack,
+    unpack: Unpack,
+}
+
+impl Copies {
+    fn of<V: Vector, S: Stored<V>>() -> Self {
+        Self { pack_lhs: pack::<V, S, 1>, pack_rhs: pack::<V, S, TILE_VECTORS>, unpack: unpack::<V, S> }
+    }
 }
 
 impl Plan {
@@ -54,28 +67,25 @@ impl Plan {
         f32: Stored<T::F32>,
         f64: Stored<T::F64>,
     {
-        fn copies<V: Vector, S: Stored<V>>() -> (Pack, Unpack) {
-            (pack::pack::<V, S>, pack::unpack::<V, S>)
-        }
         let copies = |element| match element {
-            ElementType::F16 => copies::<T::F32, f16>(),
-            ElementType::BF16 => copies::<T::F32, bf16>(),
-            ElementType::F32 => copies::<T::F32, f32>(),
-            ElementType::F64 => copies::<T::F64, f64>(),
+            ElementType::F16 => Copies::of::<T::F32, f16>(),
+            ElementType::BF16 => Copies::of::<T::F32, bf16>(),
+            ElementType::F32 => Copies::of::<T::F32, f32>(),
+            ElementType::F64 => Copies::of::<T::F64, f64>(),
             _ => unreachable!("a contraction has float elements, not {element}"),
         };
         let for_vector =
             if call.operands == ElementType::F64 { Self::for_vector::<T::F64> } else { Self::for_vector::<T::F32> };
-        for_vector(call, copies(call.operands).0, copies(call.result).1)
+        for_vector(call, Copies { unpack: copies(call.result).unpack, ..copies(call.operands) })
     }
 
-    fn for_vector<V: Vector>(call: &Contraction, pack: Pack, unpack: Unpack) -> Self {
+    fn for_vector<V: Vector>(call: &Contraction, copies: Copies) -> Self {
         let scalar_bytes = size_of::<V::Scalar>();
         let problem = Problem::new(call, V::LANES);
         let blocking = Blocking::new(&problem, V::LANES, scalar_bytes);
         let scratch = ScratchLayout::new::<V>(&problem, &blocking);
         let part_bytes = problem.batch * problem.rows * problem.columns.next_multiple_of(V::LANES) * scalar_bytes;
-        Self { problem, blocking, scratch, part_bytes, pack, unpack, run: Self::run_with::<V> }
+        Self { problem, blocking, scratch, part_bytes, copies, run: Self::run_with::<V> }
     }
 
     pub fn shared_bytes(&self) -> usize {

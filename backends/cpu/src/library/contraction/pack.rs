@@ -1,10 +1,12 @@
 //! Copies between strided arrays and the dense blocks that the kernel works on, converting the type on the way.
 
 use crate::library::blocks;
-use crate::library::vector::{MAX_LANES, Stored, Target, Vector};
+use crate::library::vector::{MAX_LANES, Stored, Target, Vector, prefetch};
 
 /// How many lines are read side by side. Few enough for the hardware to prefetch each as a stream.
 const STREAMS: usize = 8;
+/// How many lines ahead a copy prefetches. The hardware cannot guess where the next line starts.
+const LOOKAHEAD: usize = 6;
 
 /// Elements at `base + lines[i] + lanes[j]`. In the dense form, the lanes of each line are adjacent.
 pub(super) struct Strided<'a> {
@@ -14,7 +16,7 @@ pub(super) struct Strided<'a> {
 }
 
 /// The type of [`pack`].
-pub(super) type Pack = unsafe fn(&Strided<'_>, *mut u8, usize);
+pub(super) type Pack = unsafe fn(&Strided<'_>, *mut u8);
 /// The type of [`unpack`].
 pub(super) type Unpack = unsafe fn(*const u8, usize, &Strided<'_>);
 
@@ -29,32 +31,65 @@ fn is_vector<V: Vector>(offsets: &[isize]) -> bool {
     offsets.len() == V::LANES && adjacent(&offsets[..V::LANES])
 }
 
-/// Copies `from` into panels of `[lines][vectors * LANES]` scalars. The last vector is padded with zeros.
+/// The distance between packed panels of `lines` by `width` scalars. The gap spreads them over the cache's sets.
+pub(super) fn panel_stride(lines: usize, width: usize) -> usize {
+    (lines + 2) * width
+}
+
+/// Copies `from` into panels whose lines are `VECTORS` wide. The last vector is padded with zeros.
 ///
 /// # Safety
 /// The machine has `V`, `from` holds elements of type `S`, and `to` has room for the panels.
-pub(super) unsafe fn pack<V: Vector, S: Stored<V>>(from: &Strided<'_>, to: *mut u8, vectors: usize) {
+pub(super) unsafe fn pack<V: Vector, S: Stored<V>, const VECTORS: usize>(from: &Strided<'_>, to: *mut u8) {
     let (base, lines, lanes) = (from.base.cast::<S>().cast_const(), from.lines, from.lanes);
-    let width = vectors * V::LANES;
-    let band = if adjacent(&lanes[..lanes.len().min(2)]) { STREAMS } else { lines.len() };
+    let to = to.cast::<V::Scalar>();
     // SAFETY: each vector of lanes is copied to its own place in a panel.
     unsafe {
         V::Target::enter(
             #[inline(always)]
             move || {
+                let width = VECTORS * V::LANES;
+                let panel_stride = panel_stride(lines.len(), width);
+                let whole_panels = if adjacent(lanes) { lanes.len() / width } else { 0 };
+                if whole_panels > 0 {
+                    pack_lines::<V, S, VECTORS>(base.offset(lanes[0]), lines, whole_panels, to);
+                }
+                let (lanes, to) = (&lanes[whole_panels * width..], to.add(whole_panels * panel_stride));
+                let band = if lanes.len() > width && adjacent(&lanes[..2]) { STREAMS } else { lines.len() };
                 for band in blocks(0..lines.len(), band) {
-                    let mut panel = to.cast::<V::Scalar>().add(band.start * width);
-                    let mut vector = 0;
-                    for lanes in lanes.chunks(V::LANES) {
-                        if vector == vectors {
-                            (panel, vector) = (panel.add(lines.len() * width), 0);
-                        }
-                        pack_vector::<V, S>(base, &lines[band.clone()], lanes, panel.add(vector * V::LANES), width);
-                        vector += 1;
+                    for (vector, lanes) in lanes.chunks(V::LANES).enumerate() {
+                        let place = vector / VECTORS * panel_stride + band.start * width + vector % VECTORS * V::LANES;
+                        pack_vector::<V, S>(base, &lines[band.clone()], lanes, to.add(place), width);
                     }
                 }
             },
         );
+    }
+}
+
+/// Copies whole `panels` of adjacent lanes, reading each line from start to end.
+#[inline(always)]
+unsafe fn pack_lines<V: Vector, S: Stored<V>, const VECTORS: usize>(
+    base: *const S,
+    lines: &[isize],
+    panels: usize,
+    to: *mut V::Scalar,
+) {
+    let width = VECTORS * V::LANES;
+    let panel_stride = panel_stride(lines.len(), width);
+    // SAFETY: each line has that many adjacent elements.
+    unsafe {
+        for (index, &line) in lines.iter().enumerate() {
+            let (from, to) = (base.offset(line), to.add(index * width));
+            let ahead = base.offset(*lines.get(index + LOOKAHEAD).unwrap_or(&line));
+            for panel in 0..panels {
+                prefetch(ahead.add(panel * width));
+                for vector in 0..VECTORS {
+                    let lane = vector * V::LANES;
+                    Stored::store(to.add(panel * panel_stride + lane), S::load(from.add(panel * width + lane)));
+                }
+            }
+        }
     }
 }
 

@@ -89,8 +89,17 @@ fn every_edge_of_a_tile() {
 #[test]
 fn every_transposition_of_several_blocks() {
     let rng = &mut Rng::with_seed(2);
-    let sizes =
-        [[600, 31, 45], [9, 1100, 19], [11, 13, 1100], [70, 50, 130], [2100, 7, 10], [1100, 1, 40], [3000, 1, 1]];
+    let sizes = [
+        [300, 110, 70],
+        [150, 3, 300],
+        [600, 31, 45],
+        [9, 1100, 19],
+        [11, 13, 1100],
+        [70, 50, 130],
+        [2100, 7, 10],
+        [1100, 1, 40],
+        [3000, 1, 1],
+    ];
     for (index, spec) in ["mk,kn,mn", "km,kn,mn", "mk,nk,mn", "km,nk,mn", "mk,kn,nm", "km,kn,nm"].iter().enumerate() {
         for (size, extents) in sizes.iter().enumerate() {
             check(einsum(spec, extents), TYPES[(index + size) % 3], rng);

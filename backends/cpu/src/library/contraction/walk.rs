@@ -39,9 +39,14 @@ impl Walk {
         self.outer.iter().fold(self.inner.extent, |len, outer| len * outer.extent)
     }
 
-    /// The stride, if there is only one.
-    pub fn stride(&self) -> Option<isize> {
-        self.outer.is_empty().then_some(self.inner.stride)
+    /// Whether the loops have merged into one.
+    pub fn is_linear(&self) -> bool {
+        self.outer.is_empty()
+    }
+
+    /// The stride of the innermost loop.
+    pub fn stride(&self) -> isize {
+        self.inner.stride
     }
 
     /// The distance between most neighbours, in elements.
@@ -56,7 +61,7 @@ impl Walk {
 
     /// Whether each aligned group of `count` indices is adjacent elements.
     pub fn is_contiguous_by(&self, count: usize) -> bool {
-        self.inner.stride == 1 && (self.outer.is_empty() || self.inner.extent.is_multiple_of(count))
+        self.inner.stride == 1 && (self.is_linear() || self.inner.extent.is_multiple_of(count))
     }
 
     pub fn offset(&self, mut index: usize) -> isize {
@@ -72,7 +77,7 @@ impl Walk {
     /// Fills `table` with the offsets of the indices from `start` on.
     #[inline(always)]
     pub fn fill(&self, mut start: usize, mut table: &mut [MaybeUninit<isize>]) {
-        let mut run = self.inner.extent - if self.outer.is_empty() { start } else { start % self.inner.extent };
+        let mut run = self.inner.extent - if self.is_linear() { start } else { start % self.inner.extent };
         while !table.is_empty() {
             let (now, later) = table.split_at_mut(run.min(table.len()));
             let mut offset = self.offset(start);

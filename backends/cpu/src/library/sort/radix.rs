@@ -9,6 +9,10 @@ use super::{Crew, Record, Space};
 
 /// Fewer records than this are compared as whole numbers, which is stable only if their low halves are positions.
 pub(super) const SHORTEST: usize = 256;
+/// Up to this many, counting the smaller records of each is faster than any sort that branches.
+const LONGEST_RANKED: usize = 24;
+/// The records that are read before any is written, so that reads need not wait for the addresses of writes.
+const BATCH: usize = 8;
 /// Wider digits scatter to more lines than the caches keep open.
 const MOST_DIGIT_BITS: u32 = 11;
 
@@ -22,6 +26,13 @@ pub(super) type Histogram = [u32; 1 << MOST_DIGIT_BITS];
 pub(super) unsafe fn sort(mut space: Space, crew: Crew<'_>) -> Result<Space> {
     // SAFETY: the caller's promise.
     let records = unsafe { space.records() };
+    if records.len() <= LONGEST_RANKED {
+        for record in &*records {
+            // SAFETY: the records are distinct, so their ranks are the places of the spare array.
+            unsafe { space.spare.add(records.iter().filter(|&other| other < record).count()).write(*record) };
+        }
+        return Ok(space.flipped());
+    }
     if records.len() < SHORTEST {
         records.sort_unstable();
         return Ok(space);
@@ -60,9 +71,11 @@ unsafe fn pass(space: Space, crew: Crew<'_>, shift: u32, mask: usize) -> Result<
         crew.for_each_chunk(space.length, move |chunk, range| {
             let counts = space.histograms.add(chunk).cast::<u32>();
             counts.write_bytes(0, mask + 1);
-            for &record in &*space.stretch(range).records() {
-                *counts.add(digit(record)) += 1;
+            let (batches, rest) = space.stretch(range).records().as_chunks::<BATCH>();
+            for batch in batches {
+                batch.map(digit).into_iter().for_each(|digit| *counts.add(digit) += 1);
             }
+            rest.iter().for_each(|&record| *counts.add(digit(record)) += 1);
         })?;
         let (chunks, mut start) = (crew.chunks(space.length), 0);
         for digit in 0..=mask {
@@ -72,10 +85,15 @@ unsafe fn pass(space: Space, crew: Crew<'_>, shift: u32, mask: usize) -> Result<
         }
         crew.for_each_chunk(space.length, move |chunk, range| {
             let (places, spare) = (space.histograms.add(chunk).cast::<u32>(), space.spare);
-            for &record in &*space.stretch(range).records() {
+            let claim = |record: Record| {
                 let place = places.add(digit(record));
-                spare.add(place.replace(*place + 1) as usize).write(record);
+                spare.add(place.replace(*place + 1) as usize)
+            };
+            let (batches, rest) = space.stretch(range).records().as_chunks::<BATCH>();
+            for &batch in batches {
+                batch.map(claim).into_iter().zip(batch).for_each(|(to, record)| to.write(record));
             }
+            rest.iter().for_each(|&record| claim(record).write(record));
         })
     }
 }
