@@ -79,3 +79,19 @@ impl Tolerance {
         ))
     }
 }
+
+#[test]
+fn comparisons_catch_what_they_should() {
+    for (actual, expected, is_exact, is_near) in [
+        ("f32[2] nan 1", "f32[2] 0xffc00001 1", true, true),
+        ("f32[] 0x3f800004", "f32[] 1", false, true),
+        ("f32[] 0x3f800005", "f32[] 1", false, false),
+        ("f32[] 0x7f800001", "f32[] inf", false, false),
+        ("f32[] -0", "f32[] 0", false, false),
+        ("s32[2] 1 2", "s32[2] 1 3", false, false),
+        ("s32[1] 1", "u32[1] 1", false, false),
+    ] {
+        let agree = |tolerance: Tolerance| tolerance.compare(&array(actual), &array(expected)).is_ok();
+        assert_eq!([Tolerance::Exact, Tolerance::MathFunction].map(agree), [is_exact, is_near], "{actual}");
+    }
+}
