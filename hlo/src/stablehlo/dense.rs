@@ -11,6 +11,14 @@ pub struct Dense {
 }
 
 impl Dense {
+    /// Keeps one element if all are the same, so that how a constant is spelt makes no difference.
+    pub fn new(values: Literal) -> Self {
+        let ArrayShape { element, dims, .. } = values.shape().clone();
+        let (bytes, size) = (values.bytes(), element.host_bytes());
+        let is_uniform = !bytes.is_empty() && bytes[size..] == bytes[..bytes.len() - size];
+        Self { dims, values: if is_uniform { Literal::scalar_from_bits(element, values.bits(0)) } else { values } }
+    }
+
     /// Reads MLIR's raw form: little-endian elements of whole bytes, or just one. Older writers pack `i1` into bits.
     pub fn from_bytes(shape: &ArrayShape, bytes: &[u8]) -> Result<Self> {
         let is_pred = shape.element == ElementType::Pred;
@@ -28,7 +36,7 @@ impl Dense {
         } else {
             Literal::from_bytes(shape.clone(), bytes)
         };
-        Ok(Self { dims: shape.dims.clone(), values: values? })
+        Ok(Self { dims: shape.dims.clone(), ..Self::new(values?) })
     }
 
     pub fn is_splat(&self) -> bool {

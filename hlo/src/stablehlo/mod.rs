@@ -7,6 +7,8 @@ mod dense;
 mod import;
 mod locations;
 mod opcode;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tree;
 

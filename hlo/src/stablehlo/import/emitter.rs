@@ -77,7 +77,7 @@ impl<'a, 'p> Emitter<'a, 'p> {
         let declared = self.site.op.results.clone();
         if declared.len() != results.len() {
             return Err(self.site.invalid(format!(
-                "it has {} results, but declares {}",
+                "its number of results is {}, but it declares {}",
                 results.len(),
                 declared.len()
             )));

@@ -60,7 +60,7 @@ pub fn import(program: &Program) -> Result<Module> {
         }
     }
     let Some((site, entry_name)) = main.or(if public.len() == 1 { public.pop() } else { None }) else {
-        let reason = format!("there is no function @main, and {} other public functions", public.len());
+        let reason = "there is no function @main, nor exactly one public function".into();
         return Err(Error::Syntax { position: Place::START.in_file(&program.file), reason });
     };
     let entry = importer.function(site, entry_name)?;

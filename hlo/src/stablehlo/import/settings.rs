@@ -38,7 +38,7 @@ pub fn comparison(site: Site) -> Result<Comparison> {
         | (Some(b"UNSIGNED"), ElementKind::Unsigned | ElementKind::Pred) => false,
         (Some(other), _) => {
             return Err(
-                site.invalid(format!("a {} comparison does not suit {element}", String::from_utf8_lossy(other)))
+                site.invalid(format!("the comparison type {} does not suit {element}", String::from_utf8_lossy(other)))
             );
         }
     };

@@ -90,7 +90,7 @@ impl<'p> Site<'p> {
 
     pub fn regions<const N: usize>(self) -> Result<&'p [Region<'p>; N]> {
         let regions = &self.op.regions[..];
-        regions.try_into().map_err(|_| self.invalid(format!("it has {} regions, not {N}", regions.len())))
+        regions.try_into().map_err(|_| self.invalid(format!("its number of regions is {}, not {N}", regions.len())))
     }
 
     pub fn has(self, name: &str) -> bool {

@@ -37,7 +37,6 @@ impl<'s> Parser<'s> {
     fn dense(&mut self, shape: &ArrayShape, text_length: usize) -> Parsed<Dense> {
         self.expect("<")?;
         let place = self.place();
-        let with_values = |values| Dense { dims: shape.dims.clone(), values };
         let dense = match self.peek() {
             Some(b'"') => Dense::from_bytes(shape, &self.hex_string()?),
             Some(b'>') => Dense::from_bytes(shape, &[]),
@@ -45,9 +44,12 @@ impl<'s> Parser<'s> {
                 // The text, and not the type, bounds what is allocated.
                 let mut bytes = Vec::with_capacity(shape.elements().min(text_length) * shape.element.host_bytes());
                 self.nested_lists(shape, 0, &mut bytes)?;
-                Literal::from_bytes(shape.clone(), &bytes).map(with_values)
+                Literal::from_bytes(shape.clone(), &bytes).map(Dense::new)
             }
-            _ => Ok(with_values(Literal::scalar_from_bits(shape.element, self.element(shape.element)?))),
+            _ => {
+                let values = Literal::scalar_from_bits(shape.element, self.element(shape.element)?);
+                Ok(Dense { dims: shape.dims.clone(), values })
+            }
         };
         self.expect(">")?;
         dense.map_err(|error| match error {
@@ -67,7 +69,7 @@ impl<'s> Parser<'s> {
             parser.nested_lists(shape, dimension + 1, bytes)
         })?;
         if count != size {
-            let reason = format!("this list has {count} items, but dimension {dimension} of {shape} has {size}");
+            let reason = format!("this list has length {count}, but dimension {dimension} of {shape} is {size}");
             return Err(self.error_at(place, reason));
         }
         Ok(())

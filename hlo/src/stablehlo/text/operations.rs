@@ -58,7 +58,7 @@ impl<'s> Parser<'s> {
         op.results = self.types.new_values(&signature.outputs);
         let named: usize = names.iter().map(|&(_, count)| count).sum();
         if !names.is_empty() && named != op.results.len() {
-            let reason = format!("`{}` declares {} results, but names {named}", op.name, op.results.len());
+            let reason = format!("the number of results of `{}` is {}, not {named}", op.name, op.results.len());
             return Err(self.error_at(place, reason));
         }
         let mut next = op.results.start;

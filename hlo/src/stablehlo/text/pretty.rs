@@ -48,6 +48,9 @@ impl<'s> Parser<'s> {
     #[inline(never)]
     fn flat_form(&mut self, op: &mut Operation<'s>) -> Parsed<Signature> {
         match op.opcode {
+            Opcode::Unknown if !op.name.contains('.') => {
+                return Err(self.error_at(op.place, format!("expected an op, found `{}`", op.name)));
+            }
             Opcode::Unknown => return Err(self.unsupported(op)),
             Opcode::Constant if !self.at("(") => {
                 self.optional_dictionary(&mut op.attributes)?;

@@ -1,0 +1,82 @@
+//! Locations, donation and the choice of entry.
+
+use super::{function, read};
+
+#[test]
+fn locations() {
+    let describe = |location: &str| {
+        let op = function(&format!("  %0 = stablehlo.negate %v : tensor<2xf32> {location}"));
+        let source = format!(r#"#early = loc("g"(#late)) {op} #late = loc("b.py":3:4) #loop = loc("h"(#loop))"#);
+        let location = read(&source).unwrap().entry.instructions()[3].location.clone();
+        let stack: Vec<_> = location.stack.unwrap().iter().map(ToString::to_string).collect();
+        format!("{} at {}", location.name.as_deref().unwrap_or("-"), stack.join(" < "))
+    };
+    let locations = [
+        "",
+        "loc(unknown)",
+        r#"loc("name")"#,
+        r#"loc("caf\C3\A9.py":1:2 to :9)"#,
+        r#"loc("a.py":1:2 to 3:4)"#,
+        r#"loc("a.py":7)"#,
+        r#"loc("jit(f)/neg"(callsite("f"("a.py":1:2) at callsite(#early at "c.py":5:6))))"#,
+        "loc(callsite(unknown at #late))",
+        r#"loc("neg:"("jit(f)/neg"(#late)))"#,
+        r#"loc(fused<"why">["Neg:", unknown, "model/Neg", #late, "a.py":1:2])"#,
+        "loc(#loop)",
+    ];
+    insta::assert_snapshot!(locations.map(describe).join("\n"), @r"
+    - at t.mlir:2:3
+    - at t.mlir:2:3
+    name at t.mlir:2:3
+    - at café.py:1:2
+    - at a.py:1:2
+    - at a.py:7:1
+    jit(f)/neg at a.py:1:2 < b.py:3:4 < c.py:5:6
+    - at b.py:3:4
+    jit(f)/neg at b.py:3:4
+    model/Neg at b.py:3:4
+    h at t.mlir:2:3
+    ");
+}
+
+#[test]
+fn donation() {
+    let describe = |[a, b, c]: [&str; 3]| {
+        let source = format!(
+            "func.func @main(%t: !stablehlo.token, %a: tensor<i32> {{{a}}}, %b: tensor<f32> {{{b}}}, %c: tensor<f64> {{{c}}})
+               -> (!stablehlo.token, tensor<f32>, tensor<i32>) {{
+               return %t, %b, %a : !stablehlo.token, tensor<f32>, tensor<i32>
+             }}"
+        );
+        read(&source).map_or_else(|error| error.to_string(), |module| format!("{:?}", module.aliases))
+    };
+    let (donor, first, second) = ("jax.buffer_donor = true", "tf.aliasing_output = 1 : i32", "tf.aliasing_output = 2");
+    let cases = [
+        ["", first, "jax.buffer_donor = false"],
+        [donor, donor, donor],
+        [donor, second, ""],
+        [first, first, ""],
+        ["", "", first],
+        ["tf.aliasing_output = 3", "", ""],
+    ];
+    insta::assert_snapshot!(cases.map(describe).join("\n"), @r"
+    [Alias { parameter: 1, result: 0 }]
+    [Alias { parameter: 0, result: 1 }, Alias { parameter: 1, result: 0 }]
+    [Alias { parameter: 0, result: 0 }, Alias { parameter: 1, result: 1 }]
+    invalid func.func() at t.mlir:1:1: argument 2 is aliased to result 1, which already has an alias
+    invalid func.func() at t.mlir:1:1: argument 3 is aliased to result 1, which has another size
+    invalid func.func() at t.mlir:1:1: argument 1 is aliased to result 3, which does not exist
+    ");
+}
+
+#[test]
+fn the_entry_is_main_or_the_only_public_function() {
+    let cases = [
+        ("func.func @f() { return } func.func @main() { return }", ["main", "main"]),
+        ("module @m { func.func private @f() { return } func.func @g() { return } }", ["m", "g"]),
+    ];
+    for (source, names) in cases {
+        let module = read(source).unwrap();
+        assert_eq!([&module.name, module.entry.name()], names);
+    }
+}
