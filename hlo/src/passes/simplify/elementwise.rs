@@ -66,6 +66,9 @@ impl Simplifier<'_> {
             _ if right_identity(op, element) == Some(bits) => lhs,
             _ if right_absorber(op, element) == Some(bits) => rhs,
             ShiftLeft | ShiftRightLogical if bits >= element.bits() as u64 => self.filled_like(lhs, 0.0)?,
+            ShiftRightLogical if self.iota_bits(lhs).is_some_and(|used| bits >= used as u64) => {
+                self.filled_like(lhs, 0.0)?
+            }
             Power if scalar.number(0) == 2.0 => self.binary(Multiply, lhs, lhs)?,
             Divide if is_unsigned_power => self.binary_with(ShiftRightLogical, lhs, bits.ilog2().into())?,
             Remainder if is_unsigned_power => {
@@ -98,6 +101,9 @@ impl Simplifier<'_> {
         let Instruction { op, operands, .. } = &self.builder[x];
         match op {
             _ if self.element(x) == element => Ok(Some(x)),
+            Op::Iota { dimension, .. } if self.iota_bits(x).is_some_and(|used| counts_to(element, used)) => {
+                self.iota(element, &self.dims(x), *dimension).map(Some)
+            }
             Op::Convert(via) if holds_every(*via, self.element(operands[0])) => {
                 self.convert(operands[0], element).map(Some)
             }
@@ -112,6 +118,14 @@ impl Simplifier<'_> {
             Op::Bitcast(_) => self.bitcast(operands[0], element).map(Some),
             _ => Ok(None),
         }
+    }
+
+    /// How many low bits an integer iota uses, unless it wraps. JAX numbers its random values with a `u64` iota, whose
+    /// halves are then a `u32` iota and zero.
+    fn iota_bits(&self, id: Id) -> Option<usize> {
+        let Op::Iota { shape, dimension } = &self.builder[id].op else { return None };
+        let used = shape.dims[*dimension].next_power_of_two().ilog2() as usize;
+        counts_to(shape.element, used).then_some(used)
     }
 
     /// When no operand varies along some dimension, does the work without it.
@@ -150,6 +164,11 @@ impl Simplifier<'_> {
             _ => None,
         }
     }
+}
+
+/// Whether `element` is an integer type that holds every count of so many bits.
+fn counts_to(element: ElementType, bits: usize) -> bool {
+    element.is_integer() && bits + usize::from(element.is_signed()) <= element.bits()
 }
 
 /// Whether `wide` holds every value of `narrow`.

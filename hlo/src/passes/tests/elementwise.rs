@@ -65,6 +65,34 @@ fn dots_to_every_type() {
 }
 
 #[test]
+fn the_halves_of_an_iota() {
+    let body = "
+        %i = $iota dim = 0 : T<257xui64>
+        %eight = $constant dense<8> : T<257xui64>
+        %nine = $constant dense<9> : T<257xui64>
+        %0 = $shift_right_logical %i, %eight : T<257xui64>
+        %1 = $shift_right_logical %i, %nine : T<257xui64>
+        %2 = $convert %i : (T<257xui64>) -> T<257xui8>
+        %3 = $convert %i : (T<257xui64>) -> T<257xui32>
+        return %0, %1, %2, %3 : T<257xui64>, T<257xui64>, T<257xui8>, T<257xui32>";
+    assert_snapshot!(check("", body), @"
+    HloModule main
+
+    ENTRY main.0 {
+      iota.0 = u64[257] iota(), iota_dimension=0
+      constant.1 = u64[] constant(8)
+      broadcast.2 = u64[257] broadcast(constant.1), dimensions={}
+      shift-right-logical.3 = u64[257] shift-right-logical(iota.0, broadcast.2)
+      constant.4 = u64[] constant(0)
+      broadcast.5 = u64[257] broadcast(constant.4), dimensions={}
+      convert.6 = u8[257] convert(iota.0)
+      iota.7 = u32[257] iota(), iota_dimension=0
+      ROOT tuple.8 = (u64[257], u64[257], u8[257], u32[257]) tuple(shift-right-logical.3, broadcast.5, convert.6, iota.7)
+    }
+    ");
+}
+
+#[test]
 fn only_true_identities_go() {
     let body = "
         %zero = $constant dense<0.0> : T<8xf32>
