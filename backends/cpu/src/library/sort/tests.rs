@@ -8,13 +8,14 @@ use crate::library::testing::{run, to_bytes};
 /// Keys by position.
 type Keys = fn(&mut Rng, u64) -> u64;
 
-const KEYS: [Keys; 6] = [
+const KEYS: [Keys; 7] = [
     |rng, _| rng.u64(..),
     |rng, _| rng.u64(..3),
     |rng, _| rng.u64(..) & 0x8000_0001_c000_0f10,
     |rng, _| rng.u64(..5000) << 9,
     |_, position| position / 3,
     |_, position| !(position / 3),
+    |rng, _| rng.u64(..) >> rng.u32(32..64),
 ];
 
 fn check(call: Sort, keys: Keys, rng: &mut Rng) {
@@ -74,10 +75,10 @@ fn short_rows() {
 #[test]
 fn rows_that_threads_share() {
     let rng = &mut Rng::with_seed(2);
-    for (index, keys) in [(0, 0), (1, 2), (2, 5), (4, 3), (5, 1), (6, 2), (7, 3)] {
+    for (index, keys) in [(0, 0), (1, 6), (5, 6), (1, 2), (2, 5), (4, 3), (5, 1), (6, 2), (7, 3)] {
         check(form(index, [1, 3 * SHORTEST_CHUNK + 5, 1 + index % 2]), KEYS[keys], rng);
     }
-    check(form(2, [1, LONGEST_PRIVATE_ROW + 1, 1]), KEYS[0], rng);
+    check(form(2, [1, radix::LONGEST_UNSPLIT + 1, 1]), KEYS[0], rng);
 }
 
 #[test]
