@@ -6,3 +6,4 @@ pub mod library;
 pub mod link;
 pub mod loops;
 pub mod threads;
+pub mod wide;

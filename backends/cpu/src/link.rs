@@ -11,8 +11,8 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, ModuleError, ModuleReloc, ModuleRelocTarget};
 use xlift_hlo::{Error, Result};
 
-use crate::cranelift;
 use crate::loops::{Entry, Procedure};
+use crate::{cranelift, wide};
 
 /// Each procedure starts a cache line, which also aligns its constants and loops.
 const ALIGNMENT: usize = 64;
@@ -30,7 +30,7 @@ impl Compiler {
 
     /// The widest vectors that it compiles.
     pub fn vector_bytes(&self) -> usize {
-        cranelift::VECTOR_BYTES
+        if wide::is_available() { wide::VECTOR_BYTES } else { cranelift::VECTOR_BYTES }
     }
 
     /// Compiles with the emitter for the procedure's vector width. Vectors of 16 bytes always give code; wider ones
@@ -38,6 +38,7 @@ impl Compiler {
     pub fn compile(&self, procedure: &Procedure) -> Result<Option<Code>> {
         match procedure.vector_bytes {
             cranelift::VECTOR_BYTES => self.portable.compile(procedure).map(Some),
+            wide::VECTOR_BYTES if wide::is_available() => wide::compile(procedure),
             _ => Ok(None),
         }
     }

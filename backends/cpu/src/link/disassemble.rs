@@ -7,12 +7,11 @@ use super::Code;
 impl Code {
     /// One instruction a line, after its offset: in Intel syntax on x86-64, and as 32-bit words elsewhere.
     pub fn disassemble(&self) -> String {
-        let code = &self.bytes[self.entry..];
-        if cfg!(target_arch = "x86_64") { x86(code, self.entry as u64) } else { words(code) }
+        if cfg!(target_arch = "x86_64") { x86(self) } else { words(&self.bytes) }
     }
 }
 
-fn x86(code: &[u8], offset: u64) -> String {
+pub(super) fn x86(code: &Code) -> String {
     let mut formatter = IntelFormatter::new();
     let options = formatter.options_mut();
     options.set_space_after_operand_separator(true);
@@ -23,7 +22,7 @@ fn x86(code: &[u8], offset: u64) -> String {
     options.set_hex_suffix("");
 
     let (mut text, mut furthest_target) = (String::new(), 0);
-    for instruction in Decoder::with_ip(64, code, offset, DecoderOptions::NONE) {
+    for instruction in Decoder::with_ip(64, &code.bytes[code.entry..], code.entry as u64, DecoderOptions::NONE) {
         text += &format!("{:4x}  ", instruction.ip());
         formatter.format(&instruction, &mut text);
         text.push('\n');

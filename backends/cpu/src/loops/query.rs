@@ -1,8 +1,8 @@
 //! What both emitters ask of loop IR.
 
-use xlift_codegen::kernel::Binary;
+use xlift_codegen::kernel::{Binary, Type};
 
-use super::{IndexOp, Operand, Stmt};
+use super::{Class, IndexOp, Operand, Reg, Stmt};
 
 impl Stmt {
     /// Calls `visit` on each statement of a block, nested ones included, in order.
@@ -18,6 +18,23 @@ impl Stmt {
                 Self::Let(..) | Self::Set(..) | Self::Store(..) | Self::Call(..) | Self::Return(_) => {}
             }
         }
+    }
+}
+
+impl Class {
+    /// The type of its lanes. An index is a 64-bit integer.
+    pub(crate) fn element(self) -> Type {
+        match self {
+            Self::Index => Type::I64,
+            Self::Scalar(ty) | Self::Vector(ty) => ty,
+        }
+    }
+}
+
+impl Operand {
+    /// The register that it reads.
+    pub(crate) fn reg(self) -> Option<Reg> {
+        if let Self::Reg(reg) = self { Some(reg) } else { None }
     }
 }
 

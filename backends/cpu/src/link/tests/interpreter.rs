@@ -39,7 +39,7 @@ impl Machine<'_> {
                 Stmt::Let(reg, ref expr) => {
                     let class = self.procedure.classes[reg.index()];
                     for lane in 0..lanes(class, self.procedure.vector_bytes) {
-                        self.registers[reg.index()][lane] = self.lane(element(class), expr, lane);
+                        self.registers[reg.index()][lane] = self.lane(class.element(), expr, lane);
                     }
                 }
                 Stmt::Set(target, source) => self.registers[target.index()] = self.registers[source.index()],
@@ -93,7 +93,7 @@ impl Machine<'_> {
     /// Unspecified lanes are zero.
     fn lane(&self, ty: Type, expr: &Expr, lane: usize) -> u64 {
         let get = |reg: Reg, lane: usize| self.registers[reg.index()][lane];
-        let type_of = |reg: Reg| element(self.procedure.classes[reg.index()]);
+        let type_of = |reg: Reg| self.procedure.classes[reg.index()].element();
         match *expr {
             Expr::Argument(number) => number as u64,
             Expr::Constant(bits) => bits,

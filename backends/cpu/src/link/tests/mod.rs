@@ -59,15 +59,8 @@ fn at(offset: usize) -> Address {
     Address { base: MEMORY, index: None, offset: offset as i32 }
 }
 
-fn element(class: Class) -> Type {
-    match class {
-        Class::Index => Type::I64,
-        Class::Scalar(ty) | Class::Vector(ty) => ty,
-    }
-}
-
 fn cell(class: Class) -> Cell {
-    Cell { bytes: lane_bytes(element(class)) as u8, signed: false }
+    Cell { bytes: lane_bytes(class.element()) as u8, signed: false }
 }
 
 fn lanes(class: Class, vector_bytes: usize) -> usize {

@@ -67,12 +67,12 @@ fn check_on(
         let mut memory = vec![0; output + 32];
         for (number, &(class, _)) in operands.iter().enumerate() {
             for lane in 0..count {
-                write(&mut memory, 32 * number + lane * lane_bytes(element(class)), cell(class), case(lane)[number]);
+                write(&mut memory, 32 * number + lane * lane_bytes(class.element()), cell(class), case(lane)[number]);
             }
         }
         assert_eq!(run(memory.as_mut_ptr()), 0);
         for lane in 0..count {
-            let ty = element(class);
+            let ty = class.element();
             let (got, want) =
                 (read(&memory, output + lane * lane_bytes(ty), cell(class)), expected(case(lane)).unwrap());
             let both_nan = ty.is_float() && ty.number(got).is_nan() && ty.number(want).is_nan();
@@ -87,7 +87,7 @@ fn check_on(
 }
 
 fn operand(builder: &mut Builder, (class, source): (Class, Source), offset: usize) -> Reg {
-    let ty = element(class);
+    let ty = class.element();
     match source {
         Source::Load => builder.load(class, at(offset)),
         Source::Bitcast => {
@@ -112,7 +112,7 @@ fn operand(builder: &mut Builder, (class, source): (Class, Source), offset: usiz
 fn cases(operands: &[(Class, Source)], lane: usize, expected: &dyn Fn(&[u64]) -> Option<u64>) -> Vec<Vec<u64>> {
     let mut cases = vec![vec![]];
     for &(class, source) in operands {
-        let values = special_values(element(class));
+        let values = special_values(class.element());
         let values = match source {
             Source::Load | Source::Bitcast => values,
             Source::Constant(bits) | Source::Splat(bits) => vec![bits],
@@ -126,7 +126,7 @@ fn cases(operands: &[(Class, Source)], lane: usize, expected: &dyn Fn(&[u64]) ->
 
 /// Pairs of operands in each of the ways that an emitter may treat apart.
 fn pairs(class: Class) -> Vec<[(Class, Source); 2]> {
-    let values = special_values(element(class));
+    let values = special_values(class.element());
     let mut sources = vec![[Source::Load; 2], [Source::Bitcast; 2], [Source::Load, Source::Bitcast]];
     sources.extend([3, 7, 9, 15].map(|number| [Source::Load, Source::Constant(values[number])]));
     sources.extend([3, 11].map(|number| [Source::Constant(values[number]), Source::Load]));
@@ -139,7 +139,7 @@ fn pairs(class: Class) -> Vec<[(Class, Source); 2]> {
 
 fn check_binary(ops: &[Binary], types: &[Type]) {
     for (&op, class) in ops.iter().flat_map(|op| classes(types).map(move |class| (op, class))) {
-        let ty = element(class);
+        let ty = class.element();
         let valid = |a, b| match op {
             Binary::Div if !ty.is_float() => b != 0 && (a, b) != (1 << (ty.bits() - 1), ty.all_ones()),
             Binary::DivUnsigned => b != 0,
@@ -172,7 +172,7 @@ fn bitwise_ops() {
 fn unary_ops() {
     for op in [Unary::Sqrt, Unary::Floor, Unary::Ceil, Unary::Trunc, Unary::Nearest] {
         for class in classes(&FLOATS) {
-            let expected = |x: &[u64]| Some(op.apply(element(class), x[0]));
+            let expected = |x: &[u64]| Some(op.apply(class.element(), x[0]));
             check(&[(class, Source::Load)], |builder, x| builder.define(class, Expr::Unary(op, x[0])), expected);
         }
     }
@@ -181,7 +181,7 @@ fn unary_ops() {
 #[test]
 fn multiply_add() {
     for class in classes(&FLOATS) {
-        let expected = |x: &[u64]| Some(fused_multiply_add(element(class), [x[0], x[1], x[2]]));
+        let expected = |x: &[u64]| Some(fused_multiply_add(class.element(), [x[0], x[1], x[2]]));
         let build = |builder: &mut Builder, x: &[Reg]| builder.define(class, Expr::MulAdd(x[0], x[1], x[2]));
         check(&[(class, Source::Load); 3], build, expected);
     }
@@ -191,7 +191,7 @@ fn multiply_add() {
 fn comparisons_and_selects() {
     for relation in [Relation::Eq, Relation::Ne, Relation::Lt, Relation::Le, Relation::Below] {
         for class in classes(if relation == Relation::Below { &INTEGERS } else { &TYPES }) {
-            let ty = element(class);
+            let ty = class.element();
             let holds = |x: &[u64]| relation.holds(ty, x[0], x[1]);
             let compare = |builder: &mut Builder, x: &[Reg]| {
                 builder.define(retyped(class, ty.integer()), Expr::Compare(relation, x[0], x[1]))
@@ -211,7 +211,7 @@ fn comparisons_and_selects() {
 #[test]
 fn conversions() {
     for (class, to) in classes(&TYPES).flat_map(|class| TYPES.map(|to| (class, to))) {
-        let from = element(class);
+        let from = class.element();
         let fits = |bits| from.number(bits).abs() < 2f64.powi(to.bits() as i32 - 1);
         for (conversion, exists) in [
             (Conversion::Numeric, true),

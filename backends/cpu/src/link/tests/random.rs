@@ -66,15 +66,15 @@ impl Generator {
 
     fn cell(&mut self, class: Class) -> Cell {
         let narrow = Cell { bytes: self.random.u8(1..3), signed: self.random.bool() };
-        if element(class) == Type::I32 && self.random.bool() { narrow } else { cell(class) }
+        if class.element() == Type::I32 && self.random.bool() { narrow } else { cell(class) }
     }
 
     /// Defines a register. A float is clamped to `[-1, 1]`, which also removes NaN.
     fn tamed(&mut self, class: Class, expr: Expr) -> Reg {
         let mut reg = self.builder.define(class, expr);
-        if element(class).is_float() {
+        if class.element().is_float() {
             for (op, limit) in [(Binary::Greater, -1.0), (Binary::Lesser, 1.0)] {
-                let limit = self.builder.define(class, Expr::Constant(element(class).rounded(limit)));
+                let limit = self.builder.define(class, Expr::Constant(class.element().rounded(limit)));
                 reg = self.builder.define(class, Expr::Binary(op, reg, limit));
             }
         }
@@ -82,7 +82,7 @@ impl Generator {
     }
 
     fn leaf(&mut self, class: Class) -> Reg {
-        let (ty, count) = (element(class), self.lanes(class));
+        let (ty, count) = (class.element(), self.lanes(class));
         let expr = match self.random.u8(..4) {
             0 => Expr::Constant(self.bits(ty)),
             1 if count > 1 => Expr::Lanes((1..count).map(|_| self.bits(ty)).collect()),
@@ -95,7 +95,7 @@ impl Generator {
     }
 
     fn mask(&mut self, class: Class) -> Reg {
-        let (mask, ty) = (retyped(class, element(class).integer()), element(class));
+        let (mask, ty) = (retyped(class, class.element().integer()), class.element());
         let expr = match self.random.u8(..6) {
             0 => Expr::Binary(self.pick(&[Binary::And, Binary::Or, Binary::Xor]), self.mask(class), self.mask(mask)),
             1 => Expr::Binary(Binary::Xor, self.mask(class), self.builder.define(mask, Expr::Constant(ty.all_ones()))),
@@ -116,7 +116,7 @@ impl Generator {
     /// A new register, which is often computed from `a`.
     fn value_from(&mut self, class: Class, a: Reg) -> Reg {
         use Binary::*;
-        let (ty, count) = (element(class), self.lanes(class));
+        let (ty, count) = (class.element(), self.lanes(class));
         let other = self.pick(&TYPES);
         let expr = match (self.random.u8(..16), class) {
             (0, _) => Expr::Copy(a),

@@ -163,3 +163,110 @@ fn cranelift_selects_one_maximum_and_its_constants_are_not_listed() {
     assert_eq!((text.matches("maxps").count(), text.matches("cmpltps").count()), (1, 0), "{text}");
     assert!(text.ends_with("ret\n") || text.lines().last().unwrap().contains("jmp"), "{text}");
 }
+
+/// A loop that loads a vector of indices, and gathers at each.
+fn gather(vector_bytes: usize) -> Procedure {
+    let mut builder = Builder::new(vector_bytes);
+    builder.repeat(Operand::Constant(1024), vector_bytes, |builder, counter| {
+        let here = Address { index: Some((counter, 1)), ..at(0) };
+        let indices = builder.load(Class::Vector(Type::I32), here);
+        let indices: Vec<Reg> = (0..vector_bytes / 4)
+            .map(|lane| {
+                let scalar = builder.define(Class::Scalar(Type::I32), Expr::Lane(indices, lane));
+                builder.define(Class::Index, Expr::ToIndex(scalar))
+            })
+            .collect();
+        let addresses = indices.into_iter().map(|index| Address { index: Some((index, 4)), ..at(1024) }).collect();
+        let class = Class::Vector(Type::F32);
+        let gathered = builder.define(class, Expr::Gather(addresses, cell(class)));
+        builder.store(here, gathered);
+    });
+    builder.finish()
+}
+
+/// The wide emitter writes the same bytes on any machine, though only some can run them.
+fn wide(procedure: &Procedure) -> String {
+    let code = crate::wide::compile(procedure).unwrap().unwrap();
+    crate::link::disassemble::x86(&code)
+}
+
+#[test]
+fn wide_code_folds_loads_and_accumulates_in_place() {
+    assert_snapshot!(wide(&dot(32)), @"
+    20  vmovups ymm1, [0]
+    28  mov rcx, 0
+    2f  cmp rcx, rsi
+    32  jge 0x60
+    38  vmovups ymm2, [0]
+    40  vmovups ymm0, [rdi+rcx*4]
+    45  vmaxps ymm0, ymm0, ymm2
+    49  vfmadd231ps ymm1, ymm0, [rdi+rcx*4+0x1000]
+    53  lea rcx, [rcx+8]
+    57  cmp rcx, rsi
+    5a  jl 0x40
+    60  vmovups [rdi], ymm1
+    64  mov eax, 0
+    69  vzeroupper
+    6c  ret
+    ");
+}
+
+#[test]
+fn wide_code_keeps_indices_in_general_registers() {
+    assert_snapshot!(wide(&scatter(32)), @"
+     0  mov r8, rdi
+     3  mov rdi, 0
+     a  nop [rax+rax]
+    12  nop [rax+rax]
+    1a  nop [rax+rax]
+    20  mov ecx, [r8+rdi*4]
+    24  lea esi, [rcx+0x64]
+    27  cmp ecx, 0
+    2d  cmovl ecx, esi
+    30  cmp ecx, 0x64
+    36  jae 0x47
+    3c  movsxd rcx, ecx
+    3f  mov [r8+rcx*8+0x1000], rdi
+    47  lea rdi, [rdi+1]
+    4b  cmp rdi, 0x3e8
+    52  jl 0x20
+    58  mov eax, 0
+    5d  vzeroupper
+    60  ret
+    ");
+    assert_snapshot!(wide(&gather(32)), @"
+     0  mov rax, rsp
+     3  and rsp, 0xffffffffffffffe0
+     a  sub rsp, 0x40
+    11  mov [rsp+0x38], rax
+    16  mov rsi, rdi
+    19  mov rdi, 0
+    20  vmovups ymm0, [rsi+rdi]
+    25  vmovups [rsp], ymm0
+    2a  movsxd rcx, [rsp]
+    2e  vmovd xmm0, [rsi+rcx*4+0x400]
+    37  movsxd rcx, [rsp+4]
+    3c  vpinsrd xmm0, xmm0, [rsi+rcx*4+0x400], 1
+    47  movsxd rcx, [rsp+8]
+    4c  vpinsrd xmm0, xmm0, [rsi+rcx*4+0x400], 2
+    57  movsxd rcx, [rsp+0xc]
+    5c  vpinsrd xmm1, xmm0, [rsi+rcx*4+0x400], 3
+    67  movsxd rcx, [rsp+0x10]
+    6c  vmovd xmm0, [rsi+rcx*4+0x400]
+    75  movsxd rcx, [rsp+0x14]
+    7a  vpinsrd xmm0, xmm0, [rsi+rcx*4+0x400], 1
+    85  movsxd rcx, [rsp+0x18]
+    8a  vpinsrd xmm0, xmm0, [rsi+rcx*4+0x400], 2
+    95  movsxd rcx, [rsp+0x1c]
+    9a  vpinsrd xmm0, xmm0, [rsi+rcx*4+0x400], 3
+    a5  vinserti128 ymm0, ymm1, xmm0, 1
+    ab  vmovups [rsi+rdi], ymm0
+    b0  lea rdi, [rdi+0x20]
+    b4  cmp rdi, 0x400
+    bb  jl 0x20
+    c1  mov rsp, [rsp+0x38]
+    c6  mov eax, 0
+    cb  vzeroupper
+    ce  ret
+    ");
+}

@@ -1,0 +1,258 @@
+//! Turns machine IR into instructions on the homes of its variables.
+//!
+//! What lives in memory passes through scratch registers: `rax` for an address, `rdx` for a general value, and two
+//! vector registers. Those moves leave the flags alone.
+
+use iced_x86::Code::{self, *};
+use iced_x86::IcedError;
+use xlift_codegen::kernel::Type;
+
+use super::VECTOR_BYTES;
+use super::allocate::{Allocation, Home, RAX, RDX, VECTOR_SCRATCH};
+use super::assembler::{Assembler, Place, RSP};
+use super::machine::{Arg, Form, Inst, Memory, Op, Program, Var, View, Width};
+use crate::link;
+
+const PAGE_BYTES: u32 = 4096;
+const LOOP_ALIGNMENT: usize = 32;
+const ADDRESS: Place = Place::Register(RAX, Width::Qword);
+const STACK_POINTER: Place = Place::Register(RSP, Width::Qword);
+
+pub(super) fn encode(program: &Program, allocation: &Allocation) -> Result<link::Code, IcedError> {
+    let pool = program.pool.as_flattened();
+    let mut bytes = Vec::with_capacity(pool.len() + 8 * program.insts.len());
+    bytes.extend_from_slice(pool);
+    let mut encoder = Encoder { assembler: Assembler::new(bytes, program.labels), allocation };
+    encoder.prologue();
+    let mut ranges = vec![&program.insts[..]];
+    while let Some(range) = ranges.pop() {
+        encoder.range(range, &mut ranges);
+    }
+    Ok(link::Code { bytes: encoder.assembler.finish()?, entry: pool.len(), relocations: Vec::new() })
+}
+
+struct Encoder<'a> {
+    assembler: Assembler,
+    allocation: &'a Allocation,
+}
+
+/// The scratch register of this number for a value.
+fn scratch(width: Width, number: usize) -> Place {
+    Place::Register(if width.is_vector() { VECTOR_SCRATCH[number] } else { RDX }, width)
+}
+
+impl Encoder<'_> {
+    /// The size of the frame, which is aligned for vectors and ends with the caller's stack pointer.
+    fn frame_bytes(&self) -> Option<u32> {
+        let slots = self.allocation.frame_bytes;
+        (slots > 0).then(|| (slots + 8).next_multiple_of(VECTOR_BYTES as u32))
+    }
+
+    fn prologue(&mut self) {
+        for &number in &self.allocation.saved {
+            self.assembler.emit(Push_r64, &[Place::Register(number, Width::Qword)]);
+        }
+        let Some(size) = self.frame_bytes() else { return };
+        self.transfer(ADDRESS, STACK_POINTER, Width::Qword);
+        self.assembler.emit(And_rm64_imm32, &[STACK_POINTER, Place::Immediate(-(VECTOR_BYTES as i32), Width::Qword)]);
+        // Each page is touched in turn, so that an overflow meets the guard page.
+        for taken in (0..size).step_by(PAGE_BYTES as usize) {
+            let step = (size - taken).min(PAGE_BYTES);
+            self.assembler.emit(Sub_rm64_imm32, &[STACK_POINTER, Place::Immediate(step as i32, Width::Qword)]);
+            self.transfer(Place::stack(step - 8), ADDRESS, Width::Qword);
+        }
+    }
+
+    fn epilogue(&mut self, status: u32) {
+        if let Some(size) = self.frame_bytes() {
+            self.transfer(STACK_POINTER, Place::stack(size - 8), Width::Qword);
+        }
+        for &number in self.allocation.saved.iter().rev() {
+            self.assembler.emit(Pop_r64, &[Place::Register(number, Width::Qword)]);
+        }
+        self.transfer(ADDRESS, Place::Immediate(status as i32, Width::Dword), Width::Dword);
+        self.assembler.emit(VEX_Vzeroupper, &[]);
+        self.assembler.emit(Retnq, &[]);
+    }
+
+    /// Encodes instructions, except for the cold ranges among them, which it adds to `postponed`.
+    fn range<'a>(&mut self, insts: &'a [Inst], postponed: &mut Vec<&'a [Inst]>) {
+        let (mut cold_depth, mut cold_start) = (0, 0);
+        for (position, inst) in insts.iter().enumerate() {
+            match *inst {
+                Inst::EnterCold => {
+                    if cold_depth == 0 {
+                        cold_start = position + 1;
+                    }
+                    cold_depth += 1;
+                }
+                Inst::LeaveCold => {
+                    cold_depth -= 1;
+                    if cold_depth == 0 {
+                        postponed.push(&insts[cold_start..position]);
+                    }
+                }
+                _ if cold_depth > 0 => {}
+                Inst::Op(ref op) => self.op(op),
+                Inst::Label(label) => self.assembler.bind(label),
+                Inst::Jump(code, target) => self.assembler.jump(code, target),
+                Inst::Return(status) => self.epilogue(status),
+                Inst::EnterLoop { aligned: true, .. } => self.assembler.align(LOOP_ALIGNMENT),
+                Inst::EnterLoop { .. } | Inst::LeaveLoop => {}
+            }
+        }
+    }
+
+    fn home(&self, view: View) -> Place {
+        match self.allocation.homes[view.var.index()] {
+            Home::Register(number) => Place::Register(number, view.width),
+            Home::Stack(offset) => Place::stack(offset),
+            Home::Pool(offset) => Place::Pool(offset),
+        }
+    }
+
+    /// Where an argument is. An address may overwrite `rdx` as well as `rax`, so it is placed before any value.
+    fn place(&mut self, arg: Arg) -> Place {
+        match arg {
+            Arg::None => Place::None,
+            Arg::View(view) => self.home(view),
+            Arg::Immediate(value, width) => Place::Immediate(value, width),
+            Arg::Incoming(number) => Place::Register(number, Width::Qword),
+            Arg::Memory(Memory::Pool(offset)) => Place::Pool(offset),
+            Arg::Memory(Memory::Slot(slot, offset)) => match self.allocation.homes[slot.index()] {
+                Home::Stack(start) => Place::stack(start + offset),
+                _ => unreachable!("a slot is on the stack"),
+            },
+            Arg::Memory(Memory::At { base, index, offset }) => {
+                let base = self.pointer(base, RAX);
+                let spare = if base == RAX { RDX } else { RAX };
+                let index = index.map(|(index, scale)| (self.pointer(index, spare), scale));
+                if let Some((RDX, _)) = index {
+                    self.assembler.emit(Lea_r64_m, &[ADDRESS, Place::Memory { base, index, offset: 0 }]);
+                    return Place::Memory { base, index: None, offset };
+                }
+                Place::Memory { base, index, offset }
+            }
+        }
+    }
+
+    /// The register that holds a general variable, which is `spare` if it has none of its own.
+    fn pointer(&mut self, var: Var, spare: u8) -> u8 {
+        match self.home(var.view(Width::Qword)) {
+            Place::Register(number, _) => number,
+            home => {
+                self.transfer(Place::Register(spare, Width::Qword), home, Width::Qword);
+                spare
+            }
+        }
+    }
+
+    /// Copies a value of this width. A home on the stack is always written whole.
+    fn transfer(&mut self, to: Place, from: Place, width: Width) {
+        let whole = width.whole();
+        if to.at_width(whole) == from.at_width(whole) {
+            return;
+        }
+        let (code, width) = match (to, from) {
+            (Place::Register(..), Place::Immediate(_, Width::Dword)) => (Mov_r32_imm32, Width::Dword),
+            (Place::Register(..), Place::Immediate(..)) => (Mov_rm64_imm32, whole),
+            (Place::Register(..), _) if width.is_vector() => (VEX_Vmovups_ymm_ymmm256, whole),
+            (Place::Register(..), _) if width == Width::Dword => (Mov_r32_rm32, width),
+            (Place::Register(..), _) => (Mov_r64_rm64, whole),
+            (_, Place::Register(..)) if width.is_vector() => (VEX_Vmovups_ymmm256_ymm, whole),
+            (_, Place::Register(..)) => (Mov_rm64_r64, whole),
+            _ => {
+                self.transfer(scratch(width, 0), from, width);
+                return self.transfer(to, scratch(width, 0), width);
+            }
+        };
+        self.assembler.emit(code, &[to.at_width(width), from.at_width(width)]);
+    }
+
+    /// The register that holds a value, which is a scratch register if it is in memory.
+    fn in_register(&mut self, place: Place, width: Width, number: usize) -> Place {
+        if place.is_register() {
+            return place;
+        }
+        self.transfer(scratch(width, number), place, width);
+        scratch(width, number)
+    }
+
+    fn op(&mut self, op: &Op) {
+        let [a, b, _] = op.sources;
+        let (home, width) = op.result.map_or((Place::None, Width::Qword), |result| (self.home(result), result.width));
+        let target = if home.is_register() || home == Place::None { home } else { scratch(width, 0) };
+        let computed = match op.form {
+            Form::Move => self.place(a),
+            Form::Plain(code, flexible) => self.plain(code, target, op.sources, flexible),
+            Form::Commutative(code) => {
+                let swapped = matches!((a, b), (Arg::View(a), Arg::View(_)) if !self.home(a).is_register());
+                self.plain(code, target, if swapped { [b, a, Arg::None] } else { op.sources }, Some(1))
+            }
+            Form::Tied { code, commutative } => {
+                let (a, b) = (self.place(a), self.place(b));
+                let (a, b) = if commutative && b == target { (b, a) } else { (a, b) };
+                let target = if a != target && b.reads(target) { scratch(width, 0) } else { target };
+                self.transfer(target, a, width);
+                self.assembler.emit(code, &[target, b]);
+                target
+            }
+            Form::MulAdd(ty) => self.multiply_add(ty, target, op.sources),
+            Form::Divide { signed } => self.divide(signed, width, a, b),
+        };
+        self.transfer(home, computed, width);
+    }
+
+    fn plain(&mut self, code: Code, target: Place, sources: [Arg; 3], flexible: Option<u8>) -> Place {
+        let mut operands = [target, self.place(sources[0]), self.place(sources[1]), self.place(sources[2])];
+        let mut vectors = 0;
+        for (position, source) in (0..).zip(sources) {
+            let operand = &mut operands[usize::from(position) + 1];
+            if let Arg::View(View { width, .. }) = source
+                && !operand.is_register()
+                && flexible != Some(position)
+            {
+                *operand = self.in_register(*operand, width, vectors);
+                vectors += usize::from(width.is_vector());
+            }
+        }
+        self.assembler.emit(code, &operands);
+        target
+    }
+
+    /// x86 has a form for each choice of the source to overwrite, and of the one in memory.
+    fn multiply_add(&mut self, ty: Type, target: Place, sources: [Arg; 3]) -> Place {
+        let [into_addend, factor_in_memory, addend_in_memory] = if ty == Type::F32 {
+            [VEX_Vfmadd231ps_ymm_ymm_ymmm256, VEX_Vfmadd132ps_ymm_ymm_ymmm256, VEX_Vfmadd213ps_ymm_ymm_ymmm256]
+        } else {
+            [VEX_Vfmadd231pd_ymm_ymm_ymmm256, VEX_Vfmadd132pd_ymm_ymm_ymmm256, VEX_Vfmadd213pd_ymm_ymm_ymmm256]
+        };
+        let places = sources.map(|source| self.place(source));
+        let find = |test: &dyn Fn(Place) -> bool| places.iter().rposition(|&place| test(place));
+        let overwritten = find(&|place| place == target).or_else(|| find(&|place| !place.is_register())).unwrap_or(2);
+        self.transfer(target, places[overwritten], Width::Ymm);
+        let (code, second, third) = match (overwritten, places) {
+            (2, [a, b, _]) if a.is_register() => (into_addend, a, b),
+            (2, [a, b, _]) => (into_addend, b, a),
+            (_, [.., c]) if c.is_register() => (factor_in_memory, c, places[1 - overwritten]),
+            (_, [.., c]) => (addend_in_memory, places[1 - overwritten], c),
+        };
+        let second = self.in_register(second, Width::Ymm, 1);
+        self.assembler.emit(code, &[target, second, third]);
+        target
+    }
+
+    fn divide(&mut self, signed: bool, width: Width, dividend: Arg, divisor: Arg) -> Place {
+        let (quotient, dividend, divisor) = (Place::Register(RAX, width), self.place(dividend), self.place(divisor));
+        self.transfer(quotient, dividend, width);
+        let (extend, signed_code, unsigned_code) =
+            if width == Width::Qword { (Cqo, Idiv_rm64, Div_rm64) } else { (Cdq, Idiv_rm32, Div_rm32) };
+        if signed {
+            self.assembler.emit(extend, &[]);
+        } else {
+            self.transfer(Place::Register(RDX, width), Place::Immediate(0, Width::Dword), width);
+        }
+        self.assembler.emit(if signed { signed_code } else { unsigned_code }, &[divisor]);
+        quotient
+    }
+}

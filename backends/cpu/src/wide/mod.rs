@@ -1,0 +1,37 @@
+//! The wide emitter: it compiles procedures of 32-byte vectors that make no call, for x86-64 with AVX2.
+//!
+//! It takes four steps, none worse than n log n:
+//!
+//! 1. `select` turns statements into machine instructions on any number of variables.
+//! 2. `liveness` gives each variable one interval, and merges those that should share a register.
+//! 3. `allocate` gives each a home for its whole life: a register, a stack slot or the constant pool.
+//! 4. `encode` writes the bytes. Where an instruction cannot read a home in memory, it uses a scratch register.
+
+mod allocate;
+mod assembler;
+mod encode;
+mod liveness;
+mod machine;
+mod select;
+
+use xlift_hlo::{Error, Result};
+
+use crate::isa::Isa;
+use crate::link::Code;
+use crate::loops::Procedure;
+
+/// The width of this emitter's vectors.
+pub const VECTOR_BYTES: usize = 32;
+
+/// Whether this machine runs the emitter's code, which follows the System V calling convention.
+pub(crate) fn is_available() -> bool {
+    cfg!(unix) && Isa::detect() == Isa::Avx2
+}
+
+/// Gives nothing for a procedure that makes a call.
+pub(crate) fn compile(procedure: &Procedure) -> Result<Option<Code>> {
+    let Some(program) = select::select(procedure) else { return Ok(None) };
+    let allocation = allocate::allocate(&program, &liveness::analyze(&program));
+    let code = encode::encode(&program, &allocation);
+    code.map(Some).map_err(|error| Error::Internal(format!("cannot encode an instruction: {error}")))
+}
