@@ -9,13 +9,14 @@ use xlift_codegen::HostFunctions;
 
 use crate::op::CustomCall;
 use crate::{
-    Backend, Buffer, Error, Executable, HostResult, InterpBackend, Literal, Module, NativeType, Result, Stage,
+    Backend, Buffer, CpuBackend, CpuOptions, Error, Executable, HostResult, InterpBackend, Literal, Module, NativeType,
+    Result, Stage,
 };
 
 /// Makes a client with the settings of the environment.
 type Constructor = fn() -> Result<Client>;
 
-const BACKENDS: &[(&str, Constructor)] = &[("interp", || Ok(Client::new(InterpBackend)))];
+const BACKENDS: &[(&str, Constructor)] = &[("cpu", Client::cpu), ("interp", || Ok(Client::new(InterpBackend)))];
 
 /// Compiles programs for one backend, and moves data to it. Clones share the backend.
 #[derive(Clone)]
@@ -30,6 +31,11 @@ impl Client {
     pub fn new(backend: impl Backend + 'static) -> Self {
         let dump_folder = env::var_os("XLIFT_DUMP_TO").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         Self { backend: Arc::new(backend), functions: HostFunctions::default(), dump_folder }
+    }
+
+    /// A client for this machine's processor, with the settings of the environment.
+    pub fn cpu() -> Result<Self> {
+        Ok(Self::new(CpuBackend::new(CpuOptions::from_env()?)?))
     }
 
     /// A client for one of the [`backend_names`](Self::backend_names), with the settings of the environment.
@@ -59,7 +65,7 @@ impl Client {
     /// ```
     /// use xlift::{Client, Literal};
     ///
-    /// let mut client = Client::named("interp")?;
+    /// let mut client = Client::cpu()?;
     /// client.register("count", |_, arguments| Ok(vec![Literal::scalar(arguments[0].shape().elements() as i32)]));
     /// let count = client.compile(&xlift::parse(
     ///     "func.func @main(%x: tensor<2xf32>) -> tensor<i32> {

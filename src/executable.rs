@@ -69,7 +69,7 @@ impl Executable {
     /// is copied first otherwise.
     ///
     /// ```
-    /// let client = xlift::Client::named("interp")?;
+    /// let client = xlift::Client::cpu()?;
     /// let accumulate = client.compile(&xlift::parse(
     ///     "func.func @main(%sum: tensor<i32> {tf.aliasing_output = 0 : i32}, %x: tensor<i32>) -> tensor<i32> {
     ///        %next = stablehlo.add %sum, %x : tensor<i32>
@@ -95,7 +95,7 @@ impl Executable {
     /// ```
     /// use xlift::{CancelHandle, Client, Error};
     ///
-    /// let endless = Client::named("interp")?.compile(&xlift::parse(
+    /// let endless = Client::cpu()?.compile(&xlift::parse(
     ///     "func.func @main() -> tensor<i1> {
     ///        %true = stablehlo.constant dense<true> : tensor<i1>
     ///        %end = stablehlo.while(%go = %true) : tensor<i1>

@@ -10,7 +10,7 @@
 //!        return %product : tensor<3xf32>
 //!      }",
 //! )?;
-//! let client = xlift::Client::named("interp")?;
+//! let client = xlift::Client::cpu()?;
 //! let multiply = client.compile(&module)?;
 //!
 //! let x = client.buffer(&[3], &[1f32, 2.0, 3.0])?;
@@ -45,6 +45,7 @@ pub use executable::{Executable, Run};
 pub use half::{bf16, f16};
 pub use program::{load, parse};
 pub use xlift_codegen::{Backend, CancelHandle, HostResult, Stage};
+pub use xlift_cpu::{CpuBackend, CpuOptions, Isa};
 pub use xlift_hlo::{
     Alias, ArrayShape, Builder, Computation, Dims, ElementKind, ElementType, Error, HostError, Id, Instruction,
     Literal, Location, MemorySpace, Module, NativeType, Op, Position, Result, Shape, op,

@@ -22,6 +22,7 @@ pub mod stablehlo;
 mod testing;
 mod text;
 mod verify;
+mod view;
 
 pub use builder::Builder;
 pub use computation::{Computation, Id, Instruction};
@@ -35,3 +36,4 @@ pub use op::Op;
 pub use outside::{HostError, Outside};
 pub use shape::{ArrayShape, Dims, MemorySpace, Shape, gcd};
 pub use verify::verify;
+pub use view::View;

@@ -11,11 +11,16 @@ mod random;
 mod reductions;
 mod running;
 
-use xlift::{Client, InterpBackend};
+use xlift::{Client, CpuBackend, CpuOptions, InterpBackend, Isa};
 
 /// Every way to run a program on this machine, each with a name for failures to show.
 fn backends() -> Vec<(&'static str, Client)> {
-    vec![("evaluator", Client::new(InterpBackend))]
+    let cpu = |isa, threads| Client::new(CpuBackend::new(CpuOptions { isa, threads }).unwrap());
+    let mut backends = vec![("evaluator", Client::new(InterpBackend)), ("Cranelift alone", cpu(Isa::Portable, 2))];
+    if Isa::detect() == Isa::Avx2 {
+        backends.push(("wide", cpu(Isa::Avx2, 3)));
+    }
+    backends
 }
 
 /// Runs a test on each backend. The output of a failed test ends with the backend that it failed on.

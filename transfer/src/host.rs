@@ -78,12 +78,7 @@ impl TransferManager for HostTransferManager {
     }
 
     fn to_literal(&self, buffer: &DeviceBuffer) -> Result<Event<Literal>> {
-        let (shape, device) = (buffer.shape(), self.contents(buffer)?);
-        let unpack = |host: &mut [u8]| {
-            packing::unpack(shape.element, device, host);
-            Ok(())
-        };
-        Literal::fill(shape.clone(), unpack).map(Event::ready)
+        packing::to_literal(buffer.shape(), self.contents(buffer)?).map(Event::ready)
     }
 
     fn copy(&self, buffer: &DeviceBuffer) -> Result<DeviceBuffer> {

@@ -3,7 +3,7 @@
 //! As in XLA, an array is one flat run with no padding between rows, and the first element of a byte is in its lowest
 //! bits. The spare bits of the last byte mean nothing: packing clears them, and kernels may leave anything there.
 
-use xlift_hlo::ElementType;
+use xlift_hlo::{ArrayShape, ElementType, Literal, Result};
 
 /// Writes the bytes of a literal in the form that they have on a device.
 ///
@@ -52,6 +52,14 @@ fn unpack_groups<const N: usize>(device: &[u8], host: &mut [u8]) {
     if let Some(&last) = device.get(groups.len()) {
         split(last, rest);
     }
+}
+
+/// A copy on the host of the array whose bytes on a device are `device`.
+pub fn to_literal(shape: &ArrayShape, device: &[u8]) -> Result<Literal> {
+    Literal::fill(shape.clone(), |host| {
+        unpack(shape.element, device, host);
+        Ok(())
+    })
 }
 
 #[cfg(test)]

@@ -5,7 +5,9 @@ mod context;
 pub mod elementwise;
 pub mod kernel;
 pub mod library;
+mod lower;
 mod math;
+pub mod plan;
 
 pub use backend::{Backend, Executable, Launch, Stage};
 pub use context::{CancelHandle, HostFunctions, HostResult, RunContext};

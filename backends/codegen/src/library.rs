@@ -1,6 +1,7 @@
 //! The steps that a backend runs with hand-written routines.
 
-use xlift_hlo::ElementType;
+use xlift_hlo::passes::sort_key_count;
+use xlift_hlo::{ArrayShape, Computation, ElementType};
 
 /// One loop of a [`Contraction`]. Strides count elements, and may be zero or negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +54,24 @@ pub struct Sort {
     pub order: SortOrder,
 }
 
+impl Sort {
+    /// The sort of these operands along a dimension, with a result for each.
+    pub(crate) fn new<'a>(
+        operands: impl Iterator<Item = &'a ArrayShape>,
+        dimension: usize,
+        comparator: &Computation,
+    ) -> Self {
+        let operands: Vec<_> = operands.collect();
+        let dims = &operands[0].dims;
+        Self {
+            sizes: [dims[..dimension].iter().product(), dims[dimension], dims[dimension + 1..].iter().product()],
+            operands: operands.iter().map(|operand| operand.element).collect(),
+            results: (0..operands.len()).collect(),
+            order: sort_key_count(comparator).map_or(SortOrder::Comparator, SortOrder::Keys),
+        }
+    }
+}
+
 /// What decides the order of a [`Sort`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SortOrder {
@@ -73,6 +92,13 @@ pub struct TopK {
     pub length: usize,
     /// How many to keep, from 1 to `length`.
     pub k: usize,
+}
+
+impl TopK {
+    pub(crate) fn new(operand: &ArrayShape, k: usize) -> Self {
+        let length = operand.dims[operand.rank() - 1];
+        Self { element: operand.element, rows: operand.elements() / length, length, k }
+    }
 }
 
 /// A step that a backend runs with a hand-written routine.

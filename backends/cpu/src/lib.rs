@@ -1,9 +1,22 @@
-//! The CPU backend of xlift.
+//! The CPU backend of xlift: the whole program becomes native code.
+//!
+//! Kernels are tiled and vectorised into loop IR, which the wide emitter or Cranelift turns into machine code. The
+//! schedule becomes one more procedure, which calls them directly and reaches Rust only for threads, library routines
+//! and the host.
 
-pub mod cranelift;
-pub mod isa;
-pub mod library;
-pub mod link;
-pub mod loops;
-pub mod threads;
-pub mod wide;
+mod backend;
+mod compile;
+mod cranelift;
+mod executable;
+mod isa;
+mod library;
+mod link;
+mod loops;
+mod program;
+mod runtime;
+mod threads;
+mod vectorize;
+mod wide;
+
+pub use backend::{CpuBackend, CpuOptions};
+pub use isa::Isa;

@@ -33,13 +33,12 @@ impl Compiler {
         if wide::is_available() { wide::VECTOR_BYTES } else { cranelift::VECTOR_BYTES }
     }
 
-    /// Compiles with the emitter for the procedure's vector width. Vectors of 16 bytes always give code; wider ones
-    /// give none if the host lacks them or the procedure makes a call.
-    pub fn compile(&self, procedure: &Procedure) -> Result<Option<Code>> {
+    /// Compiles with the emitter for the procedure's vector width. Only those of 16 bytes may make calls.
+    pub fn compile(&self, procedure: &Procedure) -> Result<Code> {
         match procedure.vector_bytes {
-            cranelift::VECTOR_BYTES => self.portable.compile(procedure).map(Some),
+            cranelift::VECTOR_BYTES => self.portable.compile(procedure),
             wide::VECTOR_BYTES if wide::is_available() => wide::compile(procedure),
-            _ => Ok(None),
+            bytes => Err(Error::Internal(format!("this machine has no vectors of {bytes} bytes"))),
         }
     }
 }

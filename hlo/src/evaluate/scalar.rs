@@ -186,7 +186,8 @@ fn float_binary(op: BinaryOp, ty: ElementType, a: u64, b: u64) -> u64 {
         BinaryOp::Maximum | BinaryOp::Minimum if y.is_nan() => return b,
         BinaryOp::Maximum => return if x.total_cmp(&y).is_ge() { a } else { b },
         BinaryOp::Minimum => return if x.total_cmp(&y).is_le() { a } else { b },
-        BinaryOp::Power => libm::pow(x, y),
+        // The `libm` crate's `pow` is off by over 100 ULPs for some exponents beyond 2^31.
+        BinaryOp::Power => x.powf(y),
         BinaryOp::Atan2 => libm::atan2(x, y),
         _ => unreachable!("{} takes integers", op.name()),
     };

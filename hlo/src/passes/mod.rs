@@ -1,6 +1,6 @@
 //! The passes that make a module ready for a backend.
 //!
-//! [`optimize`] leaves a module in this canonical form, which backends rely on:
+//! [`optimize`] puts a module in this canonical form, which backends rely on, and then fuses it:
 //!
 //! - There is no `call`, token or `after-all`, and no dead instruction. Effects happen in the order listed.
 //! - Every parameter is an array. A `tuple` is only ever a flat root, and the root of the entry, of a loop body and of
@@ -13,6 +13,7 @@
 //! - A `broadcast` keeps the order of its operand's dimensions, none of which has size 1.
 
 mod flatten;
+mod fusion;
 mod liveness;
 mod prune;
 mod rewrite;
@@ -23,6 +24,8 @@ mod tests;
 
 use std::sync::Arc;
 
+pub use fusion::{Reduction, Scan, UNROLLED_TERMS};
+pub use simplify::right_identity;
 pub use sort_order::sort_key_count;
 
 use crate::{Computation, Error, Module, Result, verify};
@@ -30,8 +33,14 @@ use crate::{Computation, Error, Module, Result, verify};
 /// What the passes need to know about a backend.
 #[derive(Clone, Debug)]
 pub struct Target {
-    /// A dot with fewer multiply-adds than this is fused as a reduction.
+    /// A matrix product with fewer multiply-adds than this is fused as a reduction.
     pub fused_product_limit: usize,
+    /// Loops over at most this many points gain nothing from threads.
+    pub serial_work: usize,
+    /// The fewest independent rows that fusion may leave larger loops with.
+    pub parallel_rows: usize,
+    /// The most that the stages of a kernel may hold for one row.
+    pub cache_bytes: usize,
 }
 
 type Pass = fn(&Arc<Computation>, &Target) -> Result<Arc<Computation>>;
@@ -42,6 +51,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("early prune", |entry, _| prune::prune(entry)),
     ("simplify", |entry, _| simplify::simplify(entry)),
     ("prune", |entry, _| prune::prune(entry)),
+    ("fuse", fusion::fuse),
 ];
 
 /// An equivalent module in canonical form, with the same flattened parameters, results and aliases.

@@ -28,10 +28,10 @@ pub(crate) fn is_available() -> bool {
     cfg!(unix) && Isa::detect() == Isa::Avx2
 }
 
-/// Gives nothing for a procedure that makes a call.
-pub(crate) fn compile(procedure: &Procedure) -> Result<Option<Code>> {
-    let Some(program) = select::select(procedure) else { return Ok(None) };
+/// Compiles a procedure that makes no call.
+pub(crate) fn compile(procedure: &Procedure) -> Result<Code> {
+    let program = select::select(procedure).ok_or_else(|| Error::Internal("wide code cannot make calls".into()))?;
     let allocation = allocate::allocate(&program, &liveness::analyze(&program));
     let code = encode::encode(&program, &allocation);
-    code.map(Some).map_err(|error| Error::Internal(format!("cannot encode an instruction: {error}")))
+    code.map_err(|error| Error::Internal(format!("cannot encode an instruction: {error}")))
 }

@@ -25,7 +25,7 @@ fn all_ones(element: ElementType) -> u64 {
 }
 
 /// The bits of the `y` for which `op(x, y)` is always `x`.
-pub(super) fn right_identity(op: BinaryOp, element: ElementType) -> Option<u64> {
+pub fn right_identity(op: BinaryOp, element: ElementType) -> Option<u64> {
     use BinaryOp::*;
     let ones = all_ones(element);
     Some(match (op, element.kind()) {

@@ -32,6 +32,7 @@ mod slicing;
 mod sort;
 mod unroll;
 
+pub use constants::right_identity;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 

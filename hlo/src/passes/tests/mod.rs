@@ -19,6 +19,8 @@ use crate::op::CustomCall;
 use crate::stablehlo::read_text;
 use crate::{ArrayShape, ElementType, Literal, Location, Module, Outside, Result, evaluate};
 
+const TARGET: Target = Target { fused_product_limit: 4096, serial_work: 1024, parallel_rows: 8, cache_bytes: 64 << 10 };
+
 /// Reads a `main` of StableHLO text whose last line returns, with `T<` for `tensor<` and `$` for `stablehlo.`.
 fn read(parameters: &str, body: &str) -> Module {
     let (_, results) = body.rsplit_once(" : ").expect("the last line returns");
@@ -29,7 +31,7 @@ fn read(parameters: &str, body: &str) -> Module {
 /// Runs the passes that make the canonical form.
 fn canonicalize(module: &Module) -> Result<Module> {
     let last = PASSES.iter().position(|&(name, _)| name == "prune").unwrap();
-    run(&PASSES[..=last], module, &Target { fused_product_limit: 0 })
+    run(&PASSES[..=last], module, &TARGET)
 }
 
 /// The optimised program, as text.

@@ -44,10 +44,6 @@ fn ulps(element: ElementType, actual: f64, exact: f64) -> f64 {
 }
 
 fn reference(op: &Op, operands: &[Literal]) -> Literal {
-    if let (Op::Binary(BinaryOp::Power), [x, y]) = (op, operands) {
-        // The `libm` crate's `pow` is off by over 100 ULPs for some exponents beyond 2^31.
-        return numbers(ElementType::F64, (0..x.shape().elements()).map(|i| x.number(i).powf(y.number(i))));
-    }
     let wide: Vec<_> = operands.iter().map(|operand| converted(ElementType::F64, operand.clone())).collect();
     expected(op, ElementType::F64, &wide).unwrap()
 }

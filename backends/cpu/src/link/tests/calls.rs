@@ -40,7 +40,7 @@ fn caller(vector_bytes: usize) -> Procedure {
 #[test]
 fn calls_pass_addresses_and_stop_at_a_failure() {
     for target in targets() {
-        let compile = |procedure| target.compiler.compile(&procedure).unwrap().unwrap();
+        let compile = |procedure| target.compiler.compile(&procedure).unwrap();
         let image = link(vec![compile(caller(16)), compile(product(target.vector_bytes))]).unwrap();
         for (status, expected) in [(0, [42, 3, 4, 25]), (9, [42, 3, 4, 0])] {
             let mut memory = [0usize; 4];
@@ -53,12 +53,12 @@ fn calls_pass_addresses_and_stop_at_a_failure() {
 
 #[test]
 fn only_cranelift_makes_calls() {
-    assert!(Compiler::new().unwrap().compile(&caller(32)).unwrap().is_none());
+    assert!(Compiler::new().unwrap().compile(&caller(32)).is_err());
 }
 
 #[test]
 fn a_missing_procedure_is_an_error() {
-    let code = Compiler::new().unwrap().compile(&caller(16)).unwrap().unwrap();
+    let code = Compiler::new().unwrap().compile(&caller(16)).unwrap();
     let error = link(vec![code]).err().unwrap();
     assert_eq!(error.to_string(), "internal error: procedure 1 is called but not linked");
 }

@@ -40,7 +40,7 @@ impl Target {
     /// Compiles a procedure whose first argument points to all the memory that it uses.
     fn load(&self, procedure: &Procedure) -> impl Fn(*mut u8) -> u32 + use<> {
         let code = self.compiler.compile(procedure).unwrap_or_else(|error| panic!("{error}\n{procedure}"));
-        let image = link(vec![code.unwrap()]).unwrap();
+        let image = link(vec![code]).unwrap();
         // SAFETY: the image is alive, and each test gives its procedure the memory that it addresses.
         move |memory| unsafe { image.entry(0)(memory.cast(), 1, 2, 3) }
     }

@@ -159,7 +159,7 @@ fn clif() {
 fn cranelift_selects_one_maximum_and_its_constants_are_not_listed() {
     let mut procedure = dot(16);
     procedure.body[2] = Stmt::Let(Reg(2), Expr::Constant(0x3f80_0000));
-    let text = Compiler::new().unwrap().compile(&procedure).unwrap().unwrap().disassemble();
+    let text = Compiler::new().unwrap().compile(&procedure).unwrap().disassemble();
     assert_eq!((text.matches("maxps").count(), text.matches("cmpltps").count()), (1, 0), "{text}");
     assert!(text.ends_with("ret\n") || text.lines().last().unwrap().contains("jmp"), "{text}");
 }
@@ -186,7 +186,7 @@ fn gather(vector_bytes: usize) -> Procedure {
 
 /// The wide emitter writes the same bytes on any machine, though only some can run them.
 fn wide(procedure: &Procedure) -> String {
-    let code = crate::wide::compile(procedure).unwrap().unwrap();
+    let code = crate::wide::compile(procedure).unwrap();
     crate::link::disassemble::x86(&code)
 }
 

@@ -1,0 +1,159 @@
+//! Finding the loops in which index arithmetic is simplest.
+//!
+//! A nest starts as flat loops over positions. Where its expressions divide a counter, the loop is split in two; where
+//! they test one, the nest is cut into pieces. Building it again then leaves plain strides and no tests, and dimensions
+//! that nothing tells apart stay one long loop.
+
+use xlift_hlo::gcd;
+
+use crate::kernel::{Action, Atom, Axis, AxisKind, Graph, Index, Nest, Node};
+
+/// The most times that one piece is built again.
+const ROUNDS: usize = 12;
+/// A row of at least this many points gets a loop of its own. Shorter ones run together, to fill vectors.
+const LONG_ROW: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Loop {
+    axis: Axis,
+    /// Which of the two positions it advances, and by how much.
+    position: usize,
+    stride: usize,
+}
+
+/// Loops that visit a box within two nested ranges of positions.
+#[derive(Clone)]
+pub(super) struct Domain {
+    loops: Vec<Loop>,
+    origins: [usize; 2],
+    /// The first loop keeps a multiple of this extent, and is never cut, unless this is 1.
+    rows: usize,
+}
+
+impl Domain {
+    /// All pairs of an outer and an inner position.
+    pub fn new(ranges: [(usize, AxisKind); 2], rows: usize) -> Self {
+        let loops = ranges.into_iter().enumerate().filter(|(_, (extent, _))| *extent > 1);
+        let loops = loops.map(|(position, (extent, kind))| Loop { axis: Axis { extent, kind }, position, stride: 1 });
+        let mut domain = Self { loops: loops.collect(), origins: [0, 0], rows };
+        if rows > 1 && ranges[0].0 / rows >= LONG_ROW {
+            domain.split(0, ranges[0].0 / rows);
+        }
+        domain
+    }
+
+    /// Covers the domain with at most `pieces` nests, each made by `build` from its two positions.
+    pub fn nests(self, pieces: usize, mut build: impl FnMut(&[Index; 2]) -> (Graph, Action)) -> Vec<Nest> {
+        let mut nests = Vec::new();
+        let mut waiting = vec![(self, 0)];
+        while let Some((mut domain, round)) = waiting.pop() {
+            let (graph, action) = build(&domain.positions());
+            let nest = Nest { axes: domain.loops.iter().map(|each| each.axis).collect(), graph, action };
+            let (splits, cuts) = if round < ROUNDS { domain.wishes(&nest) } else { Default::default() };
+            if domain.split_all(splits) {
+                waiting.push((domain, round + 1));
+            } else if let Some(parts) =
+                domain.cut(cuts).filter(|parts| nests.len() + waiting.len() + parts.len() <= pieces)
+            {
+                waiting.extend(parts.into_iter().rev().map(|part| (part, round + 1)));
+            } else {
+                nests.push(nest);
+            }
+        }
+        nests
+    }
+
+    fn positions(&self) -> [Index; 2] {
+        [0, 1].map(|position| {
+            let loops = self.loops.iter().enumerate().filter(|(_, each)| each.position == position);
+            loops.fold(Index::from(self.origins[position] as i64), |sum, (number, each)| {
+                sum + Index::from(Atom::Axis(number, each.axis.extent as i64)) * each.stride as i64
+            })
+        })
+    }
+
+    /// The `(axis, inner extent)` of each split and the `(axis, place)` of each cut that would simplify a nest.
+    fn wishes(&self, nest: &Nest) -> (Vec<(usize, usize)>, Vec<(usize, usize)>) {
+        let (mut splits, mut cuts) = (Vec::new(), Vec::new());
+        let nodes: Vec<_> = nest.values().into_iter().map(|value| &nest.graph[value]).collect();
+        for index in nodes.iter().filter_map(|node| node.index()).chain(nest.written().map(|(_, index)| index)) {
+            index.for_each_atom(&mut |atom| {
+                let (Atom::Quotient(inner, divisor) | Atom::Remainder(inner, divisor)) = atom else { return };
+                for (axis, factor) in axis_terms(inner) {
+                    splits.push((axis, *divisor as usize / gcd(factor.unsigned_abs() as usize, *divisor as usize)));
+                }
+            });
+        }
+        for node in nodes {
+            let Node::NotNegative(index) = node else { continue };
+            let Some((axis, factor)) = axis_terms(index).max_by_key(|(_, factor)| factor.abs()) else { continue };
+            let Axis { extent, kind } = self.loops[axis].axis;
+            if kind == AxisKind::Parallel
+                && (axis > 0 || self.rows == 1)
+                && matches!(nest.action, Action::Stores(_) | Action::Fold(_))
+            {
+                // The outcome is settled before the first place and from the second on.
+                let (low, high) = (index.clone() - Index::from(Atom::Axis(axis, extent as i64)) * factor).range();
+                let place =
+                    |rest: i64| if factor > 0 { -rest.div_euclid(factor) } else { rest.div_euclid(-factor) + 1 };
+                let places = [place(low), place(high)].into_iter().filter(|place| (1..extent as i64).contains(place));
+                cuts.extend(places.map(|place| (axis, place as usize)));
+            }
+        }
+        (splits, cuts)
+    }
+
+    /// Makes the splits that divide evenly, and says whether there were any.
+    fn split_all(&mut self, mut splits: Vec<(usize, usize)>) -> bool {
+        // From the last axis, so that the numbers of the others hold, and from the smallest inner extent.
+        splits.sort_unstable_by_key(|&(axis, inner)| (std::cmp::Reverse(axis), inner));
+        let before = self.loops.len();
+        let mut done = (usize::MAX, 1);
+        for (axis, inner) in splits {
+            let taken = if done.0 == axis { done.1 } else { 1 };
+            let extent = self.loops[axis].axis.extent;
+            let mut rest = if inner % taken == 0 { inner / taken } else { 1 };
+            if axis == 0 && self.rows > 1 {
+                rest = gcd(rest, extent / self.rows);
+            }
+            if 1 < rest && rest < extent && extent.is_multiple_of(rest) {
+                self.split(axis, rest);
+                done = (axis, taken * rest);
+            }
+        }
+        self.loops.len() > before
+    }
+
+    fn split(&mut self, axis: usize, inner: usize) {
+        let mut fine = self.loops[axis];
+        fine.axis.extent = inner;
+        self.loops[axis].axis.extent /= inner;
+        self.loops[axis].stride *= inner;
+        self.loops.insert(axis + 1, fine);
+    }
+
+    /// The pieces between the cuts of the outermost axis that has any.
+    fn cut(&self, mut cuts: Vec<(usize, usize)>) -> Option<Vec<Self>> {
+        let axis = cuts.iter().map(|&(axis, _)| axis).min()?;
+        cuts.retain(|cut| cut.0 == axis);
+        cuts.extend([(axis, 0), (axis, self.loops[axis].axis.extent)]);
+        cuts.sort_unstable();
+        cuts.dedup();
+        let piece = |ends: &[(usize, usize)]| {
+            let mut piece = self.clone();
+            let cut = &mut piece.loops[axis];
+            cut.axis.extent = ends[1].1 - ends[0].1;
+            piece.origins[cut.position] += ends[0].1 * cut.stride;
+            piece.loops.retain(|each| each.axis.extent > 1);
+            piece
+        };
+        Some(cuts.windows(2).map(piece).collect())
+    }
+}
+
+fn axis_terms(index: &Index) -> impl Iterator<Item = (usize, i64)> {
+    index
+        .terms()
+        .iter()
+        .filter_map(|(atom, factor)| if let Atom::Axis(axis, _) = atom { Some((*axis, *factor)) } else { None })
+}

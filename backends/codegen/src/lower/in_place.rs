@@ -1,0 +1,124 @@
+//! Kernels that overwrite part of an array.
+
+use std::sync::Arc;
+
+use xlift_hlo::op::IndexingDimensions;
+use xlift_hlo::{Computation, Dims, Id, Instruction, Op};
+
+use super::domain::Domain;
+use super::elements::{Coordinates, Elements, Source, coordinates, position};
+use super::{PIECES, scalar};
+use crate::elementwise::{self, register_type, stored_type};
+use crate::kernel::{Action, AxisKind, Binary, Conversion, Function, Index, Nest, Node, Scatter, Store, Type, Update};
+
+/// The nests of an in-place fusion whose results start at buffer `first`.
+pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec<Nest> {
+    let root = &body[body.root()];
+    let Op::Scatter { dimensions, combiner } = &root.op else { return update_slice(body, sources, first) };
+    let parts = root.shape.parts().len();
+    let previous = |scatter: &&Instruction| Some(&body[scatter.operands[0]]).filter(|inner| inner.op == root.op);
+    let mut chain: Vec<_> = std::iter::successors(Some(root), previous).collect();
+    chain.reverse();
+
+    let windows = Windows::new(root, dimensions, body[root.operands[parts + 1]].dims());
+    let combine = Arc::new(combine(combiner, parts));
+    let ranges =
+        [(windows.batch.iter().product(), AxisKind::Ordered), (windows.window.iter().product(), AxisKind::Parallel)];
+    Domain::new(ranges, 1).nests(1, |[vector, within]| {
+        let mut elements = Elements::new(body, sources);
+        let (batch, within) = (coordinates(vector, &windows.batch), coordinates(within, &windows.window));
+        let mut place = batch.clone();
+        dimensions.window.iter().zip(&within).for_each(|(&dim, coordinate)| place.insert(dim, coordinate.clone()));
+        let update = |scatter: &&Instruction| Update {
+            start: windows.start(&mut elements, scatter.operands[parts], &batch),
+            values: scatter.operands[parts + 1..].iter().map(|&update| elements.at(update, &place)).collect(),
+        };
+        let updates = chain.iter().map(update).collect();
+        let (targets, offset) = ((first..first + parts).collect(), windows.offset(within));
+        (
+            elements.graph,
+            Action::Scatter(Scatter { targets, updates, offset, combine: combine.clone(), run: windows.run() }),
+        )
+    })
+}
+
+fn update_slice(body: &Computation, sources: &[Source], buffer: usize) -> Vec<Nest> {
+    let root = &body[body.root()];
+    let update = root.operands[1];
+    let ranges = [(body[update].elements(), AxisKind::Parallel), (1, AxisKind::Parallel)];
+    Domain::new(ranges, 1).nests(PIECES, |[within, _]| {
+        let mut elements = Elements::new(body, sources);
+        let starts = elements.starts(&root.operands[2..], root.dims(), body[update].dims());
+        let place: Coordinates =
+            coordinates(within, body[update].dims()).into_iter().zip(starts).map(|(at, start)| at + start).collect();
+        let value = elements.one(update, within);
+        let value = elementwise::encode(&mut elements.graph, root.array().element, value);
+        (elements.graph, Action::Stores(vec![Store { buffer, index: position(&place, root.dims()), value }]))
+    })
+}
+
+/// A combiner that takes the old values as they are loaded, and returns what to store.
+fn combine(combiner: &Computation, parts: usize) -> Function {
+    let elements = &scalar::parameters(combiner)[..parts];
+    let types: Vec<_> =
+        elements.iter().copied().map(stored_type).chain(elements.iter().copied().map(register_type)).collect();
+    Function::new(&types, |graph, arguments| {
+        let mut arguments = arguments.to_vec();
+        arguments.iter_mut().zip(elements).for_each(|(old, &element)| *old = elementwise::decode(graph, element, *old));
+        let results = scalar::call(graph, combiner, &arguments).into_iter().zip(elements);
+        results.map(|(value, &element)| elementwise::encode(graph, element, value)).collect()
+    })
+}
+
+/// The geometry of a scatter.
+struct Windows<'a> {
+    dimensions: &'a IndexingDimensions,
+    /// The sizes of the target, and of a window in each of its dimensions.
+    target: &'a Dims,
+    sizes: Dims,
+    /// The sizes of the update's dimensions that pick a window, and of those within one.
+    batch: Dims,
+    window: Dims,
+}
+
+impl<'a> Windows<'a> {
+    fn new(scatter: &'a Instruction, dimensions: &'a IndexingDimensions, update: &[usize]) -> Self {
+        let target = scatter.dims();
+        let window: Dims = dimensions.window.iter().map(|&dim| update[dim]).collect();
+        let batch = (0..update.len()).filter(|dim| !dimensions.window.contains(dim)).map(|dim| update[dim]).collect();
+        let mut sizes: Dims = smallvec::smallvec![1; target.len()];
+        dimensions.operand_window(target.len()).into_iter().zip(&window).for_each(|(dim, &size)| sizes[dim] = size);
+        Self { dimensions, target, sizes, batch, window }
+    }
+
+    /// See [`Update::start`].
+    fn start(&self, elements: &mut Elements, indices: Id, batch: &[Index]) -> crate::kernel::Value {
+        let (place, vector) = elements.index_vector(indices, self.dimensions, batch, self.target.len());
+        let ty = if self.target.iter().product::<usize>() < i32::MAX as usize { Type::I32 } else { Type::I64 };
+        let mut start = elements.graph.add(ty, Node::Index(position(&place, self.target)));
+        let mut all_fit = elements.graph.constant(Type::Bool, 1);
+        for (&dim, value) in self.dimensions.indexed.iter().zip(vector) {
+            let element = elements.body[indices].array().element;
+            let (value, fits) = elements.check_start(value, element, self.target[dim] - self.sizes[dim]);
+            let graph = &mut elements.graph;
+            let value = graph.convert(Conversion::Numeric, value, ty);
+            let stride = graph.constant(ty, self.target[dim + 1..].iter().product::<usize>() as u64);
+            let distance = graph.binary(Binary::Mul, value, stride);
+            start = graph.binary(Binary::Add, start, distance);
+            all_fit = graph.binary(Binary::And, all_fit, fits);
+        }
+        let dropped = elements.graph.constant(ty, u64::MAX);
+        elements.graph.select(all_fit, start, dropped)
+    }
+
+    fn offset(&self, within: Coordinates) -> Index {
+        let mut place: Coordinates = smallvec::smallvec![0.into(); self.target.len()];
+        self.dimensions.operand_window(place.len()).into_iter().zip(within).for_each(|(dim, at)| place[dim] = at);
+        position(&place, self.target)
+    }
+
+    /// See [`Scatter::run`].
+    fn run(&self) -> usize {
+        self.target[self.sizes.iter().take_while(|&&size| size == 1).count()..].iter().product()
+    }
+}

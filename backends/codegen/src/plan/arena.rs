@@ -1,0 +1,115 @@
+//! Packing temporary buffers into one arena, by when each is live.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{BufferId, Home, Plan, Step};
+
+/// Gives each temporary buffer its offset, and the plan its arena's size.
+pub(super) fn place(plan: &mut Plan) {
+    let mut lifetimes = Lifetimes { spans: vec![None; plan.buffers.len()], now: 0, loops: Vec::new() };
+    lifetimes.visit(&plan.steps);
+    // At one time, what starts comes before what ends, and large buffers before small.
+    let mut events = Vec::new();
+    for (number, span) in lifetimes.spans.into_iter().enumerate() {
+        let bytes = plan.bytes(BufferId(number)).next_multiple_of(Plan::ALIGNMENT);
+        if let (Some((first, last)), Home::Arena(_), 1..) = (span, &plan.buffers[number].home, bytes) {
+            events.extend([(first, false, !bytes, number), (last, true, !bytes, number)]);
+        }
+    }
+    events.sort_unstable();
+    let mut free = FreeList::default();
+    for (_, ends, inverted, number) in events {
+        let Home::Arena(offset) = &mut plan.buffers[number].home else { continue };
+        if ends { free.release(*offset, !inverted) } else { *offset = free.take(!inverted) }
+    }
+    plan.arena_bytes = free.end;
+}
+
+/// The first and last time at which each buffer is used.
+struct Lifetimes {
+    spans: Vec<Option<(usize, usize)>>,
+    now: usize,
+    /// For each loop being visited, outermost first: its start, and the buffers from before it that it uses.
+    loops: Vec<(usize, Vec<BufferId>)>,
+}
+
+impl Lifetimes {
+    fn visit(&mut self, steps: &[Step]) {
+        for step in steps {
+            self.now += 1;
+            match step {
+                Step::Kernel(_, buffers, _) | Step::Library(_, _, buffers, _) => self.touch(buffers.iter().copied()),
+                Step::Copy(from, to, _) => self.touch([*from, *to]),
+                Step::HostCall(call) => {
+                    self.touch(call.arguments.iter().map(|(buffer, _)| buffer).chain(&call.results).copied())
+                }
+                Step::Branch(index, branches) => {
+                    self.touch([*index]);
+                    branches.iter().for_each(|branch| self.visit(branch));
+                }
+                Step::Loop(repeat) => {
+                    let swapped = || repeat.swaps.iter().flat_map(|&(state, next)| [state, next]);
+                    self.touch(swapped());
+                    self.loops.push((self.now, swapped().collect()));
+                    self.visit(&repeat.condition);
+                    self.now += 1;
+                    self.touch([repeat.predicate]);
+                    self.visit(&repeat.body);
+                    // The next iteration needs these again.
+                    let outer = self.loops.pop().map(|(_, buffers)| buffers);
+                    self.touch(outer.into_iter().flatten());
+                }
+            }
+        }
+    }
+
+    fn touch(&mut self, buffers: impl IntoIterator<Item = BufferId>) {
+        for buffer in buffers {
+            let (first, last) = self.spans[buffer.0].get_or_insert((self.now, self.now));
+            *last = self.now;
+            if let Some((_, outer)) = self.loops.iter_mut().find(|(start, _)| *first <= *start) {
+                outer.push(buffer);
+            }
+        }
+    }
+}
+
+/// The gaps in an arena that grows at its end. Sizes saturate, as such an arena cannot be allocated anyway.
+#[derive(Default)]
+struct FreeList {
+    by_offset: BTreeMap<usize, usize>,
+    by_size: BTreeSet<(usize, usize)>,
+    end: usize,
+}
+
+impl FreeList {
+    /// Takes from the smallest gap that fits, or else from the end.
+    fn take(&mut self, bytes: usize) -> usize {
+        let fitting = self.by_size.range((bytes, 0)..).next().map(|&(_, offset)| offset);
+        let offset = fitting.or_else(|| self.gap_ending_at(self.end)).unwrap_or(self.end);
+        let spare = self.remove(offset).saturating_sub(bytes);
+        if spare > 0 {
+            self.release(offset + bytes, spare);
+        }
+        self.end = self.end.max(offset.saturating_add(bytes));
+        offset
+    }
+
+    fn release(&mut self, offset: usize, bytes: usize) {
+        let start = self.gap_ending_at(offset).unwrap_or(offset);
+        let size = self.remove(start).saturating_add(bytes).saturating_add(self.remove(offset.saturating_add(bytes)));
+        self.by_offset.insert(start, size);
+        self.by_size.insert((size, start));
+    }
+
+    fn gap_ending_at(&self, end: usize) -> Option<usize> {
+        self.by_offset.range(..end).next_back().filter(|&(start, size)| end - start == *size).map(|(start, _)| *start)
+    }
+
+    /// Removes the gap at an offset, and returns its size: zero if there is none.
+    fn remove(&mut self, offset: usize) -> usize {
+        let size = self.by_offset.remove(&offset).unwrap_or(0);
+        self.by_size.remove(&(size, offset));
+        size
+    }
+}

@@ -1,0 +1,150 @@
+//! One schedule and one buffer plan, for every target.
+
+mod arena;
+mod assign;
+mod moves;
+mod print;
+mod schedule;
+mod values;
+
+use std::sync::Arc;
+
+use xlift_hlo::op::CustomCall;
+use xlift_hlo::{ArrayShape, Literal, Location, Module, Result};
+
+use crate::kernel::{Function, Kernel};
+use crate::library::LibraryCall;
+
+/// Names one of [`Plan::buffers`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BufferId(usize);
+
+impl BufferId {
+    /// The position in [`Plan::buffers`].
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+/// Whose memory a buffer is.
+#[derive(Clone, Debug)]
+pub enum Home {
+    /// The argument of this number. It is written only if it is also a result, by an alias.
+    Parameter(usize),
+    /// The result of this number.
+    Result(usize),
+    /// The executable's own copy of this array.
+    Constant(Literal),
+    /// This offset in the run's arena.
+    Arena(usize),
+}
+
+/// Memory that holds one array after another.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    /// The shape of the first of them. All have its size.
+    pub shape: ArrayShape,
+    /// Whose memory it is.
+    pub home: Home,
+}
+
+/// Why an array is copied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyReason {
+    /// It is about to be overwritten, but is read again or belongs to someone else.
+    Preserve,
+    /// It was not computed where a result or the next iteration needs it.
+    Deliver,
+}
+
+/// One thing that a run does.
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// Runs the one of [`Plan::kernels`] of this number on its inputs and outputs.
+    Kernel(usize, Vec<BufferId>, Location),
+    /// Runs a hand-written routine. A sort may have a comparator, over two loaded elements of each operand in turn.
+    Library(LibraryCall, Option<Arc<Function>>, Vec<BufferId>, Location),
+    /// Copies the first buffer to the second.
+    Copy(BufferId, BufferId, CopyReason),
+    /// Calls the host.
+    HostCall(HostCall),
+    /// Repeats steps.
+    Loop(Loop),
+    /// Runs the steps that an `s32` picks, or the last if it is out of range.
+    Branch(BufferId, Vec<Vec<Step>>),
+}
+
+/// A call to a host function.
+#[derive(Clone, Debug)]
+pub struct HostCall {
+    /// The function.
+    pub call: Arc<CustomCall>,
+    /// Where the call came from.
+    pub location: Location,
+    /// Its arguments, with the shapes that it sees.
+    pub arguments: Vec<(BufferId, ArrayShape)>,
+    /// Where its results go.
+    pub results: Vec<BufferId>,
+}
+
+/// `while { condition; predicate } { body; swaps }`
+#[derive(Clone, Debug)]
+pub struct Loop {
+    /// The steps before each test.
+    pub condition: Vec<Step>,
+    /// The `pred` that is tested.
+    pub predicate: BufferId,
+    /// The steps of an iteration.
+    pub body: Vec<Step>,
+    /// Pairs `(state, next)`: after each iteration the state takes the contents of the next, which is then free to
+    /// hold anything. So a backend may exchange their addresses in place of a copy.
+    pub swaps: Vec<(BufferId, BufferId)>,
+}
+
+/// All that a backend needs to run a module.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The memory.
+    pub buffers: Vec<Buffer>,
+    /// The size of the arena, in which buffers that are never live together overlap.
+    pub arena_bytes: usize,
+    /// The distinct kernels.
+    pub kernels: Vec<Kernel>,
+    /// What a run does, in order.
+    pub steps: Vec<Step>,
+}
+
+impl Plan {
+    /// What each buffer in the arena is aligned to.
+    pub const ALIGNMENT: usize = 64;
+
+    /// Schedules an [optimized](xlift_hlo::passes::optimize) module, lowers its fusions, and plans its memory.
+    pub fn new(module: &Module) -> Result<Self> {
+        let mut plan = assign::assign(module)?;
+        arena::place(&mut plan);
+        Ok(plan)
+    }
+
+    /// Every buffer.
+    pub fn ids(&self) -> impl Iterator<Item = BufferId> + use<> {
+        (0..self.buffers.len()).map(BufferId)
+    }
+
+    /// The size of a buffer.
+    pub fn bytes(&self, buffer: BufferId) -> usize {
+        self.buffers[buffer.0].shape.device_bytes()
+    }
+
+    /// Calls `visit` on every step, those in loops and branches too.
+    pub fn for_each_step<'a>(&'a self, mut visit: impl FnMut(&'a Step)) {
+        let mut waiting: Vec<_> = self.steps.iter().rev().collect();
+        while let Some(step) = waiting.pop() {
+            visit(step);
+            match step {
+                Step::Loop(repeat) => waiting.extend(repeat.condition.iter().chain(&repeat.body).rev()),
+                Step::Branch(_, branches) => waiting.extend(branches.iter().flatten().rev()),
+                _ => {}
+            }
+        }
+    }
+}

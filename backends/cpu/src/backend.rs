@@ -1,0 +1,134 @@
+//! The CPU behind the `Backend` contract.
+
+use std::num::NonZero;
+use std::sync::Arc;
+use std::{env, thread};
+
+use xlift_codegen::plan::Plan;
+use xlift_codegen::{Backend, Executable, Stage};
+use xlift_hlo::passes::{Target, optimize};
+use xlift_hlo::{Error, Module, Result};
+use xlift_transfer::{HostTransferManager, TransferManager};
+
+use crate::compile::{Machine, procedures};
+use crate::cranelift;
+use crate::executable::CpuExecutable;
+use crate::isa::Isa;
+use crate::link::Compiler;
+use crate::loops::Procedure;
+use crate::program::Layout;
+use crate::threads::Team;
+
+const NAME: &str = "cpu";
+pub(crate) const MEMORY: HostTransferManager = HostTransferManager::new(NAME);
+
+/// The same on every machine, so that fusion, and with it the order of sums, follows from the program alone.
+const TARGET: Target =
+    Target { fused_product_limit: 4096, serial_work: 16 << 10, parallel_rows: 8, cache_bytes: 256 << 10 };
+
+/// How a [`CpuBackend`] compiles and runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CpuOptions {
+    /// The instructions that hot loops may use.
+    pub isa: Isa,
+    /// The most threads that work on one run, the caller's included.
+    pub threads: usize,
+}
+
+impl CpuOptions {
+    /// The most threads that can be asked for.
+    pub const MAX_THREADS: usize = 1024;
+
+    /// All that the machine has, unless `XLIFT_CPU_ISA` or `XLIFT_THREADS` says otherwise.
+    pub fn from_env() -> Result<Self> {
+        let setting = |name| {
+            env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
+        };
+        let refuse =
+            |name, value: &str, wanted| Error::InvalidArgument(format!("{name} is {value:?}, but must be {wanted}"));
+        let isa = match setting("XLIFT_CPU_ISA").as_deref() {
+            None => Isa::detect(),
+            Some("portable") => Isa::Portable,
+            Some("avx2") => Isa::Avx2,
+            Some(other) => return Err(refuse("XLIFT_CPU_ISA", other, "`portable` or `avx2`")),
+        };
+        let threads = match setting("XLIFT_THREADS") {
+            None => thread::available_parallelism().map_or(1, NonZero::get).min(Self::MAX_THREADS),
+            Some(text) => text
+                .trim()
+                .parse::<NonZero<usize>>()
+                .map_err(|_| refuse("XLIFT_THREADS", &text, "a positive number"))?
+                .get(),
+        };
+        Ok(Self { isa, threads })
+    }
+}
+
+/// Compiles programs to native code, and runs them on a pool of threads.
+pub struct CpuBackend {
+    isa: Isa,
+    team: Arc<Team>,
+    compiler: Compiler,
+}
+
+impl CpuBackend {
+    /// Starts the backend's threads.
+    pub fn new(CpuOptions { isa, threads }: CpuOptions) -> Result<Self> {
+        if isa == Isa::Avx2 && Isa::detect() != Isa::Avx2 {
+            return Err(Error::InvalidArgument("this processor lacks one of AVX2, FMA, F16C and BMI2".to_owned()));
+        }
+        if !(1..=CpuOptions::MAX_THREADS).contains(&threads) {
+            return Err(Error::InvalidArgument(format!(
+                "cannot use {threads} threads: choose 1 to {}",
+                CpuOptions::MAX_THREADS
+            )));
+        }
+        Ok(Self { isa, team: Arc::new(Team::new(threads)?), compiler: Compiler::new()? })
+    }
+
+    fn machine(&self, isa: Isa) -> Machine<'_> {
+        let vector_bytes = if isa == Isa::Portable { cranelift::VECTOR_BYTES } else { self.compiler.vector_bytes() };
+        Machine { isa, vector_bytes, team: &self.team }
+    }
+}
+
+impl Backend for CpuBackend {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn transfer_manager(&self) -> &dyn TransferManager {
+        &MEMORY
+    }
+
+    fn compile(&self, module: &Module) -> Result<Box<dyn Executable>> {
+        let plan = Plan::new(&optimize(module, &TARGET)?)?;
+        let layout = Layout::new(module, &plan);
+        let (code, program) = procedures(&plan, &layout, &self.machine(self.isa), |code| self.compiler.compile(code))?;
+        let code = code.into_iter().map(|(_, code)| code).collect();
+        Ok(Box::new(CpuExecutable::new(module, &plan, &layout, code, program, self.team.clone())?))
+    }
+
+    fn dump(&self, module: &Module, stage: Stage) -> Result<String> {
+        let optimized = optimize(module, &TARGET)?;
+        let listing = |isa, text: &(dyn Fn(&Procedure) -> Result<String> + Sync)| {
+            let plan = Plan::new(&optimized)?;
+            Ok(sections(procedures(&plan, &Layout::new(module, &plan), &self.machine(isa), text)?.0))
+        };
+        match stage {
+            Stage::Optimized => Ok(optimized.to_string()),
+            Stage::Buffers => Ok(Plan::new(&optimized)?.to_string()),
+            Stage::Kernel => {
+                let kernels = Plan::new(&optimized)?.kernels.into_iter().enumerate();
+                Ok(sections(kernels.map(|(number, kernel)| (format!("kernel{number}"), kernel.to_string()))))
+            }
+            // The same on every machine, as Cranelift can compile every kernel.
+            Stage::Clif => listing(Isa::Portable, &|code| Ok(cranelift::clif(code))),
+            Stage::Asm => listing(self.isa, &|code| Ok(self.compiler.compile(code)?.disassemble())),
+        }
+    }
+}
+
+fn sections(named: impl IntoIterator<Item = (String, String)>) -> String {
+    named.into_iter().map(|(name, text)| format!("{name}:\n{text}")).collect::<Vec<_>>().join("\n")
+}

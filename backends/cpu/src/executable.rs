@@ -1,0 +1,97 @@
+//! A compiled program, and how a run of it starts.
+
+use std::sync::Arc;
+use std::{ptr, slice};
+
+use smallvec::SmallVec;
+use xlift_codegen::plan::{Home, Plan, Step};
+use xlift_codegen::{Executable, Launch, RunContext};
+use xlift_hlo::{ArrayShape, Module, Result};
+use xlift_transfer::{DeviceBuffer, HostBlock, HostTransferManager, TransferManager, packing};
+
+use crate::backend::MEMORY;
+use crate::link::{Code, Image, link};
+use crate::loops::Entry;
+use crate::program::{Layout, Program};
+use crate::runtime::{Run, Service};
+use crate::threads::Team;
+
+pub struct CpuExecutable {
+    image: Image,
+    entry: Entry,
+    services: Vec<Service>,
+    team: Arc<Team>,
+    constants: HostBlock,
+    /// The shape of each result, and the parameter whose memory it takes over.
+    results: Vec<(ArrayShape, Option<usize>)>,
+    arena_bytes: usize,
+    kernel_count: usize,
+}
+
+impl CpuExecutable {
+    pub fn new(
+        module: &Module,
+        plan: &Plan,
+        layout: &Layout,
+        code: Vec<Code>,
+        program: Program,
+        team: Arc<Team>,
+    ) -> Result<Self> {
+        let constants = HostBlock::new(layout.constant_bytes, || "the program's constants".to_owned())?;
+        for (buffer, &offset) in &layout.constants {
+            if let Home::Constant(literal) = &plan.buffers[buffer.index()].home {
+                // SAFETY: the layout gave each constant its own part of the block, which nothing else has yet.
+                let device = unsafe { slice::from_raw_parts_mut(constants.as_ptr().add(offset), plan.bytes(*buffer)) };
+                packing::pack(literal.shape().element, literal.bytes(), device);
+            }
+        }
+        let mut results: Vec<_> = module.results().into_iter().map(|shape| (shape.clone(), None)).collect();
+        module.aliases.iter().for_each(|alias| results[alias.result].1 = Some(alias.parameter));
+        let mut kernel_count = 0;
+        plan.for_each_step(|step| kernel_count += usize::from(matches!(step, Step::Kernel(..) | Step::Library(..))));
+        let (last, image) = (code.len() - 1, link(code)?);
+        let arena_bytes = plan.arena_bytes.saturating_add(program.workspace_bytes);
+        Ok(Self {
+            entry: image.entry(last),
+            image,
+            services: program.services,
+            team,
+            constants,
+            results,
+            arena_bytes,
+            kernel_count,
+        })
+    }
+}
+
+impl Executable for CpuExecutable {
+    unsafe fn run(&self, arguments: &[&DeviceBuffer], context: &RunContext) -> Result<Launch> {
+        arguments.iter().try_for_each(|argument| argument.defined.wait())?;
+        let result = |(shape, donor): &(ArrayShape, Option<usize>)| match donor {
+            Some(parameter) => Ok(arguments[*parameter].reinterpret(shape)),
+            None => MEMORY.allocate(shape),
+        };
+        let results = self.results.iter().map(result).collect::<Result<Vec<_>>>()?;
+        let arena = (self.arena_bytes > 0)
+            .then(|| HostBlock::new(self.arena_bytes, || "the program's temporary arrays".to_owned()));
+        let arena = arena.transpose()?;
+
+        let arrays = arguments.iter().copied().chain(&results).map(HostTransferManager::pointer);
+        let table: SmallVec<[*mut u8; 16]> = arrays.chain([self.constants.as_ptr()]).collect();
+        let run = Run::new(&self.services, &self.image, &self.team, context);
+        let start = arena.as_ref().map_or(0, |arena| arena.as_ptr().expose_provenance());
+        let (state, flag) = (ptr::from_ref(&run).expose_provenance(), context.cancel_flag().expose_provenance());
+        // SAFETY: the program was compiled for buffers of these shapes and an arena of this size, and writes only the
+        // results and the arena, which this run has to itself.
+        let status = unsafe { (self.entry)(table.as_ptr(), start, state, flag) };
+        Ok(Launch::new(results, run.outcome(status).into()))
+    }
+
+    fn temporary_bytes(&self) -> usize {
+        self.arena_bytes
+    }
+
+    fn kernel_count(&self) -> usize {
+        self.kernel_count
+    }
+}

@@ -1,0 +1,317 @@
+//! The schedule as one procedure: native loops and branches around direct calls.
+//!
+//! Its arguments are a table of pointers (the parameters, the results, then the constants), the arena, the
+//! [`Run`](crate::runtime::Run), and the cancel flag.
+
+use rustc_hash::FxHashMap;
+use xlift_codegen::elementwise::stored_type;
+use xlift_codegen::kernel::{Function, Type};
+use xlift_codegen::library::LibraryCall;
+use xlift_codegen::plan::{BufferId, Home, Loop, Plan, Step};
+use xlift_hlo::{ElementType, Module};
+
+use crate::cranelift;
+use crate::isa::Isa;
+use crate::library::Routine;
+use crate::loops::{
+    Address, Builder, Callee, Cell, Class, Condition, Expr, IndexOp, Operand, Procedure, Reg, Runs, Stmt, Sum,
+};
+use crate::runtime::{CANCELLED, Service};
+use crate::vectorize::{Tiles, Tiling, call, cell};
+
+/// An array of at most this many elements is copied by loads and stores.
+const INLINE_COPY: usize = 8;
+const POINTER: Cell = Cell { bytes: 8, signed: false };
+
+/// A kernel, as the program runs it.
+pub struct Callable<'a> {
+    pub tiling: Tiling<'a>,
+    /// The number of its procedure, or `None` to write it into the program.
+    pub procedure: Option<usize>,
+}
+
+/// Where the buffers of a plan are.
+pub struct Layout {
+    /// The numbers of parameters and of results.
+    pub parameters: usize,
+    pub results: usize,
+    /// The offset of each constant among the others.
+    pub constants: FxHashMap<BufferId, usize>,
+    pub constant_bytes: usize,
+}
+
+impl Layout {
+    pub fn new(module: &Module, plan: &Plan) -> Self {
+        let (mut constants, mut end) = (FxHashMap::default(), 0);
+        for buffer in plan.ids().filter(|buffer| matches!(plan.buffers[buffer.index()].home, Home::Constant(_))) {
+            constants.insert(buffer, end);
+            end += plan.bytes(buffer).next_multiple_of(Plan::ALIGNMENT);
+        }
+        Self { parameters: module.parameters().len(), results: module.results().len(), constants, constant_bytes: end }
+    }
+}
+
+/// The entry procedure and what it needs.
+pub struct Program {
+    pub procedure: Procedure,
+    /// The comparators of its sorts, to be linked after the kernels.
+    pub comparators: Vec<Procedure>,
+    pub services: Vec<Service>,
+    /// The memory that its steps need, one at a time, after the plan's arena.
+    pub workspace_bytes: usize,
+}
+
+struct Writer<'a> {
+    plan: &'a Plan,
+    layout: &'a Layout,
+    kernels: &'a [Callable<'a>],
+    isa: Isa,
+    builder: Builder,
+    arguments: [Reg; 4],
+    /// The present address of each buffer that a running loop swaps.
+    swapped: FxHashMap<BufferId, Reg>,
+    first_comparator: usize,
+    comparators: Vec<Procedure>,
+    services: Vec<Service>,
+    workspace_bytes: usize,
+}
+
+impl Program {
+    pub fn new(plan: &Plan, layout: &Layout, kernels: &[Callable], isa: Isa) -> Self {
+        let (builder, arguments) = Builder::new(cranelift::VECTOR_BYTES);
+        let first_comparator = kernels.iter().filter(|kernel| kernel.procedure.is_some()).count();
+        let (swapped, comparators, services) = Default::default();
+        let mut writer = Writer {
+            plan,
+            layout,
+            kernels,
+            isa,
+            builder,
+            arguments,
+            swapped,
+            first_comparator,
+            comparators,
+            services,
+            workspace_bytes: 0,
+        };
+        writer.steps(&plan.steps);
+        let Writer { builder, comparators, services, workspace_bytes, .. } = writer;
+        Self { procedure: builder.finish(), comparators, services, workspace_bytes }
+    }
+}
+
+/// A kernel as a procedure of its table of buffers, its scratch memory, and the range of tiles to run.
+pub fn kernel_procedure(tiling: &Tiling, vector_bytes: usize) -> Procedure {
+    let (mut builder, [table, scratch, first, end]) = Builder::new(vector_bytes);
+    let buffers: Vec<_> = (0..tiling.buffers()).map(|slot| pointer(&mut builder, table, slot)).collect();
+    let tiles = if tiling.tasks > 1 { Tiles::Between(first, end) } else { Tiles::All };
+    tiling.write(&mut builder, &buffers, scratch.into(), tiles);
+    builder.finish()
+}
+
+/// A comparator as a procedure of the operands, nothing, and two positions. Its status says whether they are in order.
+fn comparator_procedure(function: &Function, operands: &[ElementType]) -> Procedure {
+    let (mut builder, [table, _, first, second]) = Builder::new(cranelift::VECTOR_BYTES);
+    let mut arguments = Vec::new();
+    for (slot, &element) in operands.iter().enumerate() {
+        for position in [first, second] {
+            let array = pointer(&mut builder, table, slot);
+            let address = builder.address(array, &Sum::of(position, 1, 0), element.host_bytes());
+            arguments.push(builder.pure(Class::Scalar(stored_type(element)), Expr::Load(address, cell(element), 1)));
+        }
+    }
+    let is_before = call(&mut builder, function, &arguments, 1)[0];
+    builder.push(Stmt::If(Condition::Any(is_before, 1), vec![Stmt::Return(1)], Vec::new()));
+    builder.finish()
+}
+
+fn pointer(builder: &mut Builder, table: Reg, slot: usize) -> Address {
+    let address = builder.address(table.into(), &Sum { offset: slot as i64, ..Sum::default() }, POINTER.bytes.into());
+    builder.pure(Class::Index, Expr::Load(address, POINTER, 1)).into()
+}
+
+impl Writer<'_> {
+    fn steps(&mut self, steps: &[Step]) {
+        for step in steps {
+            self.builder.open(Runs::Apart);
+            self.step(step);
+            self.builder.close_inline();
+        }
+    }
+
+    fn block(&mut self, write: impl FnOnce(&mut Self)) -> Vec<Stmt> {
+        self.builder.open(Runs::Apart);
+        write(self);
+        self.builder.close()
+    }
+
+    fn step(&mut self, step: &Step) {
+        match step {
+            Step::Kernel(number, buffers, _) => self.kernel(&self.kernels[*number], buffers),
+            Step::Library(call, comparator, buffers, _) => {
+                let mut number = None;
+                if let (LibraryCall::Sort(sort), Some(function)) = (call, comparator) {
+                    number = Some(self.first_comparator + self.comparators.len());
+                    self.comparators.push(comparator_procedure(function, &sort.operands));
+                }
+                let routine = Routine::new(call, self.isa);
+                self.workspace_bytes = self.workspace_bytes.max(routine.shared_bytes());
+                self.serve(
+                    Service::Library { routine: Box::new(routine), buffers: buffers.len(), comparator: number },
+                    buffers,
+                );
+            }
+            Step::Copy(from, to, _) => self.copy(*from, *to),
+            Step::HostCall(host) => {
+                let buffers: Vec<_> =
+                    host.arguments.iter().map(|(buffer, _)| buffer).chain(&host.results).copied().collect();
+                self.serve(Service::Host(host.clone()), &buffers);
+            }
+            Step::Loop(repeat) => self.repeat(repeat),
+            Step::Branch(index, branches) => {
+                let index = self.load_index(*index);
+                self.branch(index, 0, branches);
+            }
+        }
+    }
+
+    fn kernel(&mut self, Callable { tiling, procedure }: &Callable, buffers: &[BufferId]) {
+        if let (&Some(procedure), 2..) = (procedure, tiling.tasks) {
+            let (tiles, scratch_bytes) = (tiling.tiles, tiling.scratch_bytes());
+            let tasks = (!tiling.is_by_target).then_some(tiling.tasks);
+            return self.serve(Service::Parallel { procedure, tiles, tasks, scratch_bytes }, buffers);
+        }
+        self.workspace_bytes = self.workspace_bytes.max(tiling.scratch_bytes());
+        let (addresses, workspace) = (self.addresses(buffers), self.workspace());
+        match procedure {
+            Some(number) => {
+                let arguments = [Operand::Reg(workspace), Operand::Constant(0), Operand::Constant(0)];
+                self.builder.push(Stmt::Call(Callee::Procedure(*number), addresses, arguments));
+            }
+            None => tiling.write(&mut self.builder, &addresses, workspace.into(), Tiles::All),
+        }
+    }
+
+    /// Calls into Rust.
+    fn serve(&mut self, service: Service, buffers: &[BufferId]) {
+        let run = self.arguments[2];
+        let (addresses, workspace, entry) =
+            (self.addresses(buffers), self.workspace(), pointer(&mut self.builder, run, 0));
+        let arguments = [Operand::Reg(workspace), Operand::Reg(run), Operand::Constant(self.services.len() as i64)];
+        self.builder.push(Stmt::Call(Callee::Pointer(entry.base), addresses, arguments));
+        self.services.push(service);
+    }
+
+    fn copy(&mut self, from: BufferId, to: BufferId) {
+        let (element, bytes) = (self.plan.buffers[to.index()].shape.element, self.plan.bytes(to));
+        if bytes > INLINE_COPY * element.host_bytes() {
+            return self.serve(Service::Copy { bytes }, &[from, to]);
+        }
+        // Element by element, as they were written, so that the processor forwards each store to its load.
+        let (from, to) = (self.address(from), self.address(to));
+        for position in 0..bytes / element.host_bytes() {
+            let position = Sum { offset: position as i64, ..Sum::default() };
+            let [from, to] = [from, to].map(|array| self.builder.address(array, &position, element.host_bytes()));
+            let value = self.builder.pinned(Class::Scalar(stored_type(element)), Expr::Load(from, cell(element), 1));
+            self.builder.push(Stmt::Store(to, cell(element), 1, value));
+        }
+    }
+
+    fn repeat(&mut self, repeat: &Loop) {
+        let mut own = Vec::new();
+        let mut variable = |this: &mut Self, buffer: BufferId| {
+            this.swapped.get(&buffer).copied().unwrap_or_else(|| {
+                let address = this.address(buffer);
+                let address = this.builder.sum(Sum::of(address.base, 1, address.offset.into()));
+                own.push(buffer);
+                *this.swapped.entry(buffer).or_insert(this.builder.variable(address))
+            })
+        };
+        let pairs: Vec<_> =
+            repeat.swaps.iter().map(|&(state, next)| [variable(self, state), variable(self, next)]).collect();
+        let homes: Vec<_> =
+            pairs.iter().map(|&[state, _]| self.builder.pinned(Class::Index, Expr::Copy(state))).collect();
+        let swap = |this: &mut Self, [state, next]: [Reg; 2]| this.builder.assign(&[state, next], &[next, state]);
+
+        self.builder.open(Runs::Apart);
+        self.steps(&repeat.condition);
+        let (predicate, zero) = (self.load_index(repeat.predicate), self.builder.sum(Sum::default()));
+        let head = self.builder.close();
+        let body = self.block(|this| {
+            this.steps(&repeat.body);
+            pairs.iter().for_each(|&pair| swap(this, pair));
+            let flag = this
+                .builder
+                .pinned(Class::Scalar(Type::I32), Expr::Load(this.arguments[3].into(), cell(ElementType::Pred), 1));
+            let flag = this.builder.pinned(Class::Index, Expr::ToIndex(flag));
+            this.builder.push(Stmt::If(
+                Condition::Below(flag, Operand::Constant(1)),
+                Vec::new(),
+                vec![Stmt::Return(CANCELLED)],
+            ));
+        });
+        self.builder.push(Stmt::While {
+            head,
+            condition: Condition::Below(zero, Operand::Reg(predicate)),
+            body,
+            cold: false,
+        });
+
+        // After an odd number of swaps the state is not at home.
+        for ((&(state, next), pair), home) in repeat.swaps.iter().zip(pairs).zip(homes) {
+            let back = self.builder.index(IndexOp::Mul, home, Operand::Constant(-1));
+            let distance = self.builder.index(IndexOp::Add, pair[0], Operand::Reg(back));
+            let restore = self.block(|this| {
+                this.copy(state, next);
+                swap(this, pair);
+            });
+            self.builder.push(Stmt::If(Condition::Below(distance, Operand::Constant(1)), Vec::new(), restore));
+        }
+        for buffer in own {
+            self.swapped.remove(&buffer);
+        }
+    }
+
+    /// A binary search among the branches from number `first`. Without its sign, a negative index is past the last.
+    fn branch(&mut self, index: Reg, first: usize, branches: &[Vec<Step>]) {
+        if let [only] = branches {
+            return self.steps(only);
+        }
+        let (low, high) = branches.split_at(branches.len() / 2);
+        let middle = first + low.len();
+        let (low, high) =
+            (self.block(|this| this.branch(index, first, low)), self.block(|this| this.branch(index, middle, high)));
+        self.builder.push(Stmt::If(Condition::Below(index, Operand::Constant(middle as i64)), low, high));
+    }
+
+    /// The `pred` or `s32` in a buffer.
+    fn load_index(&mut self, buffer: BufferId) -> Reg {
+        let load = Expr::Load(self.address(buffer), cell(self.plan.buffers[buffer.index()].shape.element), 1);
+        let value = self.builder.pinned(Class::Scalar(Type::I32), load);
+        self.builder.pinned(Class::Index, Expr::ToIndex(value))
+    }
+
+    fn workspace(&mut self) -> Reg {
+        self.builder.sum(Sum::of(self.arguments[1], 1, self.plan.arena_bytes as i64))
+    }
+
+    fn addresses(&mut self, buffers: &[BufferId]) -> Vec<Address> {
+        buffers.iter().map(|&buffer| self.address(buffer)).collect()
+    }
+
+    fn address(&mut self, buffer: BufferId) -> Address {
+        if let Some(&variable) = self.swapped.get(&buffer) {
+            return variable.into();
+        }
+        let (builder, layout, [table, arena, ..]) = (&mut self.builder, self.layout, self.arguments);
+        let (base, offset) = match self.plan.buffers[buffer.index()].home {
+            Home::Parameter(number) => (pointer(builder, table, number), 0),
+            Home::Result(number) => (pointer(builder, table, layout.parameters + number), 0),
+            Home::Constant(_) => {
+                (pointer(builder, table, layout.parameters + layout.results), layout.constants[&buffer])
+            }
+            Home::Arena(offset) => (arena.into(), offset),
+        };
+        builder.address(base, &Sum { offset: offset as i64, ..Sum::default() }, 1)
+    }
+}

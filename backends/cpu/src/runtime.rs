@@ -1,0 +1,147 @@
+//! What compiled code calls in Rust. Every call goes through one entry, never unwinds, and may fail.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::slice;
+
+use xlift_codegen::RunContext;
+use xlift_codegen::plan::HostCall;
+use xlift_hlo::{ArrayShape, Error, Literal, Outside, Result};
+use xlift_transfer::packing;
+
+use crate::library::{Comparator, Routine};
+use crate::link::Image;
+use crate::loops::Entry;
+use crate::threads::Team;
+
+/// The status of a run that saw its cancel flag.
+pub const CANCELLED: u32 = 1;
+/// The status of a run whose [`Run`] holds the error.
+const FAILED: u32 = 2;
+/// The bytes that one task of a copy moves.
+const COPY_BYTES: usize = 256 << 10;
+
+/// A step that needs Rust.
+pub enum Service {
+    /// Shares the tiles of a kernel out in this many tasks, or else one for each thread.
+    Parallel { procedure: usize, tiles: usize, tasks: Option<usize>, scratch_bytes: usize },
+    /// Runs a routine on this many buffers, perhaps with the procedure of a comparator.
+    Library { routine: Box<Routine>, buffers: usize, comparator: Option<usize> },
+    /// Copies the first buffer to the second.
+    Copy { bytes: usize },
+    /// Calls the host, on the thread that started the run.
+    Host(HostCall),
+}
+
+/// The state of one run.
+#[repr(C)]
+pub struct Run<'a> {
+    /// First, where compiled code finds it.
+    entry: Entry,
+    services: &'a [Service],
+    image: &'a Image,
+    team: &'a Team,
+    context: &'a RunContext,
+    error: Cell<Option<Box<Error>>>,
+}
+
+/// The addresses of a step's buffers.
+#[derive(Clone, Copy)]
+struct Table(*const *mut u8);
+
+// SAFETY: the table is only read, and the tasks of a step write different parts of its buffers.
+unsafe impl Sync for Table {}
+
+impl Table {
+    fn as_ptr(&self) -> *const *mut u8 {
+        self.0
+    }
+
+    /// # Safety
+    /// The table has this many entries.
+    unsafe fn entries<'a>(&self, count: usize) -> &'a [*mut u8] {
+        // SAFETY: as the caller promises.
+        if count == 0 { &[] } else { unsafe { slice::from_raw_parts(self.0, count) } }
+    }
+}
+
+impl<'a> Run<'a> {
+    pub fn new(services: &'a [Service], image: &'a Image, team: &'a Team, context: &'a RunContext) -> Self {
+        Self { entry: serve, services, image, team, context, error: Cell::new(None) }
+    }
+
+    /// What the status of the program means.
+    pub fn outcome(&self, status: u32) -> Result<()> {
+        match (status, self.error.take()) {
+            (0, _) => Ok(()),
+            (_, Some(error)) => Err(*error),
+            (_, None) => Err(Error::Cancelled),
+        }
+    }
+
+    /// # Safety
+    /// `table` and `workspace` are those that the program passes for this service.
+    unsafe fn perform(&self, service: &Service, table: Table, workspace: *mut u8) -> Result<()> {
+        match service {
+            &Service::Parallel { procedure, tiles, tasks, scratch_bytes } => {
+                let (kernel, tasks) = (self.image.entry(procedure), tasks.unwrap_or(self.team.threads().min(tiles)));
+                let first = |task: usize| (task as u128 * tiles as u128 / tasks as u128) as usize;
+                self.team.for_each(tasks, scratch_bytes, &|task, scratch| {
+                    // SAFETY: these are the kernel's buffers and scratch, and no other task has these tiles.
+                    unsafe { kernel(table.as_ptr(), scratch.expose_provenance(), first(task), first(task + 1)) };
+                })
+            }
+            Service::Library { routine, buffers, comparator } => {
+                let compare = comparator.map(|procedure| self.image.entry(procedure)).map(|compare| {
+                    // SAFETY: a sort's table starts with its operands, and it compares only positions within them.
+                    move |first, second| unsafe { compare(table.as_ptr(), 0, first, second) != 0 }
+                });
+                let compare = compare.as_ref().map(|compare| compare as &Comparator);
+                // SAFETY: the plan gave the routine these buffers, and the program has made room for its workspace.
+                unsafe { routine.run(table.entries(*buffers), workspace, compare, self.team) }
+            }
+            &Service::Copy { bytes } => self.team.for_each(bytes.div_ceil(COPY_BYTES), 0, &|task, _| {
+                let start = task * COPY_BYTES;
+                // SAFETY: both buffers have this size and are live, so they do not overlap.
+                unsafe {
+                    let buffers = table.entries(2);
+                    buffers[1]
+                        .add(start)
+                        .copy_from_nonoverlapping(buffers[0].add(start), COPY_BYTES.min(bytes - start));
+                }
+            }),
+            Service::Host(HostCall { call, location, arguments, results }) => {
+                // SAFETY: the table holds the arguments, then the results.
+                let (inputs, outputs) =
+                    unsafe { table.entries(arguments.len() + results.len()) }.split_at(arguments.len());
+                let read = |((_, shape), &data): (&(_, ArrayShape), &*mut u8)| {
+                    // SAFETY: the buffer holds an array of this shape.
+                    packing::to_literal(shape, unsafe { slice::from_raw_parts(data, shape.device_bytes()) })
+                };
+                let arguments = arguments.iter().zip(inputs).map(read).collect::<Result<Vec<Literal>>>()?;
+                for (result, &data) in self.context.call(call, location, &arguments)?.iter().zip(outputs) {
+                    // SAFETY: the context has checked that the result has its buffer's shape.
+                    let device = unsafe { slice::from_raw_parts_mut(data, result.shape().device_bytes()) };
+                    packing::pack(result.shape().element, result.bytes(), device);
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+unsafe extern "C" fn serve(table: *const *mut u8, workspace: usize, run: usize, service: usize) -> u32 {
+    // SAFETY: the program passes on the `Run` that it was started with, which outlives it.
+    let run = unsafe { &*std::ptr::with_exposed_provenance::<Run>(run) };
+    let workspace = std::ptr::with_exposed_provenance_mut(workspace);
+    // SAFETY: the program was written together with its services.
+    let perform = || unsafe { run.perform(&run.services[service], Table(table), workspace) };
+    let panicked = |_| Err(Error::Internal("a step of the run panicked".to_owned()));
+    match panic::catch_unwind(AssertUnwindSafe(perform)).unwrap_or_else(panicked) {
+        Ok(()) => 0,
+        Err(error) => {
+            run.error.set(Some(Box::new(error)));
+            FAILED
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! From kernel IR to loop IR: tiles, vector lanes, unrolling and addresses.
+
+mod analysis;
+mod arithmetic;
+mod fold;
+mod memory;
+mod nest;
+mod points;
+mod scatter;
+mod strategy;
+mod tiling;
+
+pub use arithmetic::call;
+pub use memory::cell;
+pub use tiling::{Tiles, Tiling};

@@ -1,0 +1,199 @@
+//! Choosing a nest's vector axis and how far to unroll each loop.
+
+use xlift_codegen::kernel::{Action, AxisKind, Function, Index, Nest, Node};
+
+use super::analysis::{Analysis, Axes, Motion};
+use super::arithmetic::widest;
+
+/// The vector registers that the copies of a loop body may fill.
+const REGISTERS: usize = 12;
+/// The most ops in an unrolled body, for each byte of vector width. Narrow code compiles more slowly.
+const UNROLLED_OPS: usize = 24;
+/// A loop this short is unrolled whole.
+const SHORT: usize = 4;
+
+/// How a nest's loops become code.
+#[derive(Clone, Debug)]
+pub struct Strategy {
+    /// The axis whose iterations share a vector.
+    pub vector: Option<usize>,
+    /// How many do.
+    pub lanes: usize,
+    /// The copies of the body along each axis.
+    pub copies: Vec<usize>,
+    /// The instructions that the whole nest executes, roughly.
+    pub cost: f64,
+}
+
+impl Strategy {
+    /// The cheapest strategy whose step along the first axis divides `first_step`, which zero leaves free.
+    pub fn choose(analysis: &Analysis, vector_bytes: usize, first_step: usize) -> Self {
+        let nest = analysis.nest;
+        let functions = match &nest.action {
+            Action::Stores(_) => Vec::new(),
+            Action::Fold(fold) => vec![&*fold.step, &*fold.finish],
+            Action::Scatter(scatter) => vec![&*scatter.combine],
+        };
+        // Results fill vectors even when they do not change from lane to lane.
+        let stored = if let Action::Stores(stores) = &nest.action { stores.as_slice() } else { &[] };
+        let stored = stored.iter().map(|store| nest.graph.ty(store.value).bits());
+        let floor = functions.iter().map(|function| widest(function)).chain(stored).fold(32, u32::max);
+        let candidate = |vector: Option<usize>| {
+            let lanes = vector.map_or(1, |axis| vector_bytes * 8 / analysis.widest(axis).max(floor) as usize);
+            let mut strategy = Self { vector, lanes, copies: vec![1; nest.axes.len()], cost: 0.0 };
+            strategy.cost = strategy.estimate(analysis);
+            strategy
+        };
+        // Of equals the first wins: the innermost axis.
+        let axes = (0..nest.axes.len()).rev().filter(|&axis| may_vectorize(nest, axis)).map(Some);
+        let candidates = axes
+            .chain([None])
+            .map(candidate)
+            .filter(|strategy| strategy.vector != Some(0) || first_step.is_multiple_of(strategy.lanes));
+        let mut best = candidates.min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("scalar code always serves");
+        best.unroll(analysis, &functions, vector_bytes, first_step);
+        best
+    }
+
+    /// The iterations of an axis that one pass through the body covers.
+    pub fn step(&self, axis: usize) -> usize {
+        self.copies[axis] * if self.vector == Some(axis) { self.lanes } else { 1 }
+    }
+
+    /// The partial states of a fold that the copies along an axis keep apart.
+    pub fn states(&self, nest: &Nest, axis: usize) -> usize {
+        if nest.axes[axis].kind == AxisKind::Reduced { self.copies[axis] } else { 1 }
+    }
+
+    /// The passes that an axis takes before unrolling.
+    fn trips(&self, nest: &Nest, axis: usize) -> usize {
+        nest.axes[axis].extent.div_ceil(if self.vector == Some(axis) { self.lanes } else { 1 })
+    }
+
+    fn estimate(&self, analysis: &Analysis) -> f64 {
+        let nest = analysis.nest;
+        // What depends on no inner axis is hoisted out of its loop.
+        let times = |axes: Axes| {
+            (0..(Axes::BITS - axes.leading_zeros()) as usize).map(|axis| self.trips(nest, axis) as f64).product::<f64>()
+        };
+        let lanes = self.vector.map_or(1, |axis| self.lanes.min(nest.axes[axis].extent)) as f64;
+        let access = |index: &Index, each: f64| match analysis.motion(index, self.vector) {
+            Motion::Stride(0) => 1.0,
+            Motion::Stride(1) if lanes < self.lanes as f64 => 2.0,
+            Motion::Stride(1) => 1.0,
+            Motion::Stride(_) => lanes * each,
+            Motion::Irregular => {
+                lanes
+                    * (each
+                        + 1.0
+                        + 3.0 * index.terms().iter().filter(|(atom, _)| atom.inner().is_some()).count() as f64)
+            }
+        };
+        let value = |&value: &_| {
+            times(analysis.axes(value))
+                * match &nest.graph[value] {
+                    Node::Constant(_) => 0.0,
+                    Node::Load(_, index) => access(index, 1.0),
+                    Node::Index(index) | Node::NotNegative(index)
+                        if analysis.motion(index, self.vector) == Motion::Irregular =>
+                    {
+                        access(index, 3.0)
+                    }
+                    _ => 1.0,
+                }
+        };
+        let size = |function: &Function| function.graph.values().len() as f64;
+        let everywhere = times((1 << nest.axes.len()) - 1);
+        let stores: f64 = nest.written().map(|(_, index)| times(analysis.index_axes(index)) * access(index, 2.0)).sum();
+        let action = match &nest.action {
+            Action::Stores(_) => everywhere,
+            Action::Fold(fold) => {
+                let outputs = times(analysis.index_axes(&fold.targets[0].1));
+                let is_across_lanes = self.vector.is_some_and(|axis| nest.axes[axis].kind == AxisKind::Reduced);
+                everywhere * (size(&fold.step) - 1.0)
+                    + if is_across_lanes { outputs * 4.0 * size(&fold.step) } else { 0.0 }
+            }
+            Action::Scatter(scatter) => {
+                let is_serial = self.vector.is_some_and(|axis| nest.axes[axis].kind == AxisKind::Ordered);
+                everywhere
+                    * (size(&scatter.combine) + 1.0)
+                    * scatter.updates.len() as f64
+                    * if is_serial { lanes } else { 1.0 }
+            }
+        };
+        analysis.values.iter().map(value).sum::<f64>() + stores + action
+    }
+
+    /// Adds copies of the body, to hide latency, until registers or code size run out.
+    fn unroll(&mut self, analysis: &Analysis, functions: &[&Function], vector_bytes: usize, first_step: usize) {
+        let nest = analysis.nest;
+        let Some(innermost) = nest.axes.len().checked_sub(1) else { return };
+        let ops = analysis.values.len() + functions.iter().map(|function| function.graph.values().len()).sum::<usize>();
+        let live = most_live(analysis, 1 << innermost | self.vector.map_or(0, |axis| 1 << axis));
+        let (wanted, order): (usize, Vec<usize>) = match &nest.action {
+            Action::Scatter(_) if nest.axes[innermost].kind == AxisKind::Ordered => return,
+            Action::Scatter(_) => (4, vec![innermost]),
+            Action::Stores(_) => {
+                let inner = self.vector.unwrap_or(innermost)..=innermost;
+                let is_short = |&axis: &usize| Some(axis) == self.vector || self.trips(nest, axis) <= SHORT;
+                (4, inner.rev().filter(is_short).collect())
+            }
+            Action::Fold(fold) => {
+                // Each copy is another chain of dependent steps. Those of other results need no merging.
+                let last_parallel = nest.axes.iter().rposition(|axis| axis.kind == AxisKind::Parallel);
+                let reduced = fold
+                    .regrouping
+                    .as_ref()
+                    .map(|_| self.vector.filter(|&axis| Some(axis) > last_parallel).unwrap_or(innermost));
+                let is_long = reduced.is_some_and(|axis| self.vector == Some(axis) && self.trips(nest, axis) >= 16);
+                let is_few = last_parallel.is_some_and(|axis| self.trips(nest, axis) <= SHORT);
+                let order = if is_long && !is_few { [reduced, last_parallel] } else { [last_parallel, reduced] };
+                (
+                    if self.vector <= last_parallel && self.vector.is_some() { 8 } else { 4 },
+                    order.into_iter().flatten().collect(),
+                )
+            }
+        };
+        let states = if let Action::Fold(fold) = &nest.action { fold.start.len() } else { 0 };
+        let by_registers =
+            if states > 0 && live <= 2 { REGISTERS / states } else { REGISTERS / (live + states).max(1) };
+        let mut left = wanted.min(by_registers.max(2)).min(UNROLLED_OPS * vector_bytes / ops.max(1)).max(1);
+        for axis in order {
+            let trips = self.trips(nest, axis);
+            let mut copies = if trips <= left.max(SHORT) && left > 1 { trips } else { 1 << left.ilog2() };
+            while axis == 0 && copies > 1 && !first_step.is_multiple_of(copies * self.step(0)) {
+                copies -= 1;
+            }
+            self.copies[axis] = copies;
+            left = (left / copies).max(1);
+        }
+    }
+}
+
+fn may_vectorize(nest: &Nest, axis: usize) -> bool {
+    match (&nest.action, nest.axes[axis].kind) {
+        (_, AxisKind::Parallel) => true,
+        (Action::Fold(fold), _) => fold.regrouping.is_some(),
+        _ => axis + 1 == nest.axes.len(),
+    }
+}
+
+/// The most values that depend on these axes and are live at once.
+fn most_live(analysis: &Analysis, axes: Axes) -> usize {
+    let graph = &analysis.nest.graph;
+    let mut is_live = vec![false; graph.values().len()];
+    let (mut live, mut most) = (0usize, 0);
+    for &value in analysis.values.iter().rev().filter(|&&value| analysis.axes(value) & axes != 0) {
+        // One that nothing here reads is a result, and lives to the end.
+        if is_live[value.index()] {
+            live -= 1
+        } else {
+            most += 1
+        }
+        for operand in graph[value].operands().into_iter().filter(|&operand| analysis.axes(operand) & axes != 0) {
+            live += usize::from(!std::mem::replace(&mut is_live[operand.index()], true));
+        }
+        most = most.max(live);
+    }
+    most
+}

@@ -1,0 +1,194 @@
+//! Cutting a kernel into tiles, which fit in cache and which threads share out.
+//!
+//! Tiles follow from the kernel's shapes alone, so results are the same for every number of threads.
+
+use xlift_codegen::kernel::{Action, AxisKind, Buffer, Kernel, Nest};
+use xlift_codegen::plan::Plan;
+
+use super::analysis::Analysis;
+use super::memory::Array;
+use super::nest::{NestWriter, Share};
+use super::strategy::Strategy;
+use crate::loops::{Address, Builder, Condition, IndexOp, Operand, Reg, Runs, Sum};
+
+/// A kernel of fewer instructions than this, about 10 µs, stays on one thread.
+const PARALLEL_COST: f64 = 60_000.0;
+/// The instructions in a task: enough to repay claiming it, and few enough to share out evenly.
+const TASK_COST: f64 = 20_000.0;
+const MAX_TASKS: usize = 256;
+/// An outer axis of this many steps shares out evenly enough, so no inner one is divided.
+const EVEN_STEPS: usize = 32;
+/// The locals of one tile should fit in the first-level cache, beside the rows that pass through it.
+const TILE_BYTES: usize = 16 << 10;
+/// A byte to or from memory costs about this many instructions.
+const BYTE_COST: f64 = 0.15;
+/// A scatter's threads each test every index, which pays for windows of at least this many elements.
+const OWNED_WINDOW: usize = 16;
+/// Windows this large are shared out themselves.
+const SHARED_WINDOW: usize = 4096;
+/// The most ops in a kernel that is written where it is called.
+const TRIVIAL_OPS: usize = 24;
+
+/// The tiles that one call of a kernel's code runs.
+#[derive(Clone, Copy)]
+pub enum Tiles {
+    /// All of them.
+    All,
+    /// From the first number up to the second.
+    Between(Reg, Reg),
+}
+
+/// How a kernel is run.
+pub struct Tiling<'a> {
+    kernel: &'a Kernel,
+    nests: Vec<(Analysis<'a>, Strategy)>,
+    /// The number of tiles.
+    pub tiles: usize,
+    /// How many parts they are handed to threads in. With one, the caller runs them all.
+    pub tasks: usize,
+    /// The rows in a tile, for a kernel that has rows.
+    tile_rows: usize,
+    /// Whether a tile is a run of a scatter's target, so that there should be one task for each thread.
+    pub is_by_target: bool,
+}
+
+impl<'a> Tiling<'a> {
+    pub fn new(kernel: &'a Kernel, vector_bytes: usize) -> Self {
+        let analyses: Vec<_> = kernel.nests.iter().map(Analysis::new).collect();
+        let free: Vec<_> = analyses.iter().map(|analysis| Strategy::choose(analysis, vector_bytes, 0)).collect();
+        let cost = analyses
+            .iter()
+            .zip(&free)
+            .map(|(analysis, strategy)| strategy.cost + traffic(kernel, analysis.nest))
+            .sum::<f64>();
+        // Threads must not share a byte.
+        let is_packed = kernel.buffers[kernel.inputs..].iter().any(|buffer| buffer.element.is_packed());
+        let tasks = if cost < PARALLEL_COST || is_packed { 1 } else { ((cost / TASK_COST) as usize).min(MAX_TASKS) };
+        let nests = analyses.into_iter().zip(free).collect();
+        let mut this = Self { kernel, nests, tiles: tasks, tasks, tile_rows: 1, is_by_target: false };
+
+        if let Some(rows) = kernel.rows {
+            let row_bytes = this.locals().sum::<usize>().max(1);
+            // Whole vectors of rows are worth spilling into the next cache.
+            let fitting = (TILE_BYTES / row_bytes).max(if row_bytes <= TILE_BYTES / 2 { 8 } else { 1 });
+            let most = fitting.min(rows.div_ceil(tasks).max(if rows >= 64 { 8 } else { 1 }));
+            this.tile_rows = if most >= rows { rows } else { 1 << most.ilog2() };
+            this.tiles = rows.div_ceil(this.tile_rows);
+            for (analysis, strategy) in this.nests.iter_mut().filter(|_| this.tiles > 1) {
+                let length = analysis.nest.axes[0].extent / rows * this.tile_rows;
+                if !length.is_multiple_of(strategy.step(0)) {
+                    *strategy = Strategy::choose(analysis, vector_bytes, length);
+                }
+            }
+        } else if let [Nest { action: Action::Scatter(scatter), axes, .. }] = kernel.nests.as_slice() {
+            let window: usize =
+                axes.iter().filter(|axis| axis.kind == AxisKind::Parallel).map(|axis| axis.extent).product();
+            let runs = kernel.buffers[scatter.targets[0]].elements / scatter.run;
+            // Windows may overlap unless each fills its run, or there is only one.
+            let is_disjoint = window == scatter.run || axes[0].kind == AxisKind::Parallel;
+            if window < SHARED_WINDOW || !is_disjoint {
+                this.is_by_target = tasks > 1 && window >= OWNED_WINDOW;
+                this.tiles = if this.is_by_target { runs } else { 1 };
+            }
+        }
+        this.tasks = this.tasks.min(this.tiles);
+        this
+    }
+
+    /// Whether it is so little code that a call would cost as much as the work.
+    pub fn is_trivial(&self) -> bool {
+        matches!(&self.nests[..], [(analysis, _)] if analysis.nest.axes.is_empty() && analysis.values.len() <= TRIVIAL_OPS)
+    }
+
+    /// The number of inputs and outputs.
+    pub fn buffers(&self) -> usize {
+        self.kernel.inputs + self.kernel.outputs
+    }
+
+    /// The bytes in one row of each local.
+    fn locals(&self) -> impl Iterator<Item = usize> {
+        let locals = self.kernel.buffers.iter().skip(self.buffers());
+        locals.map(|local| local.elements * local.element.host_bytes() / self.kernel.rows.unwrap_or(1))
+    }
+
+    /// The memory that each thread needs for locals.
+    pub fn scratch_bytes(&self) -> usize {
+        self.locals().map(|bytes| (bytes * self.tile_rows).next_multiple_of(Plan::ALIGNMENT)).sum()
+    }
+
+    /// Writes the kernel, given the addresses of its inputs and outputs and of its scratch memory.
+    pub fn write(&self, builder: &mut Builder, buffers: &[Address], scratch: Address, tiles: Tiles) {
+        let bounds = match tiles {
+            Tiles::All => [0, self.tiles as i64].map(Operand::Constant),
+            Tiles::Between(first, end) => [first, end].map(Operand::Reg),
+        };
+        if let (Tiles::Between(first, end), Action::Scatter(scatter), true) =
+            (tiles, &self.kernel.nests[0].action, self.is_by_target)
+        {
+            let run = scatter.run as i64;
+            let count = builder.sum(Sum { terms: [(end, run), (first, -run)].into_iter().collect(), offset: 0 });
+            let share = Share::Targets(builder.sum(Sum::of(first, run, 0)), count);
+            let ((analysis, strategy), arrays) = (&self.nests[0], &self.arrays(buffers.iter().copied()));
+            return NestWriter { builder, analysis, strategy, arrays, share }.write();
+        }
+        let tile = (self.tiles > 1).then(|| builder.open_for());
+        let mut next = 0;
+        let local = |bytes: usize| {
+            // A local is indexed as a whole array, so its start moves back as the tiles advance.
+            let size = bytes * self.tile_rows;
+            let start = Sum { terms: tile.map(|tile| (tile, -(size as i64))).into_iter().collect(), offset: next };
+            next += size.next_multiple_of(Plan::ALIGNMENT) as i64;
+            builder.address(scratch, &start, 1)
+        };
+        let arrays = self.arrays(buffers.iter().copied().chain(self.locals().map(local)));
+        for (analysis, strategy) in &self.nests {
+            let write = |builder: &mut Builder, share| {
+                NestWriter { builder, analysis, strategy, arrays: &arrays, share }.write()
+            };
+            match (tile, self.share(analysis.nest, strategy)) {
+                (None, _) => write(builder, Share::Whole),
+                (Some(tile), Some((axis, length))) => {
+                    let start = builder.index(IndexOp::Mul, tile, Operand::Constant(length as i64));
+                    write(builder, Share::Iterations { axis, start, length });
+                }
+                (Some(tile), None) => {
+                    builder.open(Runs::Apart);
+                    write(builder, Share::Whole);
+                    builder.close_if(Condition::Below(tile, Operand::Constant(1)));
+                }
+            }
+        }
+        if let Some(tile) = tile {
+            builder.close_for(tile, bounds[0], bounds[1], 1);
+        }
+    }
+
+    fn arrays(&self, starts: impl Iterator<Item = Address>) -> Vec<Array> {
+        starts
+            .zip(&self.kernel.buffers)
+            .map(|(start, buffer)| Array { start, element: buffer.element, elements: buffer.elements })
+            .collect()
+    }
+
+    /// The axis along which tiles divide a nest, and the iterations in each. A nest with none runs in the first tile.
+    fn share(&self, nest: &Nest, strategy: &Strategy) -> Option<(usize, usize)> {
+        if let Some(rows) = self.kernel.rows {
+            return Some((0, nest.axes.first()?.extent / rows * self.tile_rows));
+        }
+        let steps = |axis: usize| nest.axes[axis].extent.div_ceil(strategy.step(axis));
+        let parallel = (0..nest.axes.len()).filter(|&axis| nest.axes[axis].kind == AxisKind::Parallel);
+        let axis = parallel.rev().max_by_key(|&axis| steps(axis).min(self.tiles).min(EVEN_STEPS))?;
+        Some((axis, steps(axis).div_ceil(self.tiles) * strategy.step(axis)))
+    }
+}
+
+/// The cost of moving a nest's arrays, in instructions.
+fn traffic(kernel: &Kernel, nest: &Nest) -> f64 {
+    let points: f64 = nest.axes.iter().map(|axis| axis.extent as f64).product();
+    let buffers = nest.loaded().chain(nest.written()).map(|(buffer, _)| buffer);
+    let bytes = |buffer: &Buffer| points.min(buffer.elements as f64) * buffer.element.bits() as f64 / 8.0;
+    buffers
+        .filter(|&buffer| buffer < kernel.inputs + kernel.outputs)
+        .map(|buffer| bytes(&kernel.buffers[buffer]) * BYTE_COST)
+        .sum()
+}

@@ -1,0 +1,261 @@
+//! What each instruction can be in a fusion.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::op::{BinaryOp, Padding, WindowDimension};
+use crate::passes::Target;
+use crate::{Computation, Id, Instruction, Op, View, evaluate_op};
+
+/// A reduction of at most this many terms is straight-line code, in index order.
+pub const UNROLLED_TERMS: usize = 16;
+/// An update of an array this small selects each element, and needs no memory of its own.
+const SELECTED_ELEMENTS: usize = 8;
+/// The most scatters that share one pass over their updates.
+const CHAINED_SCATTERS: usize = 16;
+/// The most views that fold into one side of a library product.
+const FOLDED_VIEWS: usize = 8;
+
+/// A `reduce-window` that is a running fold along one dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scan {
+    /// The dimension.
+    pub dimension: usize,
+    /// Whether it runs from the end.
+    pub backwards: bool,
+}
+
+/// How a reduce, reduce-window, dot or convolution is computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    /// Each result folds this many terms.
+    Terms(usize),
+    /// Each result adds one term to its neighbour.
+    Scan(Scan),
+}
+
+impl Reduction {
+    /// How this instruction reduces, if it does.
+    pub fn of(computation: &Computation, id: Id) -> Option<Self> {
+        let instruction = &computation[id];
+        let dims = |operand: usize| &computation[instruction.operands[operand]].array().dims;
+        Some(Self::Terms(match &instruction.op {
+            Op::Reduce { dimensions, .. } => dimensions.iter().map(|&dim| dims(0)[dim]).product(),
+            Op::Dot(dot) => dot.contracting[0].iter().map(|&dim| dims(0)[dim]).product(),
+            Op::Convolution(convolution) => dims(1).iter().product::<usize>() / dims(1)[convolution.kernel.batch],
+            Op::ReduceWindow { window, combiner } => {
+                let terms = window.iter().map(|dimension| dimension.size).product();
+                match scan(computation, instruction, window, combiner) {
+                    Some(scan) if terms > UNROLLED_TERMS => return Some(Self::Scan(scan)),
+                    _ => terms,
+                }
+            }
+            _ => return None,
+        }))
+    }
+
+    /// The terms that each result costs.
+    pub(super) fn cost(self) -> usize {
+        match self {
+            Self::Terms(terms) => terms,
+            Self::Scan(_) => 1,
+        }
+    }
+}
+
+fn scan(
+    computation: &Computation,
+    instruction: &Instruction,
+    window: &[WindowDimension],
+    combiner: &Arc<Computation>,
+) -> Option<Scan> {
+    let &[input, init] = instruction.operands.as_slice() else { return None };
+    let mut moving = window.iter().enumerate().filter(|(_, along)| **along != WindowDimension::of_size(1));
+    let (Some((dimension, along)), None) = (moving.next(), moving.next()) else { return None };
+    let size = computation[input].array().dims[dimension];
+    let padded =
+        |low, high| WindowDimension { padding: Padding { low, high, interior: 0 }, ..WindowDimension::of_size(size) };
+    let backwards =
+        *along == padded(0, size as i64 - 1) && combiner.as_binary_op().is_some_and(BinaryOp::is_commutative);
+    if !backwards && *along != padded(size as i64 - 1, 0) {
+        return None;
+    }
+    // The windows hold different amounts of padding, which must not matter.
+    let Op::Constant(init) = &computation[init].op else { return None };
+    let twice = evaluate_op(&Op::Call(combiner.clone()), init.shape(), &[init.clone(), init.clone()]).ok()?;
+    (twice == *init).then_some(Scan { dimension, backwards })
+}
+
+/// What an instruction can be in a fusion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Stays outside, with its operands and results in memory.
+    Opaque,
+    /// Costs only index arithmetic, so every reader repeats it.
+    Free,
+    /// Computes any one element by itself.
+    Map,
+    /// Needs a loop of its own.
+    Fold,
+    /// Overwrites its leading operands.
+    InPlace,
+    /// The last instruction of a library product.
+    Product,
+    /// Part of this later `InPlace` or `Product` instruction.
+    Within(Id),
+}
+
+/// The role of each instruction, and who reads it.
+pub(super) struct Roles {
+    roles: Vec<Role>,
+    users: Vec<SmallVec<[Id; 2]>>,
+}
+
+impl Roles {
+    pub fn new(computation: &Computation, target: &Target) -> Self {
+        let mut users = vec![SmallVec::new(); computation.instructions().len()];
+        for (id, instruction) in computation.iter() {
+            instruction.operands.iter().for_each(|operand| users[operand.index()].push(id));
+        }
+        let mut this = Self { roles: Vec::with_capacity(users.len()), users };
+        for (id, _) in computation.iter() {
+            let role = this.classify(computation, id, target);
+            this.roles.push(role);
+        }
+        for (id, instruction) in computation.iter().rev() {
+            match (this.of(id), &instruction.op) {
+                (Role::Product, _) => this.absorb_transposes(computation, id),
+                (Role::InPlace, Op::Scatter { .. }) => this.absorb_scatters(computation, id),
+                _ => {}
+            }
+        }
+        this
+    }
+
+    pub fn of(&self, id: Id) -> Role {
+        self.roles[id.index()]
+    }
+
+    /// The instructions that read `id`, in order, once for each time.
+    pub fn users(&self, id: Id) -> &[Id] {
+        &self.users[id.index()]
+    }
+
+    /// The instruction that `id` is part of, or else itself.
+    pub fn owner(&self, id: Id) -> Id {
+        if let Role::Within(owner) = self.of(id) { owner } else { id }
+    }
+
+    fn classify(&self, computation: &Computation, id: Id, target: &Target) -> Role {
+        let instruction = &computation[id];
+        let operand = |number: usize| &computation[instruction.operands[number]];
+        if let Some(reduction) = Reduction::of(computation, id) {
+            return match reduction {
+                Reduction::Terms(terms) if terms <= UNROLLED_TERMS => Role::Map,
+                Reduction::Terms(terms) if suits_library(computation, instruction, terms, target) => Role::Product,
+                _ => Role::Fold,
+            };
+        }
+        match &instruction.op {
+            Op::Constant(literal) if literal.shape().elements() == 1 => Role::Free,
+            Op::Iota { .. } | Op::Broadcast { .. } | Op::Reshape(_) => Role::Free,
+            Op::Transpose(_) | Op::Reverse(_) | Op::Slice(_) => Role::Free,
+            Op::GetTupleElement(_) if self.of(instruction.operands[0]) == Role::Map => Role::Free,
+            Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Clamp | Op::Convert(_) => Role::Map,
+            Op::Bitcast(_) | Op::Concatenate(_) | Op::Pad(_) | Op::DynamicSlice(_) | Op::Gather { .. } => Role::Map,
+            Op::DynamicUpdateSlice => {
+                // A stencil reads around what it writes, so in place it would need a copy as well.
+                let is_fixed =
+                    (2..instruction.operands.len()).all(|start| matches!(operand(start).op, Op::Constant(_)));
+                let (whole, part) = (operand(0).array().elements(), operand(1).array().elements());
+                if whole <= SELECTED_ELEMENTS || (is_fixed && 2 * part >= whole) { Role::Map } else { Role::InPlace }
+            }
+            Op::Scatter { .. } => Role::InPlace,
+            _ => Role::Opaque,
+        }
+    }
+
+    /// Lets a product write its result already transposed.
+    fn absorb_transposes(&mut self, computation: &Computation, product: Id) {
+        let mut chain = vec![product];
+        while let &[user] = self.users(chain[chain.len() - 1])
+            && matches!(computation[user].op, Op::Transpose(_) | Op::Reshape(_))
+            && chain.len() <= FOLDED_VIEWS
+        {
+            chain.push(user);
+        }
+        let fits = |&last: &usize| {
+            let undo = |view: View, pair: &[Id]| view.before(&computation[pair[1]].op, &computation[pair[0]]);
+            matches!(computation[chain[last]].op, Op::Transpose(_))
+                && chain[..=last]
+                    .windows(2)
+                    .rev()
+                    .try_fold(View::whole(computation[chain[last]].array()), undo)
+                    .is_some()
+        };
+        if let Some(last) = (1..chain.len()).rev().find(fits) {
+            self.roles[chain[last].index()] = Role::Product;
+            chain[..last].iter().for_each(|id| self.roles[id.index()] = Role::Within(chain[last]));
+        }
+    }
+
+    /// Joins scatter-adds into one array, whose order does not matter.
+    fn absorb_scatters(&mut self, computation: &Computation, last: Id) {
+        let outer = &computation[last];
+        let adds = matches!(&outer.op, Op::Scatter { combiner, .. } if combiner.as_binary_op() == Some(BinaryOp::Add));
+        let shapes = |scatter: &Instruction| [1, 2].map(|operand| &computation[scatter.operands[operand]].shape);
+        let mut inner = outer.operands[0];
+        for _ in 1..CHAINED_SCATTERS {
+            let scatter = &computation[inner];
+            if !adds || scatter.op != outer.op || self.users(inner).len() != 1 || shapes(scatter) != shapes(outer) {
+                break;
+            }
+            self.roles[inner.index()] = Role::Within(last);
+            inner = scatter.operands[0];
+        }
+    }
+
+    /// The array that a library product reads for `operand`, and the views between them, nearest the product first.
+    pub fn viewed(&self, computation: &Computation, operand: Id) -> (Id, SmallVec<[Id; 4]>) {
+        let mut views = SmallVec::<[Id; 4]>::new();
+        let mut next = operand;
+        while self.of(next) == Role::Free && views.len() < FOLDED_VIEWS {
+            let &[source] = computation[next].operands.as_slice() else { break };
+            let Some(array) = computation[source].shape.as_array() else { break };
+            let apply = |view: View, id: &Id| view.after(&computation[*id].op);
+            if views.iter().chain([&next]).rev().try_fold(View::whole(array), apply).is_none() {
+                break;
+            }
+            views.push(next);
+            next = source;
+        }
+        (next, views)
+    }
+}
+
+/// Whether a dot or convolution reuses both operands enough to repay packing them.
+fn suits_library(computation: &Computation, product: &Instruction, depth: usize, target: &Target) -> bool {
+    let (batches, columns) = match (&product.op, computation[product.operands[1]].array()) {
+        (Op::Dot(dot), rhs) => {
+            let batches: usize = dot.batch[1].iter().map(|&dim| rhs.dims[dim]).product();
+            (batches, rhs.elements() / batches / depth)
+        }
+        (Op::Convolution(convolution), kernel) => {
+            let groups = convolution.feature_groups * convolution.batch_groups;
+            (groups, kernel.dims[convolution.kernel.batch] / groups)
+        }
+        _ => return false,
+    };
+    let result = product.array();
+    let each = result.elements() / batches;
+    result.element.is_float()
+        && columns > 1
+        && each > columns
+        && each.saturating_mul(depth) >= target.fused_product_limit
+}
+
+/// The operands that an `InPlace` instruction overwrites.
+pub(super) fn destinations(instruction: &Instruction) -> &[Id] {
+    &instruction.operands[..instruction.shape.parts().len()]
+}
