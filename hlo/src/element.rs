@@ -3,6 +3,7 @@
 use std::fmt;
 
 use half::{bf16, f16};
+use num_complex::Complex;
 
 /// The family of an element type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +16,8 @@ pub enum ElementKind {
     Unsigned,
     /// A binary floating-point number.
     Float,
+    /// Two floats: the real part, then the imaginary.
+    Complex,
 }
 
 macro_rules! element_types {
@@ -39,7 +42,7 @@ macro_rules! element_types {
                 match self { $(Self::$variant => ElementKind::$kind,)* }
             }
 
-            /// The bits that one element takes on a device. A `pred` takes a byte.
+            /// The bits that one element takes on a device. A `pred` and a 6-bit float take a byte.
             pub const fn bits(self) -> usize {
                 match self { $(Self::$variant => $bits,)* }
             }
@@ -61,10 +64,23 @@ element_types! {
     U16 "u16" Unsigned 16,
     U32 "u32" Unsigned 32,
     U64 "u64" Unsigned 64,
+    F4E2M1FN "f4e2m1fn" Float 4,
+    F6E2M3FN "f6e2m3fn" Float 8,
+    F6E3M2FN "f6e3m2fn" Float 8,
+    F8E3M4 "f8e3m4" Float 8,
+    F8E4M3 "f8e4m3" Float 8,
+    F8E4M3FN "f8e4m3fn" Float 8,
+    F8E4M3FNUZ "f8e4m3fnuz" Float 8,
+    F8E4M3B11FNUZ "f8e4m3b11fnuz" Float 8,
+    F8E5M2 "f8e5m2" Float 8,
+    F8E5M2FNUZ "f8e5m2fnuz" Float 8,
+    F8E8M0FNU "f8e8m0fnu" Float 8,
     F16 "f16" Float 16,
     BF16 "bf16" Float 16,
     F32 "f32" Float 32,
     F64 "f64" Float 64,
+    C64 "c64" Complex 64,
+    C128 "c128" Complex 128,
 }
 
 impl ElementType {
@@ -73,12 +89,44 @@ impl ElementType {
         self.bits().div_ceil(8)
     }
 
+    /// The low bits of an element that hold its value. The others are zero.
+    pub const fn value_bits(self) -> usize {
+        match self {
+            Self::Pred => 1,
+            Self::F6E2M3FN | Self::F6E3M2FN => 6,
+            _ => self.bits(),
+        }
+    }
+
     /// Whether several elements share a byte on a device.
     pub const fn is_packed(self) -> bool {
         self.bits() < 8
     }
 
-    /// Whether this is a floating-point type.
+    /// Whether this is a complex type.
+    pub const fn is_complex(self) -> bool {
+        matches!(self.kind(), ElementKind::Complex)
+    }
+
+    /// The type of each part of a complex number. Any other type is its own.
+    pub const fn real(self) -> Self {
+        match self {
+            Self::C64 => Self::F32,
+            Self::C128 => Self::F64,
+            _ => self,
+        }
+    }
+
+    /// The complex type with parts of this type, if there is one.
+    pub const fn complex(self) -> Option<Self> {
+        match self {
+            Self::F32 => Some(Self::C64),
+            Self::F64 => Some(Self::C128),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a real floating-point type.
     pub const fn is_float(self) -> bool {
         matches!(self.kind(), ElementKind::Float)
     }
@@ -121,5 +169,5 @@ macro_rules! native_types {
 
 native_types!(
     bool => Pred, i8 => S8, i16 => S16, i32 => S32, i64 => S64, u8 => U8, u16 => U16, u32 => U32, u64 => U64,
-    f16 => F16, bf16 => BF16, f32 => F32, f64 => F64
+    f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, Complex<f32> => C64, Complex<f64> => C128
 );

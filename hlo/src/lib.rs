@@ -5,10 +5,12 @@
 //! instruction has the shape that inference gives it. This crate knows no backend.
 
 mod builder;
+pub mod composed;
 mod computation;
 mod element;
 mod error;
 mod evaluate;
+mod float_format;
 mod infer;
 mod literal;
 mod location;
@@ -20,7 +22,7 @@ mod shape;
 pub mod stablehlo;
 #[cfg(test)]
 mod testing;
-mod text;
+pub mod text;
 mod verify;
 mod view;
 
@@ -29,9 +31,11 @@ pub use computation::{Computation, Id, Instruction};
 pub use element::{ElementKind, ElementType, NativeType};
 pub use error::{Error, Result};
 pub use evaluate::{evaluate, evaluate_op};
+pub use float_format::{FloatFormat, NonFinite};
 pub use literal::Literal;
 pub use location::{Location, Position};
 pub use module::{Alias, Module};
+pub use num_complex::Complex;
 pub use op::Op;
 pub use outside::{HostError, Outside};
 pub use shape::{ArrayShape, Dims, MemorySpace, Shape, gcd};

@@ -92,6 +92,7 @@ impl Case {
 /// The StableHLO type of a shape.
 pub fn tensor_type(shape: &ArrayShape) -> String {
     let element = match shape.element.kind() {
+        ElementKind::Complex => unimplemented!("PENDING eval"),
         ElementKind::Pred => "i1".to_owned(),
         ElementKind::Signed => format!("i{}", shape.element.bits()),
         ElementKind::Unsigned => format!("ui{}", shape.element.bits()),

@@ -3,6 +3,7 @@
 //! An element is a `u64` that holds its bits, extended with zeros, so that one routine serves every element type.
 //! Nothing here checks an index: inference has.
 
+mod communication;
 mod draft;
 mod elementwise;
 mod float;
@@ -119,6 +120,7 @@ fn apply(
             let index = operands.remove(0).into_array().bits(0) as usize;
             run(&branches[index.min(branches.len() - 1)], operands, outside)
         }
+        Op::Communicate(exchange) => communication::communicate(exchange, shape, location, operands, outside),
         Op::CustomCall(call) => {
             let results = outside.call(call, location, &Value::flatten(operands))?;
             let mismatch =
@@ -186,6 +188,13 @@ fn apply_to_arrays(
         Op::Sort { dimension, comparator } => return sort::sort(shapes, &operands, *dimension, function(comparator)),
         Op::TopK(k) => return sort::top_k(shapes, &operands[0], *k),
 
+        Op::Fma
+        | Op::Complex
+        | Op::ReducePrecision { .. }
+        | Op::Fft { .. }
+        | Op::Cholesky { .. }
+        | Op::TriangularSolve(_)
+        | Op::RandomBits { .. } => unimplemented!("PENDING eval"),
         Op::Parameter { .. }
         | Op::Tuple
         | Op::GetTupleElement(_)
@@ -194,6 +203,7 @@ fn apply_to_arrays(
         | Op::Conditional(_)
         | Op::AfterAll
         | Op::CustomCall(_)
+        | Op::Communicate(_)
         | Op::Fusion(_) => unreachable!("`apply` takes the ops that are not on arrays alone"),
     };
     Ok(vec![result?])

@@ -136,6 +136,18 @@ fn float_unary(op: UnaryOp, ty: ElementType, bits: u64) -> u64 {
         UnaryOp::Tan => libm::tan(x),
         UnaryOp::Erf => libm::erf(x),
         UnaryOp::ErfInv => float::erf_inv(x),
+        UnaryOp::Real
+        | UnaryOp::Imag
+        | UnaryOp::Exp2
+        | UnaryOp::Log2
+        | UnaryOp::Asin
+        | UnaryOp::Acos
+        | UnaryOp::Sinh
+        | UnaryOp::Cosh
+        | UnaryOp::Asinh
+        | UnaryOp::Acosh
+        | UnaryOp::Atanh
+        | UnaryOp::Erfc => unimplemented!("PENDING eval"),
         UnaryOp::Not | UnaryOp::PopulationCount | UnaryOp::CountLeadingZeros => {
             unreachable!("{} takes integers", op.name())
         }

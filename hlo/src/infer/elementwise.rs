@@ -17,16 +17,43 @@ pub(super) fn common(operands: &[&ArrayShape]) -> Checked<ArrayShape> {
 pub(super) fn unary(op: UnaryOp, x: &ArrayShape) -> Checked<ArrayShape> {
     use UnaryOp::*;
     let element = x.element;
+    let is_inexact = element.real().is_float();
     let (is_legal, expected) = match op {
-        Abs | Sign => (element.is_signed() || element.is_float(), "signed integers or floats"),
+        Abs | Sign => (element.is_signed() || is_inexact, "signed integers or floats"),
         Negate => (element != ElementType::Pred, "integers or floats"),
-        Not => (!element.is_float(), "preds or integers"),
+        Not => (!is_inexact, "preds or integers"),
         PopulationCount | CountLeadingZeros => (element.is_integer(), "integers"),
-        Floor | Ceil | RoundNearestEven | RoundNearestAway | IsFinite | Sqrt | Rsqrt | Cbrt | Exp | Expm1 | Log
-        | Log1p | Logistic | Tanh | Sin | Cos | Tan | Erf | ErfInv => (element.is_float(), "floats"),
+        Floor | Ceil | RoundNearestEven | RoundNearestAway | IsFinite | Erf | Erfc | ErfInv => {
+            (element.is_float(), "floats")
+        }
+        Real | Imag | Sqrt | Rsqrt | Cbrt | Exp | Expm1 | Exp2 | Log | Log1p | Log2 | Logistic | Sin | Cos | Tan
+        | Asin | Acos | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => (is_inexact, "floats"),
     };
     require!(is_legal, "it takes {expected}, not {element}");
-    Ok(ArrayShape::new(if op == IsFinite { ElementType::Pred } else { element }, &x.dims))
+    let result = match op {
+        IsFinite => ElementType::Pred,
+        Abs | Real | Imag => element.real(),
+        _ => element,
+    };
+    Ok(ArrayShape::new(result, &x.dims))
+}
+
+/// The one shape of operands that must hold real floats.
+pub(super) fn floats(operands: &[&ArrayShape]) -> Checked<ArrayShape> {
+    let shape = common(operands)?;
+    require!(shape.element.is_float(), "it takes floats, not {}", shape.element);
+    Ok(shape)
+}
+
+pub(super) fn complex(parts: [&ArrayShape; 2]) -> Checked<ArrayShape> {
+    let shape = common(&parts)?;
+    let element = shape.element.complex().ok_or_else(|| format!("it takes f32 or f64, not {}", shape.element))?;
+    Ok(ArrayShape { element, ..shape })
+}
+
+pub(super) fn reduce_precision(x: &ArrayShape, exponent_bits: u32) -> Checked<ArrayShape> {
+    require!(exponent_bits > 0, "it needs at least one exponent bit");
+    floats(&[x])
 }
 
 pub(super) fn binary(op: BinaryOp, operands: [&ArrayShape; 2]) -> Checked<ArrayShape> {
@@ -35,9 +62,10 @@ pub(super) fn binary(op: BinaryOp, operands: [&ArrayShape; 2]) -> Checked<ArrayS
     let element = shape.element;
     let (is_legal, expected) = match op {
         Add | Multiply | Maximum | Minimum => return Ok(shape),
-        Subtract | Divide | Remainder | Power => (element != ElementType::Pred, "integers or floats"),
-        Atan2 => (element.is_float(), "floats"),
-        And | Or | Xor => (!element.is_float(), "preds or integers"),
+        Subtract | Divide | Power => (element != ElementType::Pred, "integers or floats"),
+        Remainder => (element.is_integer() || element.is_float(), "integers or floats"),
+        Atan2 => (element.real().is_float(), "floats"),
+        And | Or | Xor => (!element.real().is_float(), "preds or integers"),
         ShiftLeft | ShiftRightArithmetic | ShiftRightLogical => (element.is_integer(), "integers"),
     };
     require!(is_legal, "it takes {expected}, not {element}");
@@ -58,7 +86,8 @@ pub(super) fn select([condition, on_true, on_false]: [&ArrayShape; 3]) -> Checke
 
 pub(super) fn bitcast(x: &ArrayShape, to: ElementType) -> Checked<ArrayShape> {
     let from = x.element;
-    require!((from == ElementType::Pred) == (to == ElementType::Pred), "the bits of {from} cannot be read as {to}");
+    let spare_bits = |element: ElementType| element.bits() - element.value_bits();
+    require!(spare_bits(from) == spare_bits(to), "the bits of {from} cannot be read as {to}");
     let mut result = ArrayShape::new(to, &x.dims);
     match from.bits().cmp(&to.bits()) {
         Ordering::Equal => {}

@@ -12,10 +12,12 @@ macro_rules! require {
     };
 }
 
+mod communication;
 mod control;
 mod elementwise;
 mod indexing;
 mod movement;
+mod numerical;
 mod product;
 mod reduction;
 mod rules;
@@ -58,6 +60,9 @@ fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
         Op::Compare(comparison) => elementwise::compare(*comparison, arrays(operands)?)?,
         Op::Select => elementwise::select(arrays(operands)?)?,
         Op::Clamp => elementwise::common(&arrays::<3>(operands)?)?,
+        Op::Fma => elementwise::floats(&arrays::<3>(operands)?)?,
+        Op::Complex => elementwise::complex(arrays(operands)?)?,
+        Op::ReducePrecision { exponent_bits, .. } => elementwise::reduce_precision(only()?, *exponent_bits)?,
         Op::Convert(element) => ArrayShape::new(*element, &only()?.dims),
         Op::Bitcast(element) => elementwise::bitcast(only()?, *element)?,
 
@@ -85,6 +90,11 @@ fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
         Op::Sort { dimension, comparator } => return reduction::sort(&all_arrays(operands)?, *dimension, comparator),
         Op::TopK(k) => return reduction::top_k(only()?, *k),
 
+        Op::Fft { kind, lengths } => numerical::fft(only()?, *kind, lengths)?,
+        Op::Cholesky { .. } => numerical::square_matrices(only()?)?,
+        Op::TriangularSolve(solve) => numerical::triangular_solve(arrays(operands)?, *solve)?,
+        Op::RandomBits { algorithm, shape } => return numerical::random_bits(only()?, *algorithm, shape),
+
         Op::Tuple => return Ok(Shape::tuple(operands.iter().copied().cloned())),
         Op::GetTupleElement(index) => return control::get_tuple_element(exactly(operands)?, *index),
         Op::Call(callee) => return control::call("callee", callee, operands).cloned(),
@@ -92,6 +102,7 @@ fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
         Op::Conditional(branches) => return control::conditional(operands, branches),
         Op::AfterAll => return control::after_all(operands),
         Op::CustomCall(call) => return Ok(call.result.clone()),
+        Op::Communicate(exchange) => return communication::communicate(exchange, operands),
         Op::Fusion(fusion) => return control::fusion(operands, fusion),
     };
     Ok(array.into())

@@ -120,6 +120,47 @@ pub struct Convolution {
     pub element: ElementType,
 }
 
+named_ops! {
+    /// The direction of a Fourier transform, and whether its signal is real.
+    FftKind {
+        Forward "FFT",
+        Inverse "IFFT",
+        RealForward "RFFT",
+        RealInverse "IRFFT",
+    }
+}
+
+named_ops! {
+    /// What is done to a matrix before it is used.
+    Transposition {
+        None "NO_TRANSPOSE",
+        Transpose "TRANSPOSE",
+        Adjoint "ADJOINT",
+    }
+}
+
+/// A solution `x` of `a x = b` or `x a = b`, for each triangular matrix `a`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TriangularSolve {
+    /// Whether `a` is on the left of `x`.
+    pub left_side: bool,
+    /// Which triangle of `a` is read.
+    pub lower: bool,
+    /// Whether the diagonal is taken as ones, unread.
+    pub unit_diagonal: bool,
+    /// What is done to `a` first.
+    pub transposition: Transposition,
+}
+
+named_ops! {
+    /// A generator of random bits. The default is Philox, as on XLA's CPU and GPU.
+    RandomAlgorithm {
+        Default "rng_default",
+        ThreeFry "rng_three_fry",
+        Philox "rng_philox",
+    }
+}
+
 /// A call to a function that the host provides.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CustomCall {

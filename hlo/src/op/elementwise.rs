@@ -1,27 +1,8 @@
 //! Ops that work on each element alone.
 
-macro_rules! named_ops {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident $text:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name {
-            $(#[doc = concat!("`", $text, "`")] $variant,)*
-        }
-
-        impl $name {
-            /// Every variant.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The name in HLO text.
-            pub const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* }
-            }
-        }
-    };
-}
-
 named_ops! {
-    /// A function of one element. `is-finite` gives a `pred`; the others keep the type.
+    /// A function of one element. `is-finite` gives a `pred`, and `abs`, `real` and `imag` of a complex number give a
+    /// real one; the others keep the type.
     UnaryOp {
         Abs "abs",
         Negate "negate",
@@ -34,19 +15,31 @@ named_ops! {
         RoundNearestEven "round-nearest-even",
         RoundNearestAway "round-nearest-afz",
         IsFinite "is-finite",
+        Real "real",
+        Imag "imag",
         Sqrt "sqrt",
         Rsqrt "rsqrt",
         Cbrt "cbrt",
         Exp "exponential",
         Expm1 "exponential-minus-one",
+        Exp2 "exp2",
         Log "log",
+        Log2 "log2",
         Log1p "log-plus-one",
         Logistic "logistic",
         Tanh "tanh",
         Sin "sine",
         Cos "cosine",
         Tan "tan",
+        Asin "asin",
+        Acos "acos",
+        Sinh "sinh",
+        Cosh "cosh",
+        Asinh "asinh",
+        Acosh "acosh",
+        Atanh "atanh",
         Erf "erf",
+        Erfc "erfc",
         ErfInv "erf-inv",
     }
 }
@@ -55,7 +48,10 @@ impl UnaryOp {
     /// Whether this is a math function, whose result is specified only to within a few ULPs.
     pub const fn is_approximate(self) -> bool {
         use UnaryOp::*;
-        matches!(self, Rsqrt | Cbrt | Exp | Expm1 | Log | Log1p | Logistic | Tanh | Sin | Cos | Tan | Erf | ErfInv)
+        let is_exponential = matches!(self, Exp | Expm1 | Exp2 | Log | Log1p | Log2 | Logistic | Rsqrt | Cbrt);
+        let is_circular = matches!(self, Sin | Cos | Tan | Asin | Acos);
+        let is_hyperbolic = matches!(self, Sinh | Cosh | Tanh | Asinh | Acosh | Atanh);
+        is_exponential || is_circular || is_hyperbolic || matches!(self, Erf | Erfc | ErfInv)
     }
 }
 

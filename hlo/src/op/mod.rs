@@ -1,11 +1,33 @@
 //! The closed set of ops. Each means what the StableHLO specification says, and carries all that inference needs.
 
+macro_rules! named_ops {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name {
+            $(#[doc = concat!("`", $text, "`")] $variant,)*
+        }
+
+        impl $name {
+            /// Every variant.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name in HLO text.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+        }
+    };
+}
+
 mod attributes;
+mod communication;
 mod elementwise;
 
 use std::sync::Arc;
 
 pub use attributes::*;
+pub use communication::*;
 pub use elementwise::*;
 use smallvec::{SmallVec, smallvec};
 
@@ -35,6 +57,12 @@ pub enum Op {
     Select,
     /// `[min, x, max]`
     Clamp,
+    /// `[a, b, c]`: `a * b + c`, rounded once.
+    Fma,
+    /// `[real, imaginary]`
+    Complex,
+    /// `[x]`, rounded to a format with fields of these widths and no subnormals, in its own type.
+    ReducePrecision { exponent_bits: u32, mantissa_bits: u32 },
     /// `[x]`. Floats round to nearest even, and saturate when they become integers, with NaN as 0. Integers wrap.
     Convert(ElementType),
     /// `[x]`. Between types of different widths, the narrower side has one more dimension, lowest bits first.
@@ -80,6 +108,16 @@ pub enum Op {
     /// Of equal values, the earlier comes first.
     TopK(usize),
 
+    /// `[x]`, transformed along its last dimensions. `lengths` are their sizes on the side that is not a half spectrum.
+    Fft { kind: FftKind, lengths: Dims },
+    /// `[a]`: the factor of each matrix, from the triangle that is named. The other triangle is zero, and the factor of
+    /// a matrix that is not positive definite is NaN.
+    Cholesky { lower: bool },
+    /// `[a, b]`
+    TriangularSolve(TriangularSolve),
+    /// `[state]`: a tuple of the next state and an array of this shape, with the bits that XLA gives.
+    RandomBits { algorithm: RandomAlgorithm, shape: ArrayShape },
+
     /// `[value...]`
     Tuple,
     /// `[tuple]`
@@ -95,6 +133,8 @@ pub enum Op {
     AfterAll,
     /// `[argument...]`: a call to a host function.
     CustomCall(Arc<CustomCall>),
+    /// An exchange with other replicas or with the host. It is always an effect.
+    Communicate(Arc<Communication>),
     /// `[argument...]`: a call that a backend runs as one step.
     Fusion(Arc<Fusion>),
 }
@@ -111,6 +151,9 @@ impl Op {
             Self::Compare(_) => "compare",
             Self::Select => "select",
             Self::Clamp => "clamp",
+            Self::Fma => "fma",
+            Self::Complex => "complex",
+            Self::ReducePrecision { .. } => "reduce-precision",
             Self::Convert(_) => "convert",
             Self::Bitcast(_) => "bitcast-convert",
             Self::Broadcast { .. } => "broadcast",
@@ -131,6 +174,10 @@ impl Op {
             Self::Convolution(_) => "convolution",
             Self::Sort { .. } => "sort",
             Self::TopK(_) => "topk",
+            Self::Fft { .. } => "fft",
+            Self::Cholesky { .. } => "cholesky",
+            Self::TriangularSolve(_) => "triangular-solve",
+            Self::RandomBits { .. } => "rng-bit-generator",
             Self::Tuple => "tuple",
             Self::GetTupleElement(_) => "get-tuple-element",
             Self::Call(_) => "call",
@@ -138,6 +185,7 @@ impl Op {
             Self::Conditional(_) => "conditional",
             Self::AfterAll => "after-all",
             Self::CustomCall(_) => "custom-call",
+            Self::Communicate(communication) => communication.name(),
             Self::Fusion(_) => "fusion",
         }
     }
@@ -153,6 +201,7 @@ impl Op {
             Self::SelectAndScatter { select: first, scatter: second, .. }
             | Self::While { condition: first, body: second } => smallvec![first, second],
             Self::Conditional(branches) => branches.iter().collect(),
+            Self::Communicate(communication) => communication.combiner().into_iter().collect(),
             Self::Fusion(fusion) => smallvec![&fusion.body],
             _ => SmallVec::new(),
         }
@@ -162,6 +211,7 @@ impl Op {
     pub fn has_effects(&self) -> bool {
         match self {
             Self::CustomCall(call) => call.has_effects,
+            Self::Communicate(_) => true,
             _ => self.callees().iter().any(|callee| callee.has_effects()),
         }
     }

@@ -162,6 +162,7 @@ impl fmt::Display for Type<'_> {
                     ElementKind::Pred => f.write_str("i1>"),
                     ElementKind::Signed => write!(f, "i{}>", array.element.bits()),
                     ElementKind::Unsigned => write!(f, "ui{}>", array.element.bits()),
+                    ElementKind::Complex => write!(f, "complex<{}>>", array.element.real()),
                     ElementKind::Float => write!(f, "{}>", array.element),
                 }
             }

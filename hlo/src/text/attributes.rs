@@ -10,6 +10,14 @@ use crate::op::*;
 /// Writes the op's attributes, each after a comma. `callees` are the names of [`Op::callees`].
 pub(super) fn write_attributes(out: &mut String, op: &Op, callees: &[String]) -> fmt::Result {
     match op {
+        Op::Fma
+        | Op::Complex
+        | Op::ReducePrecision { .. }
+        | Op::Fft { .. }
+        | Op::Cholesky { .. }
+        | Op::TriangularSolve(_)
+        | Op::RandomBits { .. }
+        | Op::Communicate(_) => unimplemented!("PENDING hlotext"),
         Op::Iota { dimension, .. } => write!(out, ", iota_dimension={dimension}"),
         Op::Unary(UnaryOp::ErfInv) => write!(out, ", custom_call_target={}", quoted(ERF_INV_TARGET)),
         Op::Compare(Comparison { direction, total_order }) => {

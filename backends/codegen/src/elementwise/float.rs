@@ -37,6 +37,9 @@ pub fn unary(op: UnaryOp, element: ElementType, x: Expr) -> Expr {
         Tan => rounded(math::tan(x)),
         Erf => rounded(math::erf(x)),
         ErfInv => rounded(math::erf_inv(x)),
+        Real | Imag | Exp2 | Log2 | Asin | Acos | Sinh | Cosh | Asinh | Acosh | Atanh | Erfc => {
+            unimplemented!("PENDING math")
+        }
         Not | PopulationCount | CountLeadingZeros => unreachable!("{} takes no {element}", op.name()),
     }
 }

@@ -133,8 +133,8 @@ impl<'a> Emitter<'a> {
             let is_writer = kind == FusionKind::InPlace && self.roles.owner(id) == group.stages[0];
             let mut sources = if is_writer { std::mem::take(&mut overwritten) } else { Ids::new() };
             for &operand in &computation[id].operands[sources.len()..] {
-                if !inner.contains_key(&operand) {
-                    inner.insert(operand, body.parameter(computation[operand].shape.clone())?);
+                if let std::collections::hash_map::Entry::Vacant(entry) = inner.entry(operand) {
+                    entry.insert(body.parameter(computation[operand].shape.clone())?);
                     operands.push(self.array(operand));
                 }
                 sources.push(inner[&operand]);

@@ -201,7 +201,9 @@ fn is_cheap(instruction: &Instruction) -> bool {
     match instruction.op {
         Op::Unary(op) => !op.is_approximate() && op != UnaryOp::Sqrt,
         Op::Binary(op) => !op.is_approximate() && !matches!(op, BinaryOp::Divide | BinaryOp::Remainder),
-        Op::Compare(_) | Op::Select | Op::Clamp | Op::Convert(_) | Op::Bitcast(_) | Op::DynamicSlice(_) => true,
+        Op::Fma | Op::Compare(_) | Op::Select | Op::Clamp | Op::Convert(_) | Op::Bitcast(_) | Op::DynamicSlice(_) => {
+            true
+        }
         _ => false,
     }
 }

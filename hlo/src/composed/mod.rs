@@ -1,0 +1,11 @@
+//! The ops that HLO has no instruction for, each written once in those that it has. Both readers use them.
+//!
+//! Each function checks its operands, and refuses wrong ones with [`Error::InvalidOp`](crate::Error::InvalidOp).
+
+mod formula;
+mod layers;
+mod special;
+
+pub(crate) use formula::{Formula, Term, compose};
+pub use layers::*;
+pub use special::*;
