@@ -12,6 +12,7 @@
 //! - `sort` and `topk` see no packed type, and a sort that orders by keys has the form that [`sort_key_count`] knows.
 //! - A `broadcast` keeps the order of its operand's dimensions, none of which has size 1.
 
+mod expand;
 mod flatten;
 mod fusion;
 mod liveness;
@@ -28,7 +29,7 @@ pub use fusion::{Reduction, Scan, UNROLLED_TERMS};
 pub use simplify::right_identity;
 pub use sort_order::sort_key_count;
 
-use crate::{Computation, Error, Module, Result, verify};
+use crate::{ArrayShape, Computation, Error, Module, Op, Result, verify};
 
 /// What the passes need to know about a backend.
 #[derive(Clone, Debug)]
@@ -41,12 +42,16 @@ pub struct Target {
     pub parallel_rows: usize,
     /// The most that the stages of a kernel may hold for one row.
     pub cache_bytes: usize,
+    /// Whether the backend's library runs this `fft`, `cholesky` or `triangular-solve` of operands of these shapes,
+    /// none of which is empty. The others are expanded.
+    pub claims: fn(&Op, &[&ArrayShape]) -> bool,
 }
 
 type Pass = fn(&Arc<Computation>, &Target) -> Result<Arc<Computation>>;
 
 const PASSES: &[(&str, Pass)] = &[
     ("flatten", |entry, _| flatten::flatten(entry)),
+    ("expand", expand::expand),
     // Dead code would keep a loop from being unrolled.
     ("early prune", |entry, _| prune::prune(entry)),
     ("simplify", |entry, _| simplify::simplify(entry)),

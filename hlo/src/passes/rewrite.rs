@@ -89,3 +89,24 @@ pub(super) fn rewrite_scalar_callees(
         _ => Ok(()),
     }
 }
+
+/// Replaces the loop bodies, conditions and branches of `op` too.
+pub(super) fn rewrite_callees(
+    op: &mut Op,
+    memo: &mut Memo,
+    rewrite: impl Fn(&Arc<Computation>, &mut Memo) -> Result<Arc<Computation>>,
+) -> Result<()> {
+    let callees = match op {
+        Op::While { condition, body } => vec![condition, body],
+        Op::Conditional(branches) => branches.iter_mut().collect(),
+        _ => return rewrite_scalar_callees(op, memo, rewrite),
+    };
+    callees.into_iter().try_for_each(|callee| rewrite(callee, memo).map(|rewritten| *callee = rewritten))
+}
+
+/// Whether `test` holds for an instruction of a flattened computation, or of any that it calls.
+pub(super) fn any_instruction(computation: &Computation, test: &impl Fn(&Computation, &Instruction) -> bool) -> bool {
+    computation.instructions().iter().any(|instruction| {
+        test(computation, instruction) || instruction.op.callees().iter().any(|callee| any_instruction(callee, test))
+    })
+}

@@ -12,13 +12,18 @@ mod vector;
 use std::ops::Range;
 
 use xlift_codegen::library::LibraryCall;
-use xlift_hlo::Result;
+use xlift_hlo::{ArrayShape, Op, Result};
 
 use crate::isa::Isa;
 use crate::threads::{SCRATCH_ALIGNMENT, Team};
 
 /// Says whether the element at the first flat position of a sort's operands is before the one at the second.
 pub type Comparator<'a> = dyn Fn(usize, usize) -> bool + Sync + 'a;
+
+/// Whether a routine runs this op on operands of these shapes, so that it need not be expanded.
+pub(crate) fn claims(_: &Op, _: &[&ArrayShape]) -> bool {
+    false
+}
 
 /// A [`LibraryCall`], planned for one instruction set.
 pub struct Routine(Plan);

@@ -19,7 +19,13 @@ use crate::op::CustomCall;
 use crate::stablehlo::read_text;
 use crate::{ArrayShape, ElementType, Literal, Location, Module, Outside, Result, evaluate};
 
-const TARGET: Target = Target { fused_product_limit: 4096, serial_work: 1024, parallel_rows: 8, cache_bytes: 64 << 10 };
+const TARGET: Target = Target {
+    fused_product_limit: 4096,
+    serial_work: 1024,
+    parallel_rows: 8,
+    cache_bytes: 64 << 10,
+    claims: |_, _| false,
+};
 
 /// Reads a `main` of StableHLO text whose last line returns, with `T<` for `tensor<` and `$` for `stablehlo.`.
 fn read(parameters: &str, body: &str) -> Module {

@@ -1,0 +1,68 @@
+//! Rewrites what backends do not know into the core op set, in a flattened computation and all its callees.
+//!
+//! A program that needs none of this is read once, and returned as it is.
+
+mod collectives;
+mod fft;
+mod random;
+mod triangular;
+
+use std::sync::Arc;
+
+use super::Target;
+use super::flatten::flatten;
+use super::rewrite::{Memo, Renaming, any_instruction, rewrite_callees};
+use crate::composed::{Formula, Term, compose};
+use crate::{Builder, Computation, Instruction, Op, Result};
+
+pub(super) fn expand(entry: &Arc<Computation>, target: &Target) -> Result<Arc<Computation>> {
+    if !any_instruction(entry, &|computation, instruction| is_expanded(computation, instruction, target)) {
+        return Ok(entry.clone());
+    }
+    // An expansion may use calls and tuples.
+    flatten(&*expand_within(entry, target, &mut Memo::default())?)
+}
+
+fn is_expanded(computation: &Computation, Instruction { op, operands, .. }: &Instruction, target: &Target) -> bool {
+    match op {
+        Op::Fft { .. } | Op::Cholesky { .. } | Op::TriangularSolve(_) => {
+            let shapes: Vec<_> = operands.iter().map(|&operand| computation[operand].array()).collect();
+            // Simplification removes an op on empty arrays.
+            shapes.iter().all(|shape| shape.elements() > 0) && !(target.claims)(op, &shapes)
+        }
+        Op::RandomBits { .. } | Op::Communicate(_) => true,
+        _ => false,
+    }
+}
+
+fn expand_within(computation: &Computation, target: &Target, memo: &mut Memo) -> Result<Arc<Computation>> {
+    let (mut builder, mut renaming) = (Builder::new(computation.name()), Renaming::new(computation));
+    for (id, instruction) in computation.iter() {
+        let mut copy = renaming.copy(instruction);
+        rewrite_callees(&mut copy.op, memo, |callee, memo| expand_within(callee, target, memo))?;
+        let mut expanded = None;
+        if is_expanded(computation, instruction, target) {
+            builder.location = copy.location.clone();
+            expanded = compose(&mut builder, |formula| {
+                let operands: Vec<_> = copy.operands.iter().map(|&operand| formula.term(operand)).collect();
+                expansion(formula, &copy.op, &operands).map(|term| term.id)
+            })?;
+        }
+        renaming.set(id, expanded.unwrap_or_else(|| builder.push(copy)));
+    }
+    builder.finish(renaming[computation.root()])
+}
+
+/// What stands for `op`, unless it stays as it is.
+fn expansion<'f>(formula: &'f Formula, op: &Op, operands: &[Term<'f>]) -> Option<Term<'f>> {
+    match op {
+        Op::Fft { kind, lengths } => Some(fft::expand(operands[0], *kind, lengths)),
+        Op::Cholesky { lower } => Some(triangular::cholesky(operands[0], *lower)),
+        Op::TriangularSolve(solve) => Some(triangular::solve(operands[0], operands[1], *solve)),
+        Op::RandomBits { algorithm, shape } => {
+            Some(formula.add(Op::Tuple, &random::bits(operands[0], *algorithm, shape)))
+        }
+        Op::Communicate(exchange) => collectives::expand(formula, exchange, operands),
+        _ => None,
+    }
+}
