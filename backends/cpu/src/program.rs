@@ -203,7 +203,7 @@ impl Writer<'_> {
     }
 
     fn copy(&mut self, from: BufferId, to: BufferId) {
-        let (element, bytes) = (self.plan.buffers[to.index()].shape.element, self.plan.bytes(to));
+        let (element, bytes) = (self.plan.buffers[to.index()].shape.element.real(), self.plan.bytes(to));
         if bytes > INLINE_COPY * element.host_bytes() {
             return self.serve(Service::Copy { bytes }, &[from, to]);
         }

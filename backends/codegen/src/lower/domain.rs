@@ -49,7 +49,7 @@ impl Domain {
         while let Some((mut domain, round)) = waiting.pop() {
             let (graph, action) = build(&domain.positions());
             let nest = Nest { axes: domain.loops.iter().map(|each| each.axis).collect(), graph, action };
-            let (splits, cuts) = if round < ROUNDS { domain.wishes(&nest) } else { Default::default() };
+            let [splits, cuts] = if round < ROUNDS { domain.wishes(&nest) } else { Default::default() };
             if domain.split_all(splits) {
                 waiting.push((domain, round + 1));
             } else if let Some(parts) =
@@ -73,7 +73,7 @@ impl Domain {
     }
 
     /// The `(axis, inner extent)` of each split and the `(axis, place)` of each cut that would simplify a nest.
-    fn wishes(&self, nest: &Nest) -> (Vec<(usize, usize)>, Vec<(usize, usize)>) {
+    fn wishes(&self, nest: &Nest) -> [Vec<(usize, usize)>; 2] {
         let (mut splits, mut cuts) = (Vec::new(), Vec::new());
         let nodes: Vec<_> = nest.values().into_iter().map(|value| &nest.graph[value]).collect();
         for index in nodes.iter().filter_map(|node| node.index()).chain(nest.written().map(|(_, index)| index)) {
@@ -100,7 +100,7 @@ impl Domain {
                 cuts.extend(places.map(|place| (axis, place as usize)));
             }
         }
-        (splits, cuts)
+        [splits, cuts]
     }
 
     /// Makes the splits that divide evenly, and says whether there were any.

@@ -42,10 +42,12 @@ pub(super) fn assign(module: &Module) -> Result<Plan> {
     Ok(planner.plan)
 }
 
+/// The number of a fusion's kernel, and its [`overwritable`](crate::kernel::Kernel::overwritable) pairs.
+type Lowered = (usize, Arc<[(usize, usize)]>);
+
 struct Planner {
     plan: Plan,
-    /// The number of each fusion's kernel, and its [`overwritable`](crate::kernel::Kernel::overwritable) pairs.
-    lowered: FxHashMap<Arc<Fusion>, (usize, Arc<[(usize, usize)]>)>,
+    lowered: FxHashMap<Arc<Fusion>, Lowered>,
     steps: usize,
 }
 
@@ -172,7 +174,7 @@ impl Planner {
         })
     }
 
-    fn kernel(&mut self, fusion: &Arc<Fusion>) -> (usize, Arc<[(usize, usize)]>) {
+    fn kernel(&mut self, fusion: &Arc<Fusion>) -> Lowered {
         let lower = || {
             let kernel = lower::kernel(fusion);
             let overwritable = kernel.overwritable().into();

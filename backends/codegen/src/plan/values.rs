@@ -20,7 +20,7 @@ impl Arrays {
         for (id, instruction) in computation.iter() {
             let operands = &instruction.operands;
             let part = |part: usize| match instruction.op {
-                Op::Reshape(_) | Op::Tuple => this.of[operands[part].index()][0],
+                Op::Reshape(_) | Op::Bitcast(_) | Op::Tuple => this.of[operands[part].index()][0],
                 Op::GetTupleElement(index) => this.of[operands[0].index()][index],
                 Op::While { ref body, .. } if passes_through(body, part) => this.of[operands[part].index()][0],
                 _ => {
@@ -49,7 +49,7 @@ impl Arrays {
 pub(super) fn is_step(instruction: &Instruction) -> bool {
     !matches!(
         instruction.op,
-        Op::Parameter { .. } | Op::Constant(_) | Op::Reshape(_) | Op::Tuple | Op::GetTupleElement(_)
+        Op::Parameter { .. } | Op::Constant(_) | Op::Reshape(_) | Op::Bitcast(_) | Op::Tuple | Op::GetTupleElement(_)
     )
 }
 
@@ -77,7 +77,7 @@ fn updated_parameter(branch: &Computation, result: usize) -> Option<usize> {
         let instruction = &branch[id];
         (id, part) = match instruction.op {
             Op::Parameter { number, .. } => return Some(number),
-            Op::Reshape(_) => (instruction.operands[0], 0),
+            Op::Reshape(_) | Op::Bitcast(_) => (instruction.operands[0], 0),
             Op::GetTupleElement(index) => (instruction.operands[0], index),
             _ => (instruction.operands[updated_operand(instruction, part)?], 0),
         };

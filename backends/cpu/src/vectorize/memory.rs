@@ -29,7 +29,7 @@ pub enum Positions {
     /// This many neighbours. The first is a multiple of the last number.
     Adjacent(Sum, usize, usize),
     /// Any others.
-    Apart(SmallVec<[Sum; 8]>),
+    Apart(Vec<Sum>),
 }
 
 impl Positions {
@@ -51,7 +51,7 @@ impl Positions {
         match self {
             Self::Single(position) => smallvec::smallvec![position.clone()],
             Self::Adjacent(first, lanes, _) => (0..*lanes).map(|lane| first.plus(lane as i64)).collect(),
-            Self::Apart(positions) => positions.clone(),
+            Self::Apart(positions) => positions.iter().cloned().collect(),
         }
     }
 }

@@ -15,6 +15,7 @@ impl Instruction {
                 | Compare(_)
                 | Select
                 | Clamp
+                | Fma
                 | Convert(_)
                 | Bitcast(_)
                 | Reshape(_)

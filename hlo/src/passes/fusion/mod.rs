@@ -7,8 +7,8 @@
 //! 3. [`groups`] merges stages that can run a row at a time, or that read the same input, into one kernel.
 //! 4. [`emit`] wraps each group in a `fusion`.
 //!
-//! Afterwards a computation holds only parameters, constants, fusions, sorts, top-k, host calls, control flow, tuples,
-//! and reshapes that rename memory.
+//! Afterwards a computation holds only parameters, constants, fusions, library ops, host calls, control flow, tuples,
+//! and the reshapes and complex bitcasts that rename memory.
 
 mod access;
 mod emit;

@@ -163,8 +163,10 @@ impl Roles {
             Op::Transpose(_) | Op::Reverse(_) | Op::Slice(_) => Role::Free,
             Op::GetTupleElement(_) if self.of(instruction.operands[0]) == Role::Map => Role::Free,
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Clamp | Op::Convert(_) => Role::Map,
-            Op::Fma => Role::Map,
-            Op::Bitcast(_) | Op::Concatenate(_) | Op::Pad(_) | Op::DynamicSlice(_) | Op::Gather { .. } => Role::Map,
+            Op::Bitcast(to) if to.is_complex() || operand(0).array().element.is_complex() => Role::Opaque,
+            Op::Fma | Op::Bitcast(_) | Op::Concatenate(_) | Op::Pad(_) | Op::DynamicSlice(_) | Op::Gather { .. } => {
+                Role::Map
+            }
             Op::DynamicUpdateSlice => {
                 // A stencil reads around what it writes, so in place it would need a copy as well.
                 let is_fixed =
