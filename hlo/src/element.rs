@@ -98,6 +98,11 @@ impl ElementType {
         }
     }
 
+    /// A number with each of the [`value_bits`](Self::value_bits) set.
+    pub const fn value_mask(self) -> u128 {
+        u128::MAX >> (128 - self.value_bits())
+    }
+
     /// Whether several elements share a byte on a device.
     pub const fn is_packed(self) -> bool {
         self.bits() < 8

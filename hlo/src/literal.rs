@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use half::{bf16, f16};
+use num_complex::Complex;
 
 use crate::{ArrayShape, ElementType, Error, NativeType, Result};
 
 /// An immutable row-major array on the host. Cloning is cheap, and equality compares bits.
 ///
-/// Nothing is packed: a 2- or 4-bit element sits in the low bits of a byte whose other bits are zero, and a `pred` is
-/// a byte that holds 0 or 1.
+/// Nothing is packed: a 2-, 4- or 6-bit element sits in the low bits of a byte whose other bits are zero, and a `pred`
+/// is a byte that holds 0 or 1.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Literal {
     shape: ArrayShape,
@@ -26,15 +26,20 @@ impl Literal {
 
     /// An array with no dimensions.
     pub fn scalar<T: NativeType>(value: T) -> Self {
-        let mut word = 0u64;
-        bytemuck::bytes_of_mut(&mut word)[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
-        Self { shape: ArrayShape::scalar(T::TYPE), words: Arc::new(vec![word]) }
+        let mut bits = 0u128;
+        bytemuck::bytes_of_mut(&mut bits)[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+        Self::scalar_from_wide_bits(T::TYPE, bits)
     }
 
     /// An array with no dimensions, from the low bits of `bits`.
     pub fn scalar_from_bits(element: ElementType, bits: u64) -> Self {
-        let word = if element == ElementType::Pred { bits & 1 } else { bits & (u64::MAX >> (64 - element.bits())) };
-        Self { shape: ArrayShape::scalar(element), words: Arc::new(vec![word]) }
+        Self::scalar_from_wide_bits(element, bits.into())
+    }
+
+    /// An array with no dimensions, from the low bits of `bits`, of which there are enough for any type.
+    pub fn scalar_from_wide_bits(element: ElementType, bits: u128) -> Self {
+        let words: [u64; 2] = bytemuck::cast(bits & element.value_mask());
+        Self::from_words(ArrayShape::scalar(element), words[..element.host_bytes().div_ceil(8)].to_vec())
     }
 
     /// An array from the little-endian bytes of its elements.
@@ -61,8 +66,8 @@ impl Literal {
         write(bytes)?;
         if shape.element == ElementType::Pred {
             bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
-        } else if shape.element.is_packed() {
-            let mask = (1 << shape.element.bits()) - 1;
+        } else if shape.element.value_bits() < 8 {
+            let mask = shape.element.value_mask() as u8;
             bytes.iter_mut().for_each(|byte| *byte &= mask);
         }
         Ok(Self { shape, words: Arc::new(words) })
@@ -102,11 +107,19 @@ impl Literal {
     }
 
     /// The bits of the element at a row-major position, extended with zeros.
+    ///
+    /// # Panics
+    /// If the elements are `c128`s, which need [`wide_bits`](Self::wide_bits).
     #[inline]
     pub fn bits(&self, position: usize) -> u64 {
-        let size = self.shape.element.host_bytes();
-        let offset = position * size;
-        (self.words[offset / 8] >> (offset % 8 * 8)) & (u64::MAX >> (64 - 8 * size))
+        assert_ne!(self.shape.element, ElementType::C128, "the element is wider than 64 bits");
+        self.wide_bits(position) as u64
+    }
+
+    /// The bits of an element of any type, extended with zeros. A real part is below its imaginary part.
+    #[inline]
+    pub fn wide_bits(&self, position: usize) -> u128 {
+        read_element(&self.words, self.shape.element, position)
     }
 
     /// The element at a row-major position of an array of integers or `pred`s.
@@ -115,16 +128,35 @@ impl Literal {
         if self.shape.element.is_signed() { i128::from((bits << spare) as i64 >> spare) } else { i128::from(bits) }
     }
 
-    /// The element at a row-major position, as the nearest `f64`.
+    /// The element at a row-major position, or its real part, as the nearest `f64`.
     pub fn number(&self, position: usize) -> f64 {
-        let bits = self.bits(position);
         match self.shape.element {
-            ElementType::F16 => f16::from_bits(bits as u16).to_f64(),
-            ElementType::BF16 => bf16::from_bits(bits as u16).to_f64(),
-            ElementType::F32 => f64::from(f32::from_bits(bits as u32)),
-            ElementType::F64 => f64::from_bits(bits),
+            element if element.is_complex() => self.complex(position).re,
+            element if element.is_float() => element.decode(self.bits(position)),
             _ => self.integer(position) as f64,
         }
+    }
+
+    /// The element at a row-major position, as the nearest complex number.
+    pub fn complex(&self, position: usize) -> Complex<f64> {
+        if !self.shape.element.is_complex() {
+            return self.number(position).into();
+        }
+        let real = self.shape.element.real();
+        let part = |number| real.decode(read_element(&self.words, real, 2 * position + number) as u64);
+        Complex::new(part(0), part(1))
+    }
+}
+
+/// The bits of an element among words that hold them as a literal's do.
+#[inline]
+pub(crate) fn read_element(words: &[u64], element: ElementType, position: usize) -> u128 {
+    match element.host_bytes() {
+        1 => bytemuck::cast_slice::<_, u8>(words)[position].into(),
+        2 => bytemuck::cast_slice::<_, u16>(words)[position].into(),
+        4 => bytemuck::cast_slice::<_, u32>(words)[position].into(),
+        8 => words[position].into(),
+        _ => bytemuck::cast([words[2 * position], words[2 * position + 1]]),
     }
 }
 
@@ -133,7 +165,36 @@ impl fmt::Debug for Literal {
         const SHOWN: usize = 32;
         write!(f, "{} ", self.shape)?;
         let mut list = f.debug_list();
-        list.entries((0..self.shape.elements().min(SHOWN)).map(|position| self.number(position)));
+        for Complex { re, im } in (0..self.shape.elements().min(SHOWN)).map(|position| self.complex(position)) {
+            match self.shape.element.is_complex() {
+                true => list.entry(&format_args!("({re:?}, {im:?})")),
+                false => list.entry(&re),
+            };
+        }
         if self.shape.elements() > SHOWN { list.finish_non_exhaustive() } else { list.finish() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::literal;
+
+    #[test]
+    fn a_scalar_of_any_type_keeps_only_its_own_bits() {
+        for &element in ElementType::ALL {
+            let filled = Literal::from_bytes(ArrayShape::scalar(element), &vec![0xff; element.host_bytes()]).unwrap();
+            assert_eq!(filled, Literal::scalar_from_wide_bits(element, u128::MAX));
+            assert_eq!(filled.wide_bits(0).count_ones() as usize, element.value_bits());
+        }
+    }
+
+    #[test]
+    fn elements_read_as_numbers() {
+        assert_eq!(Literal::scalar(Complex::new(1.5, -2.0)), literal("c128[] 1.5,-2"));
+        assert_eq!(format!("{:?}", literal("c64[2] 1,2 -0,inf")), "c64[2] [(1.0, 2.0), (-0.0, inf)]");
+        assert_eq!(format!("{:?}", literal("f6e2m3fn[2] 0x1f 0x21")), "f6e2m3fn[2] [7.5, -0.125]");
+        assert_eq!(literal("c128[2] 1,2 3,4").number(1), 3.0);
+        assert_eq!(literal("s4[] -3").complex(0), Complex::new(-3.0, 0.0));
     }
 }

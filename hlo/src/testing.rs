@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use half::{bf16, f16};
-
 use crate::op::*;
 use crate::{ArrayShape, Builder, Computation, Dims, ElementType, Id, Literal, Op, Result, Shape};
 
@@ -25,20 +23,18 @@ pub fn shape(text: &str) -> Shape {
     array.into()
 }
 
-/// An array such as `f32[2,2] 1 -0 inf 0x7fc00001`, where hexadecimal gives the bits.
+/// An array such as `f32[2,2] 1 -0 inf 0x7fc00001`, where hexadecimal gives the bits, or `c64[2] 1,0 -2,nan`.
 pub fn literal(text: &str) -> Literal {
     let mut words = text.split_whitespace();
     let shape = shape(words.next().unwrap()).as_array().unwrap().clone();
-    let bits = |word: &str| match (word.strip_prefix("0x"), shape.element) {
-        (Some(digits), _) => u64::from_str_radix(digits, 16).unwrap(),
-        (_, ElementType::F16) => f16::from_f32(word.parse().unwrap()).to_bits().into(),
-        (_, ElementType::BF16) => bf16::from_f32(word.parse().unwrap()).to_bits().into(),
-        (_, ElementType::F32) => word.parse::<f32>().unwrap().to_bits().into(),
-        (_, ElementType::F64) => word.parse::<f64>().unwrap().to_bits(),
-        _ => word.parse::<i128>().unwrap() as u64,
+    let part = shape.element.real();
+    let bits = |word: &str| match word.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).unwrap(),
+        None if part.is_float() => part.encode(word.parse().unwrap()),
+        None => word.parse::<i128>().unwrap() as u64,
     };
-    let size = shape.element.host_bytes();
-    let bytes: Vec<u8> = words.flat_map(|word| bits(word).to_le_bytes().into_iter().take(size)).collect();
+    let parts = words.flat_map(|word| word.split(','));
+    let bytes: Vec<u8> = parts.flat_map(|word| bits(word).to_le_bytes().into_iter().take(part.host_bytes())).collect();
     Literal::from_bytes(shape, &bytes).unwrap()
 }
 
