@@ -47,8 +47,9 @@ pub use program::{load, parse};
 pub use xlift_codegen::{Backend, CancelHandle, HostResult, Stage};
 pub use xlift_cpu::{CpuBackend, CpuOptions, Isa};
 pub use xlift_hlo::{
-    Alias, ArrayShape, Builder, Computation, Dims, ElementKind, ElementType, Error, HostError, Id, Instruction,
-    Literal, Location, MemorySpace, Module, NativeType, Op, Position, Result, Shape, op,
+    Alias, ArrayShape, Builder, Complex, Computation, Dims, ElementKind, ElementType, Error, FloatFormat, HostError,
+    Id, Instruction, Literal, Location, MemorySpace, Module, NativeType, Op, Position, Result, Shape, composed, op,
+    stablehlo,
 };
 pub use xlift_interp::InterpBackend;
 pub use xlift_transfer::Event;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Computation, Shape};
+use crate::{ArrayShape, Computation, Shape};
 
 /// What the numbers in a collective's groups stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,20 @@ pub struct Groups {
     pub channel: i64,
 }
 
+impl Groups {
+    /// The most processes that may run together.
+    pub const MAX_PROCESSES: usize = 1 << 16;
+}
+
+named_ops! {
+    /// The collectives that compute.
+    Fold {
+        AllReduce "all-reduce",
+        ReduceScatter "reduce-scatter",
+        CollectiveReduce "collective-reduce",
+    }
+}
+
 /// The way that a `send` or a `recv` takes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Channel {
@@ -40,6 +54,11 @@ pub struct Channel {
 }
 
 /// An exchange. Operands are listed in brackets. A collective returns an array for one operand, and a tuple for more.
+///
+/// With `dynamic_root`, one more operand holds an `s32` for each array: the place of its root in the group, otherwise 0.
+///
+/// Passes drop tokens. With none, `send` and `outfeed` take `[x...]` and return an empty tuple, and `recv` and `infeed`
+/// take nothing and return a flat tuple of the arrays in their shape.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "each variant's text explains its fields")]
 pub enum Communication {
@@ -55,12 +74,17 @@ pub enum Communication {
     ReduceScatter { groups: Groups, group_size: usize, dimension: usize, combiner: Arc<Computation> },
     /// `[x...]`, split along `dimension` with a piece for each member, who joins its pieces along the same dimension.
     AllToAll { groups: Groups, dimension: usize },
-    /// `[x...]` of the group's first member, or zeros outside every group.
-    CollectiveBroadcast { groups: Groups },
-    /// `[x...]`: what `all-reduce` gives in the group's first member, and zeros elsewhere.
-    CollectiveReduce { groups: Groups, combiner: Arc<Computation> },
+    /// `[x...]` of the group's root, or zeros outside every group.
+    CollectiveBroadcast { groups: Groups, dynamic_root: bool },
+    /// `[x...]`: what `all-reduce` gives in the group's root, and zeros elsewhere.
+    CollectiveReduce { groups: Groups, dynamic_root: bool, combiner: Arc<Computation> },
     /// `[x]` of this process's source, or zeros. Each group is a source and its target.
     CollectivePermute { groups: Groups },
+    /// Sends this process's terms of a fold, and returns how many it has to `collect`, as an `s32`. It takes `[x]` for
+    /// `all-reduce`, `[piece...]` with one for each member for `reduce-scatter`, and `[x, s32 root]` otherwise.
+    Contribute { groups: Groups, fold: Fold },
+    /// `[s32 place]`: the term, of this shape, that the member at that place in the group contributed.
+    Collect { groups: Groups, fold: Fold, shape: ArrayShape },
     /// `[data, token]`: a token.
     Send(Channel),
     /// `[token]`: a tuple of data of this shape and a token.
@@ -78,16 +102,36 @@ impl Communication {
             Self::ReplicaId => "replica-id",
             Self::PartitionId => "partition-id",
             Self::AllGather { .. } => "all-gather",
-            Self::AllReduce { .. } => "all-reduce",
-            Self::ReduceScatter { .. } => "reduce-scatter",
+            Self::AllReduce { .. } => Fold::AllReduce.name(),
+            Self::ReduceScatter { .. } => Fold::ReduceScatter.name(),
             Self::AllToAll { .. } => "all-to-all",
             Self::CollectiveBroadcast { .. } => "collective-broadcast",
-            Self::CollectiveReduce { .. } => "collective-reduce",
+            Self::CollectiveReduce { .. } => Fold::CollectiveReduce.name(),
             Self::CollectivePermute { .. } => "collective-permute",
+            Self::Contribute { .. } => "contribute",
+            Self::Collect { .. } => "collect",
             Self::Send(_) => "send",
             Self::Recv(..) => "recv",
             Self::Infeed(_) => "infeed",
             Self::Outfeed => "outfeed",
+        }
+    }
+
+    /// The groups of a collective.
+    pub fn groups(&self) -> Option<&Groups> {
+        match self {
+            Self::AllGather { groups, .. }
+            | Self::AllReduce { groups, .. }
+            | Self::ReduceScatter { groups, .. }
+            | Self::AllToAll { groups, .. }
+            | Self::CollectiveBroadcast { groups, .. }
+            | Self::CollectiveReduce { groups, .. }
+            | Self::CollectivePermute { groups }
+            | Self::Contribute { groups, .. }
+            | Self::Collect { groups, .. } => Some(groups),
+            Self::ReplicaId | Self::PartitionId | Self::Send(_) | Self::Recv(..) | Self::Infeed(_) | Self::Outfeed => {
+                None
+            }
         }
     }
 
