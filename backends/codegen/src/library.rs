@@ -1,7 +1,7 @@
-//! The steps that a backend runs with hand-written routines.
+//! The steps that a backend runs with routines of its library.
 
 use xlift_hlo::passes::sort_key_count;
-use xlift_hlo::{ArrayShape, Computation, ElementType};
+use xlift_hlo::{ArrayShape, Computation, ElementType, Instruction};
 
 /// One loop of a [`Contraction`]. Strides count elements, and may be zero or negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -101,7 +101,7 @@ impl TopK {
     }
 }
 
-/// A step that a backend runs with a hand-written routine.
+/// A step that a backend runs with a routine of its library.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LibraryCall {
     /// A matrix product or a convolution.
@@ -110,4 +110,30 @@ pub enum LibraryCall {
     Sort(Sort),
     /// A selection.
     TopK(TopK),
+}
+
+impl LibraryCall {
+    /// The call for an instruction that a backend has claimed, if it is one. The buffers are `[operand..., result]`.
+    pub fn claimed(_: &Computation, _: &Instruction) -> Option<Self> {
+        // PENDING numerical
+        None
+    }
+
+    /// The name, for people.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Contraction(_) => "contraction",
+            Self::Sort(_) => "sort",
+            Self::TopK(_) => "top-k",
+        }
+    }
+
+    /// How many of the buffers, which come first, are operands.
+    pub fn operands(&self) -> usize {
+        match self {
+            Self::Contraction(_) => 2,
+            Self::Sort(sort) => sort.operands.len(),
+            Self::TopK(_) => 1,
+        }
+    }
 }
