@@ -11,8 +11,61 @@ mod opcode;
 mod tests;
 mod text;
 mod tree;
+mod types;
 
-use crate::{Module, Result};
+use crate::{ArrayShape, ElementType, Module, Result};
+
+/// A program that has been read, but not yet imported. It borrows from its input.
+pub struct Source<'s> {
+    program: tree::Program<'s>,
+}
+
+/// What to import from a [`Source`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// The function that a run starts in. By default it is `main`, or else the only public one.
+    pub entry: Option<&'a str>,
+    /// The shapes of the entry's arguments, as [`Module::parameters`] lists them. They settle the sizes that its types
+    /// leave open.
+    pub arguments: Option<&'a [ArrayShape]>,
+}
+
+impl<'s> Source<'s> {
+    /// Reads StableHLO text, in its pretty or generic form. `file_name` is only for locations and errors.
+    pub fn text(source: &'s str, file_name: &str) -> Result<Self> {
+        text::parse(source, file_name, 1).map(|program| Self { program })
+    }
+
+    /// Reads each of the programs that lines of `// -----` separate.
+    pub fn texts(source: &'s str, file_name: &str) -> impl Iterator<Item = Result<Self>> {
+        text::parts(source).map(|(line, part)| text::parse(part, file_name, line).map(|program| Self { program }))
+    }
+
+    /// The names of the functions that have a body, in order.
+    pub fn function_names(&self) -> Vec<String> {
+        import::function_names(&self.program)
+    }
+
+    /// Whether the default entry leaves sizes of its arguments open, so that it needs [`Options::arguments`].
+    pub fn is_polymorphic(&self) -> bool {
+        import::entry_tensors(&self.program).iter().any(|tensor| tensor.shape().is_none())
+    }
+
+    /// The number of arrays that the default entry takes, or 0 if there is no such function.
+    pub fn parameter_count(&self) -> usize {
+        import::entry_tensors(&self.program).len()
+    }
+
+    /// The element type of each of those arrays.
+    pub fn parameter_elements(&self) -> Vec<ElementType> {
+        import::entry_tensors(&self.program).iter().map(|tensor| tensor.element).collect()
+    }
+
+    /// Imports the entry, and the functions that it needs.
+    pub fn import(&self, options: &Options) -> Result<Module> {
+        import::import(&self.program, options)
+    }
+}
 
 /// Reads StableHLO text, in its pretty or generic form. `file_name` is only for locations and errors.
 ///
@@ -31,5 +84,5 @@ use crate::{Module, Result};
 /// # Ok::<(), xlift_hlo::Error>(())
 /// ```
 pub fn read_text(source: &str, file_name: &str) -> Result<Module> {
-    import::import(&text::parse(source, file_name)?)
+    Source::text(source, file_name)?.import(&Options::default())
 }

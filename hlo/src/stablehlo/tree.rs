@@ -1,19 +1,39 @@
-//! The generic op tree: MLIR's structure, with values resolved and attributes named as in the generic form.
+//! The generic op tree: MLIR's structure, with values resolved, and ops and attributes named as in the generic form of
+//! today's StableHLO.
+//!
+//! An attribute that has a default may be absent. The importer takes each of the forms that a row lists.
+//!
+//! | in the generic form | in the tree |
+//! | --- | --- |
+//! | `3 : i32`, `true`, a unit attribute | `Integer(3, S32)`, `Integer(1, Pred)`, `Integer(1, Pred)` |
+//! | `1.0e-3 : f32` | `Float`, of the value that the type holds |
+//! | `"text"`, `@symbol`, an enum's case | `String`: `text`, `symbol`, `GT`, `THREE_FRY`. An empty `sym_visibility` is public |
+//! | `array<i64: 1, 2>`, `array<i1: true>` | `Integers`, a `Dense`, or an `Array` of `Integer`s |
+//! | `dense<...>`: `value`, `padding`, `replica_groups`, `source_target_pairs` | `Dense`; of a quantized type, what is stored |
+//! | `[...]`: `arg_attrs`, `called_computations` | `Array` |
+//! | `{...}`: `composite_attributes`, `backend_config`, `mhlo.backend_config` | `Dictionary`, in any order |
+//! | `function_type` | `Signature` |
+//! | `dimension_numbers`, `dot_dimension_numbers`, `scatter_dimension_numbers` | `Dictionary` of the fields, named as in the text; a convolution's as in its `raw` form |
+//! | `channel_handle` | `Dictionary` with `handle`, and perhaps `type` |
+//! | `algorithm` of a `dot_general` | `Dictionary` of the fields. A type is an `Element`, or `Opaque("tf32")` |
+//! | `replica_groups` by mesh axes | `Dictionary`, whose fields are not read |
+//! | `precision_config`, `result_accuracy`, `api_version`, layouts, aliases, shardings | Not read: anything, or absent |
+//!
+//! `builtin.unrealized_conversion_cast` returns its operands, and `sdy.mesh` is not read.
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::{fmt, ops};
 
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::dense::Dense;
 use super::locations::{LocationId, Locations};
 use super::opcode::Opcode;
-use crate::{ElementKind, Position, Shape};
+use super::types::{TypeList, Types};
+use crate::{ElementType, Position};
 
 /// A whole input, which borrows from its source.
 pub struct Program<'s> {
@@ -38,7 +58,8 @@ pub struct Operation<'s> {
     pub attributes: Vec<Entry<'s>>,
     pub regions: Vec<Region<'s>>,
     pub location: LocationId,
-    pub place: Place,
+    /// `None` in an input that has no lines.
+    pub place: Option<Place>,
 }
 
 /// A region, which in StableHLO has one block.
@@ -68,8 +89,10 @@ pub type Integers = SmallVec<[i64; 4]>;
 
 #[derive(Clone)]
 pub enum Attribute<'s> {
-    /// An integer, or a boolean as 0 or 1.
-    Integer(i64),
+    /// An integer or a boolean, and its type. A `u64` past `i64::MAX` keeps its bits.
+    Integer(i64, ElementType),
+    Float(f64, ElementType),
+    /// A list of `i64`.
     Integers(Integers),
     /// A string, a symbol or the case of an enum.
     String(Cow<'s, [u8]>),
@@ -80,92 +103,25 @@ pub enum Attribute<'s> {
     /// An array that is kept in [`Program::resources`], unless it was elided.
     Resource(&'s str),
     Signature(Rc<Signature>),
-    /// An attribute that means nothing to the importer.
-    Opaque,
+    /// The type of an element.
+    Element(ElementType),
+    /// An attribute that means nothing to the importer, as it is spelt. With no spelling, the text is empty.
+    Opaque(&'s str),
 }
 
-pub type TypeList = SmallVec<[TypeId; 4]>;
+impl Attribute<'_> {
+    pub fn integer(value: i64) -> Self {
+        Self::Integer(value, ElementType::S64)
+    }
+
+    pub fn boolean(value: bool) -> Self {
+        Self::Integer(value.into(), ElementType::Pred)
+    }
+}
 
 /// A function type.
 #[derive(Default)]
 pub struct Signature {
     pub inputs: TypeList,
     pub outputs: TypeList,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-pub enum Type<'s> {
-    Shape(Shape),
-    /// The spelling of a type that HLO lacks.
-    Other(&'s str),
-}
-
-/// Names a type. Equal types have equal ids.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct TypeId(usize);
-
-/// The types of a program, and of each of its values.
-#[derive(Default)]
-pub struct Types<'s> {
-    distinct: IndexSet<Type<'s>, FxBuildHasher>,
-    of_values: Vec<TypeId>,
-}
-
-impl<'s> Types<'s> {
-    pub fn intern(&mut self, ty: Type<'s>) -> TypeId {
-        TypeId(self.distinct.insert_full(ty).0)
-    }
-
-    /// Makes one new value of each type.
-    pub fn new_values(&mut self, types: &[TypeId]) -> Range<Value> {
-        let first = self.of_values.len();
-        self.of_values.extend_from_slice(types);
-        first..self.of_values.len()
-    }
-
-    pub fn value_count(&self) -> usize {
-        self.of_values.len()
-    }
-
-    pub fn of(&self, value: Value) -> TypeId {
-        self.of_values[value]
-    }
-
-    /// The types, between commas, for a message.
-    pub fn spell(&self, types: impl IntoIterator<Item = TypeId>) -> String {
-        types.into_iter().map(|ty| self[ty].to_string()).collect::<Vec<_>>().join(", ")
-    }
-}
-
-impl<'s> ops::Index<TypeId> for Types<'s> {
-    type Output = Type<'s>;
-
-    fn index(&self, id: TypeId) -> &Type<'s> {
-        &self.distinct[id.0]
-    }
-}
-
-/// Spells types as MLIR does, so that a message matches the text that it is about.
-impl fmt::Display for Type<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Other(spelling) => f.write_str(spelling),
-            Self::Shape(Shape::Token) => f.write_str("!stablehlo.token"),
-            Self::Shape(Shape::Tuple(parts)) => {
-                let parts: Vec<_> = parts.iter().map(|part| Self::Shape(part.clone()).to_string()).collect();
-                write!(f, "tuple<{}>", parts.join(", "))
-            }
-            Self::Shape(Shape::Array(array)) => {
-                f.write_str("tensor<")?;
-                array.dims.iter().try_for_each(|dim| write!(f, "{dim}x"))?;
-                match array.element.kind() {
-                    ElementKind::Pred => f.write_str("i1>"),
-                    ElementKind::Signed => write!(f, "i{}>", array.element.bits()),
-                    ElementKind::Unsigned => write!(f, "ui{}>", array.element.bits()),
-                    ElementKind::Complex => write!(f, "complex<{}>>", array.element.real()),
-                    ElementKind::Float => write!(f, "{}>", array.element),
-                }
-            }
-        }
-    }
 }

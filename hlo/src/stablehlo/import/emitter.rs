@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::site::Site;
 use crate::stablehlo::dense::Dense;
-use crate::stablehlo::tree::Type;
+use crate::stablehlo::types::spell_shape;
 use crate::{ArrayShape, Builder, Dims, ElementType, Error, Id, Op, Result, Shape};
 
 pub type Ids = SmallVec<[Id; 4]>;
@@ -85,7 +85,7 @@ impl<'a, 'p> Emitter<'a, 'p> {
         for (value, &id) in declared.zip(results) {
             let (declared, inferred) = (self.site.shape(value)?, &self.builder[id].shape);
             if declared != inferred {
-                let [declared, inferred] = [declared, inferred].map(|shape| Type::Shape(shape.clone()));
+                let [declared, inferred] = [declared, inferred].map(spell_shape);
                 return Err(self.site.invalid(format!("it gives {inferred}, but declares {declared}")));
             }
         }

@@ -4,6 +4,7 @@ mod calling;
 mod donation;
 mod emitter;
 mod flat;
+mod members;
 mod regions;
 mod settings;
 mod site;
@@ -12,11 +13,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use self::members::Members;
+pub use self::members::{entry_tensors, function_names};
 use self::regions::{Closure, Ending};
 use self::site::Site;
-use super::opcode::Opcode;
-use super::tree::{Attribute, Operation, Place, Program};
-use crate::{Computation, Error, Id, Module, Result};
+use super::Options;
+use super::tree::{Attribute, Program};
+use crate::{Computation, Id, Module, Result};
 
 struct Importer<'p> {
     program: &'p Program<'p>,
@@ -34,50 +37,15 @@ enum Function<'p> {
 }
 
 /// Imports the entry function, and the functions that it needs.
-pub fn import(program: &Program) -> Result<Module> {
-    let (name, members) = match &program.operations[..] {
-        [module] if module.opcode == Opcode::Module => open_module(Site::new(program, module))?,
-        members => (None, members),
-    };
-    let mut importer =
-        Importer { program, functions: FxHashMap::default(), ids: vec![None; program.types.value_count()], depth: 0 };
-    let (mut main, mut public) = (None, Vec::new());
-    for site in members.iter().map(|member| Site::new(program, member)) {
-        match site.op.opcode {
-            Opcode::Func => {}
-            Opcode::Mesh => continue,
-            Opcode::Unknown => return Err(site.unsupported_op()),
-            _ => return Err(site.invalid("it stands where only a function may")),
-        }
-        let name = site.string("sym_name")?;
-        if importer.functions.insert(name, Function::Waiting(site)).is_some() {
-            return Err(site.invalid(format!("{} is already defined", symbol(name))));
-        }
-        if name == b"main" {
-            main = Some((site, name));
-        } else if matches!(site.optional("sym_visibility", Site::string)?, None | Some(b"public")) {
-            public.push((site, name));
-        }
-    }
-    let Some((site, entry_name)) = main.or(if public.len() == 1 { public.pop() } else { None }) else {
-        let reason = "there is no function @main, nor exactly one public function".into();
-        return Err(Error::Syntax { position: Place::START.in_file(&program.file), reason });
-    };
+pub fn import(program: &Program, options: &Options) -> Result<Module> {
+    let members = Members::of(program)?;
+    let (entry_name, site) = members.entry(options.entry)?;
+    let functions = members.functions.iter().map(|(&name, &site)| (name, Function::Waiting(site))).collect();
+    let mut importer = Importer { program, functions, ids: vec![None; program.types.value_count()], depth: 0 };
     let entry = importer.function(site, entry_name)?;
     let aliases = donation::aliases(site, &entry)?;
-    let name = String::from_utf8_lossy(name.unwrap_or(entry_name)).into_owned();
+    let name = String::from_utf8_lossy(members.name.unwrap_or(entry_name)).into_owned();
     Ok(Module { name, entry, aliases })
-}
-
-/// The name and the members of a module for one device.
-fn open_module<'p>(site: Site<'p>) -> Result<(Option<&'p [u8]>, &'p [Operation<'p>])> {
-    for attribute in ["mhlo.num_partitions", "mhlo.num_replicas"] {
-        if let Some(count @ 2..) = site.optional(attribute, Site::natural)? {
-            return Err(site.unsupported(format!("program for several devices ({attribute} = {count})")));
-        }
-    }
-    let [body] = site.regions()?;
-    Ok((site.optional("sym_name", Site::string)?, &body.operations))
 }
 
 fn symbol(name: &[u8]) -> String {

@@ -4,7 +4,7 @@ use std::iter;
 
 use crate::stablehlo::locations::LocationId;
 use crate::stablehlo::opcode::Opcode;
-use crate::stablehlo::tree::{Attribute, Entry, Integers, Operation, Program, Region, Type, Value};
+use crate::stablehlo::tree::{Attribute, Entry, Integers, Operation, Program, Region, Value};
 use crate::{ArrayShape, Dims, Error, Location, Result, Shape};
 
 #[derive(Clone, Copy)]
@@ -23,15 +23,15 @@ impl<'p> Site<'p> {
     /// A location of the op or of one of its arguments. If that names no file, the op's place stands in.
     pub fn location(self, id: LocationId) -> Location {
         let Location { name, stack } = self.program.locations.get(id).clone();
-        Location { name, stack: stack.or_else(|| Some([self.op.place.in_file(&self.program.file)].into())) }
+        Location { name, stack: stack.or_else(|| Some([self.op.place?.in_file(&self.program.file)].into())) }
     }
 
     /// The op's place in the file that was given, and then where the op came from.
     pub fn error_location(self) -> Location {
         let origin = self.program.locations.get(self.op.location);
         let frames = origin.stack.as_deref().unwrap_or_default().iter().cloned();
-        let stack = iter::once(self.op.place.in_file(&self.program.file)).chain(frames).collect();
-        Location { name: origin.name.clone(), stack: Some(stack) }
+        let stack = self.op.place.map(|place| iter::once(place.in_file(&self.program.file)).chain(frames).collect());
+        Location { name: origin.name.clone(), stack: stack.or_else(|| origin.stack.clone()) }
     }
 
     fn spell(self, values: impl Iterator<Item = Value>) -> String {
@@ -67,10 +67,11 @@ impl<'p> Site<'p> {
 
     /// The declared shape of a value.
     pub fn shape(self, value: Value) -> Result<&'p Shape> {
-        match &self.program.types[self.program.types.of(value)] {
-            Type::Shape(shape) => Ok(shape),
-            Type::Other(spelling) => Err(self.unsupported(format!("type `{spelling}` in `{}`", self.op.name))),
-        }
+        let types = &self.program.types;
+        let is_quantized = types.tensor(types.of(value)).is_some_and(|tensor| tensor.quantization.is_some());
+        let unsupported =
+            || self.unsupported(format!("type `{}` in `{}`", self.spell(iter::once(value)), self.op.name));
+        types.shape(types.of(value)).filter(|_| !is_quantized).ok_or_else(unsupported)
     }
 
     /// The declared shape of an operand that must be an array.
@@ -120,7 +121,7 @@ impl<'p> Site<'p> {
 
     pub fn integer(self, name: &str) -> Result<i64> {
         match self.required(name)? {
-            Attribute::Integer(value) => Ok(*value),
+            Attribute::Integer(value, _) => Ok(*value),
             _ => Err(self.malformed(name, "an integer")),
         }
     }
@@ -141,7 +142,7 @@ impl<'p> Site<'p> {
             Attribute::Integers(values) => Some(values.clone()),
             Attribute::Array(items) => items
                 .iter()
-                .map(|item| if let Attribute::Integer(value) = item { Some(*value) } else { None })
+                .map(|item| if let Attribute::Integer(value, _) = item { Some(*value) } else { None })
                 .collect(),
             Attribute::Dense(dense) if !dense.values.shape().element.is_float() => {
                 let positions = (0..dense.dims.iter().product()).map(|at| if dense.is_splat() { 0 } else { at });

@@ -107,10 +107,10 @@ fn bad_modules() {
         "#a = loc(unknown) #a = loc(unknown)",
     ];
     insta::assert_snapshot!(errors(sources), @r"
-    t.mlir:1:1: there is no function @main, nor exactly one public function
+    t.mlir: there is no function @main, nor exactly one public function
     t.mlir:1:1: expected an op, found `HloModule`
     t.mlir:1:29: expected an op, found the end of the file
-    t.mlir:1:1: there is no function @main, nor exactly one public function
+    t.mlir: there is no function @main, nor exactly one public function
     invalid func.func() at t.mlir:1:30: @main is already defined
     invalid func.func() at t.mlir:1:1: @main has no body
     invalid func.func() at t.mlir:1:1: @main returns (), but declares (tensor<f32>)

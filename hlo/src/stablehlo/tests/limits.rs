@@ -88,7 +88,7 @@ fn mutated_text_is_read_or_refused() {
             }
             match read(&mutant.concat()) {
                 Ok(_) => outcomes[0] += 1,
-                Err(Error::Syntax { .. }) => outcomes[1] += 1,
+                Err(Error::Syntax { .. } | Error::File { .. }) => outcomes[1] += 1,
                 Err(Error::InvalidOp { .. } | Error::Unsupported { .. }) => outcomes[2] += 1,
                 Err(other) => panic!("an error with no place: {other}"),
             }

@@ -2,9 +2,15 @@
 
 use std::rc::Rc;
 
-use super::tokens::parse_integer;
+use super::types::element_type;
 use super::{Parsed, Parser};
+use crate::stablehlo::dense::Dense;
 use crate::stablehlo::tree::{Attribute, Entry, Integers};
+use crate::{ArrayShape, ElementType, Literal};
+
+/// The enums whose cases the importer reads.
+const ENUMS: [&str; 6] =
+    ["comparison_direction", "comparison_type", "fft_type", "transpose", "rng_algorithm", "rng_distribution"];
 
 impl<'s> Parser<'s> {
     /// `#name = attribute`
@@ -42,31 +48,23 @@ impl<'s> Parser<'s> {
     fn entries_until(&mut self, close: &str, entries: &mut Vec<Entry<'s>>) -> Parsed {
         self.items_until(close, |parser| {
             let key = parser.key()?;
-            let value = if !parser.eat("=") {
-                Attribute::Opaque
-            } else if key.ends_with("backend_config") && parser.at("{") {
-                // As in XLA, a host function gets its dictionary as text.
-                let start = parser.cursor;
-                parser.skip_group()?;
-                Attribute::String(parser.since(start).as_bytes().into())
-            } else {
-                parser.nested(Self::attribute)?
-            };
+            let value = if parser.eat("=") { parser.nested(Self::attribute)? } else { Attribute::boolean(true) };
             entries.push((key, value));
             Ok(())
         })
     }
 
-    fn dictionary_until(&mut self, close: &str) -> Parsed<Attribute<'s>> {
+    pub(super) fn dictionary_until(&mut self, close: &str) -> Parsed<Attribute<'s>> {
         let mut entries = Vec::new();
         self.entries_until(close, &mut entries)?;
         Ok(Attribute::Dictionary(entries.into()))
     }
 
-    fn attribute(&mut self) -> Parsed<Attribute<'s>> {
+    pub(super) fn attribute(&mut self) -> Parsed<Attribute<'s>> {
         if let Some(truth) = self.boolean() {
-            return Ok(Attribute::Integer(truth.into()));
+            return Ok(Attribute::boolean(truth));
         }
+        let start = self.cursor;
         let attribute = match self.peek() {
             Some(b'{') if self.eat("{") => return self.dictionary_until("}"),
             Some(b'[') => {
@@ -78,25 +76,45 @@ impl<'s> Parser<'s> {
             Some(b'@') => self.symbol_reference()?,
             Some(b'#') => self.dialect_attribute()?,
             Some(b'!') => self.ty().map(|_| None)?,
-            _ if self.at_number() => {
-                parse_integer(self.number()?).and_then(|n| n.try_into().ok()).map(Attribute::Integer)
-            }
+            _ if self.at_number() => self.number_attribute()?,
             _ => match self.peek_word() {
                 "dense" | "dense_resource" | "opaque" | "sparse" => return Ok(self.elements()?.0),
                 "array" => self.dense_array()?,
+                "unit" if self.eat("unit") => Some(Attribute::boolean(true)),
                 _ => {
                     self.word("an attribute")?;
                     while matches!(self.peek(), Some(b'<' | b'(' | b'[')) {
                         self.skip_group()?;
                     }
-                    None
+                    element_type(self.since(start)).map(Attribute::Element)
                 }
             },
         };
         if self.eat(":") {
             self.ty()?;
         }
-        Ok(attribute.unwrap_or(Attribute::Opaque))
+        Ok(attribute.unwrap_or(Attribute::Opaque(self.since(start))))
+    }
+
+    /// `1`, `1.5` or `76 : ui8`, unless HLO lacks the type.
+    fn number_attribute(&mut self) -> Parsed<Option<Attribute<'s>>> {
+        let (start, text) = (self.cursor, self.number()?);
+        let element = match self.eat(":") {
+            true => element_type(self.word("a type")?),
+            false => Some(if text.contains(['.', 'e', 'E']) && !text.contains('x') {
+                ElementType::F64
+            } else {
+                ElementType::S64
+            }),
+        };
+        let Some(element) = element else { return Ok(None) };
+        let end = std::mem::replace(&mut self.cursor, start);
+        let attribute = match element.is_float() {
+            true => Attribute::Float(self.float(element)?, element),
+            false => Attribute::Integer(self.scalar(element)?.integer(0) as i64, element),
+        };
+        self.cursor = end;
+        Ok(Some(attribute))
     }
 
     /// `@name`, or the opaque `@outer::@inner`.
@@ -113,12 +131,22 @@ impl<'s> Parser<'s> {
         self.expect_word("array")?;
         let body = self.cursor;
         self.expect("<")?;
-        if !matches!(self.word("a type")?, "i1" | "i8" | "i16" | "i32" | "i64") {
+        let Some(element) = element_type(self.word("a type")?) else {
             self.cursor = body;
             return self.skip_group().map(|()| None);
+        };
+        if !self.at(">") {
+            self.expect(":")?;
         }
-        let integers = if self.eat(">") { Integers::new() } else { self.collect(":", ">", Self::integer)? };
-        Ok(Some(Attribute::Integers(integers)))
+        if element == ElementType::S64 {
+            let mut integers = Integers::new();
+            self.items_until(">", |parser| parser.integer().map(|integer| integers.push(integer)))?;
+            return Ok(Some(Attribute::Integers(integers)));
+        }
+        let mut bytes = Vec::new();
+        self.items_until(">", |parser| parser.element(element, &mut bytes))?;
+        let shape = ArrayShape::new(element, &[bytes.len() / element.host_bytes()]);
+        Ok(Some(Attribute::Dense(Dense::new(Literal::from_bytes(shape, &bytes)?))))
     }
 
     fn dialect_attribute(&mut self) -> Parsed<Option<Attribute<'s>>> {
@@ -128,21 +156,40 @@ impl<'s> Parser<'s> {
             return Ok(self.attribute_aliases.get(name).cloned());
         }
         let attribute = match name {
-            "#stablehlo.dot" | "#stablehlo.gather" | "#stablehlo.scatter" => {
-                return self.dictionary_until(">").map(Some);
-            }
+            "#stablehlo.dot"
+            | "#stablehlo.gather"
+            | "#stablehlo.scatter"
+            | "#stablehlo.dot_algorithm"
+            | "#stablehlo.channel_handle"
+            | "#chlo.ragged_dot" => return self.dictionary_until(">").map(Some),
             "#stablehlo.conv" if self.eat_word("raw") => return self.dictionary_until(">").map(Some),
             "#stablehlo.conv" => self.convolution_layouts()?,
-            "#stablehlo" if self.eat_word("comparison_direction") || self.eat_word("comparison_type") => {
-                self.enum_case()?
+            "#stablehlo.bounds" => return self.bounds_until(">").map(Some),
+            "#stablehlo.type_extensions" => {
+                self.assignment("bounds")?;
+                self.expect("[")?;
+                self.bounds_until("]")?
             }
+            "#stablehlo" | "#chlo" if ENUMS.iter().any(|name| self.eat_word(name)) => self.enum_case()?,
             _ => {
                 self.cursor = body;
-                return self.skip_group().map(|()| None);
+                self.skip_group()?;
+                let is_mesh = name == "#stablehlo.replica_group_mesh_axes";
+                return Ok(is_mesh.then(|| Attribute::Dictionary(Rc::default())));
             }
         };
         self.expect(">")?;
         Ok(Some(attribute))
+    }
+
+    /// `?, 4`, with -1 for each `?`.
+    fn bounds_until(&mut self, close: &str) -> Parsed<Attribute<'s>> {
+        let mut bounds = Integers::new();
+        self.items_until(close, |parser| {
+            bounds.push(if parser.eat("?") { -1 } else { parser.integer()? });
+            Ok(())
+        })?;
+        Ok(Attribute::Integers(bounds))
     }
 
     pub(super) fn enum_case(&mut self) -> Parsed<Attribute<'s>> {
@@ -172,7 +219,7 @@ impl<'s> Parser<'s> {
         let (place, mut dimension, mut spatial) = (self.place(), 0, Vec::<(usize, i64)>::new());
         self.list("[", "]", |parser| {
             match roles.iter().find(|(letter, _)| parser.eat_word(letter)) {
-                Some(&(_, field)) => fields.push((field, Attribute::Integer(dimension))),
+                Some(&(_, field)) => fields.push((field, Attribute::integer(dimension))),
                 None => spatial.push((parser.integer()?, dimension)),
             }
             dimension += 1;

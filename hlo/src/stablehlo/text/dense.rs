@@ -6,21 +6,22 @@ use super::decimal::round_decimal;
 use super::tokens::{hex_byte, parse_integer};
 use super::{Parsed, Parser};
 use crate::stablehlo::dense::Dense;
-use crate::stablehlo::tree::{Attribute, Type, TypeId};
+use crate::stablehlo::tree::Attribute;
+use crate::stablehlo::types::TypeId;
 use crate::{ArrayShape, ElementType, Error, Literal, Shape};
 
 impl<'s> Parser<'s> {
     /// An array's elements, then `:` and its type.
     pub(super) fn elements(&mut self) -> Parsed<(Attribute<'s>, TypeId)> {
-        let keyword = self.word("a constant")?;
+        let (start, keyword) = (self.cursor, self.word("a constant")?);
         // The elements can be decoded only after the type that follows them is known.
         let body = self.cursor;
         self.skip_group()?;
         let body_text = self.since(body);
         self.expect(":")?;
         let ty = self.ty()?;
-        let attribute = match (keyword, &self.types[ty]) {
-            ("dense", Type::Shape(Shape::Array(shape))) => {
+        let attribute = match (keyword, self.types.shape(ty)) {
+            ("dense", Some(Shape::Array(shape))) if shape.bounded == 0 => {
                 let (shape, end) = (shape.clone(), self.cursor);
                 self.cursor = body;
                 let dense = self.dense(&shape, body_text.len())?;
@@ -29,7 +30,7 @@ impl<'s> Parser<'s> {
             }
             // `opaque` is how older writers elide a constant.
             ("dense_resource" | "opaque", _) => Attribute::Resource(body_text.trim_matches(['<', '>', ' ', '"'])),
-            _ => Attribute::Opaque,
+            _ => Attribute::Opaque(self.since(start)),
         };
         Ok((attribute, ty))
     }
@@ -46,10 +47,7 @@ impl<'s> Parser<'s> {
                 self.nested_lists(shape, 0, &mut bytes)?;
                 Literal::from_bytes(shape.clone(), &bytes).map(Dense::new)
             }
-            _ => {
-                let values = Literal::scalar_from_bits(shape.element, self.element(shape.element)?);
-                Ok(Dense { dims: shape.dims.clone(), values })
-            }
+            _ => Ok(Dense { dims: shape.dims.clone(), values: self.scalar(shape.element)? }),
         };
         self.expect(">")?;
         dense.map_err(|error| match error {
@@ -59,10 +57,7 @@ impl<'s> Parser<'s> {
     }
 
     fn nested_lists(&mut self, shape: &ArrayShape, dimension: usize, bytes: &mut Vec<u8>) -> Parsed {
-        let Some(&size) = shape.dims.get(dimension) else {
-            bytes.extend_from_slice(&self.element(shape.element)?.to_le_bytes()[..shape.element.host_bytes()]);
-            return Ok(());
-        };
+        let Some(&size) = shape.dims.get(dimension) else { return self.element(shape.element, bytes) };
         let (place, mut count) = (self.place(), 0);
         self.list("[", "]", |parser| {
             count += 1;
@@ -75,8 +70,30 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
-    /// The bits of one element.
-    fn element(&mut self, element: ElementType) -> Parsed<u64> {
+    pub(super) fn float(&mut self, element: ElementType) -> Parsed<f64> {
+        Ok(self.scalar(element)?.number(0))
+    }
+
+    pub(super) fn scalar(&mut self, element: ElementType) -> Parsed<Literal> {
+        let mut bytes = Vec::new();
+        self.element(element, &mut bytes)?;
+        Ok(Literal::from_bytes(ArrayShape::scalar(element), &bytes)?)
+    }
+
+    /// Appends the bytes of one element. A complex one is `(real, imaginary)`.
+    pub(super) fn element(&mut self, element: ElementType, bytes: &mut Vec<u8>) -> Parsed {
+        if !element.is_complex() {
+            bytes.extend_from_slice(&self.real_bits(element)?.to_le_bytes()[..element.host_bytes()]);
+            return Ok(());
+        }
+        for punctuation in ["(", ","] {
+            self.expect(punctuation)?;
+            self.element(element.real(), bytes)?;
+        }
+        self.expect(")")
+    }
+
+    fn real_bits(&mut self, element: ElementType) -> Parsed<u64> {
         if element == ElementType::Pred
             && let Some(truth) = self.boolean()
         {
@@ -87,7 +104,7 @@ impl<'s> Parser<'s> {
             round_decimal(text, element)
         } else {
             // MLIR's integers have no sign of their own, so 255 is a way to write the `i8` -1.
-            let end = 1i128 << if element == ElementType::Pred { 1 } else { element.bits() };
+            let end = 1i128 << element.value_bits();
             let least = if element.is_signed() { -end / 2 } else { 0 };
             parse_integer(text).filter(|value| (least..end).contains(value)).map(|value| value as u64)
         };

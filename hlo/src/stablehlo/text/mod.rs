@@ -11,14 +11,16 @@ mod tokens;
 mod types;
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use self::locations::LocationTable;
 use self::tokens::Cursor;
-use super::tree::{Attribute, Program, TypeId, Types, Value};
-use crate::{Error, Result};
+use super::tree::{Attribute, Program, Value};
+use super::types::{Quantization, TypeId, Types};
+use crate::{ElementType, Error, Result};
 
 /// How deeply regions, types, attributes and locations may nest in each other. The parser recurses on nothing else.
 const MAX_NESTING: usize = 200;
@@ -34,6 +36,8 @@ struct Parser<'s> {
     types: Types<'s>,
     /// Each spelling of a type so far, and each alias of one.
     spelled_types: FxHashMap<&'s str, TypeId>,
+    /// What each spelling of a quantized element stores, and how.
+    quantized_elements: FxHashMap<&'s str, (ElementType, Option<Rc<Quantization>>)>,
     attribute_aliases: FxHashMap<&'s str, Attribute<'s>>,
     locations: LocationTable<'s>,
     /// The values in scope.
@@ -42,14 +46,28 @@ struct Parser<'s> {
     defined: Vec<&'s str>,
 }
 
-pub fn parse<'s>(source: &'s str, file_name: &str) -> Result<Program<'s>> {
+/// The parts of a text that lines of `// -----` separate, each with the number of its first line.
+pub fn parts(source: &str) -> impl Iterator<Item = (u32, &str)> {
+    let (mut starts, mut offset) = (vec![(1, 0)], 0);
+    for (index, line) in source.split_inclusive('\n').enumerate() {
+        if line.trim() == "// -----" {
+            starts.push((u32::try_from(index + 1).unwrap_or(u32::MAX), offset));
+        }
+        offset += line.len();
+    }
+    let ends: Vec<_> = starts[1..].iter().map(|&(_, start)| start).chain([source.len()]).collect();
+    starts.into_iter().zip(ends).map(|((line, start), end)| (line, &source[start..end]))
+}
+
+pub fn parse<'s>(source: &'s str, file_name: &str, first_line: u32) -> Result<Program<'s>> {
     let parser = Parser {
         source: source.strip_prefix('\u{FEFF}').unwrap_or(source),
         file: file_name.into(),
-        cursor: Cursor::START,
+        cursor: Cursor::on_line(first_line),
         nesting: 0,
         types: Types::default(),
         spelled_types: FxHashMap::default(),
+        quantized_elements: FxHashMap::default(),
         attribute_aliases: FxHashMap::default(),
         locations: LocationTable::new(),
         visible: FxHashMap::default(),

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 use super::{Parsed, Parser};
 use crate::stablehlo::locations::LocationId;
 use crate::stablehlo::opcode::Opcode;
-use crate::stablehlo::tree::{Entry, Operation, Place, Region, Signature, TypeId, Value};
+use crate::stablehlo::tree::{Entry, Operation, Place, Region, Signature, Value};
+use crate::stablehlo::types::TypeId;
 
 /// A block argument that is not yet in scope.
 #[derive(Clone, Copy)]
@@ -19,7 +20,7 @@ pub struct Argument<'s> {
 }
 
 /// An op with only its name.
-pub fn blank_operation(name: &str, place: Place) -> Operation<'_> {
+pub fn blank_operation(name: &str, place: Option<Place>) -> Operation<'_> {
     Operation {
         name,
         opcode: Opcode::lookup(name).0,
@@ -44,8 +45,8 @@ impl<'s> Parser<'s> {
             })?;
         }
         let is_generic = self.at("\"");
-        let mut op = blank_operation(if is_generic { self.raw_string()? } else { self.word("an op")? }, place);
-        let signature = if is_generic { self.generic_form(&mut op)? } else { self.pretty_form(&mut op)? };
+        let mut op = blank_operation(if is_generic { self.raw_string()? } else { self.word("an op")? }, Some(place));
+        let signature = if is_generic { self.generic_form(&mut op)? } else { self.pretty_form(&mut op, place)? };
         op.location = self.optional_location()?.unwrap_or(op.location);
 
         let operand_types = op.operands.iter().map(|&operand| self.types.of(operand));

@@ -4,7 +4,8 @@ use smallvec::smallvec;
 
 use super::{Parsed, Parser};
 use crate::stablehlo::opcode::Opcode;
-use crate::stablehlo::tree::{Attribute, Entry, Integers, Operation, Signature, TypeList};
+use crate::stablehlo::tree::{Attribute, Entry, Integers, Operation, Place, Signature};
+use crate::stablehlo::types::TypeList;
 use crate::{Error, Location};
 
 /// The attribute that `keyword = value` sets in the pretty form of an op.
@@ -33,13 +34,14 @@ fn attribute_of_keyword(opcode: Opcode, keyword: &str) -> Option<&'static str> {
 
 impl<'s> Parser<'s> {
     /// What follows the name of an op that is not in quotes.
-    pub(super) fn pretty_form(&mut self, op: &mut Operation<'s>) -> Parsed<Signature> {
+    pub(super) fn pretty_form(&mut self, op: &mut Operation<'s>, place: Place) -> Parsed<Signature> {
         match op.opcode {
             Opcode::Module => self.module(op),
             Opcode::Func => self.function(op),
             Opcode::While => self.while_loop(op),
             Opcode::Reduce => self.reduce(op),
             Opcode::ManualComputation => self.manual_computation(op),
+            Opcode::Unknown => Err(self.unsupported(op.name, place)),
             _ => self.flat_form(op),
         }
     }
@@ -48,10 +50,6 @@ impl<'s> Parser<'s> {
     #[inline(never)]
     fn flat_form(&mut self, op: &mut Operation<'s>) -> Parsed<Signature> {
         match op.opcode {
-            Opcode::Unknown if !op.name.contains('.') => {
-                return Err(self.error_at(op.place, format!("expected an op, found `{}`", op.name)));
-            }
-            Opcode::Unknown => return Err(self.unsupported(op)),
             Opcode::Constant if !self.at("(") => {
                 self.optional_dictionary(&mut op.attributes)?;
                 let (value, ty) = self.elements()?;
@@ -89,7 +87,7 @@ impl<'s> Parser<'s> {
             Opcode::GetTupleElement => {
                 op.operands.push(self.operand()?);
                 self.expect("[")?;
-                op.attributes.push(("index", Attribute::Integer(self.integer()?)));
+                op.attributes.push(("index", Attribute::integer(self.integer()?)));
                 self.expect("]")?;
             }
             Opcode::Sharding => {
@@ -164,7 +162,7 @@ impl<'s> Parser<'s> {
         } else if self.at("[") {
             Attribute::Integers(self.integer_list()?)
         } else {
-            Attribute::Integer(self.integer()?)
+            Attribute::integer(self.integer()?)
         };
         Ok((attribute, value))
     }
@@ -247,10 +245,13 @@ impl<'s> Parser<'s> {
     }
 
     /// The error for an op whose syntax is unknown, so that reading cannot go on.
-    fn unsupported(&mut self, op: &Operation<'s>) -> Box<Error> {
+    fn unsupported(&mut self, name: &str, place: Place) -> Box<Error> {
+        if !name.contains('.') {
+            return self.error_at(place, format!("expected an op, found `{name}`"));
+        }
         let types = self.types_of_unknown_op().map_or(String::new(), |types| format!(" : {types}"));
-        let location = Location::at(op.place.in_file(&self.file));
-        Box::new(Error::Unsupported { what: format!("op `{}`{types}", op.name), location })
+        let location = Location::at(place.in_file(&self.file));
+        Box::new(Error::Unsupported { what: format!("op `{name}`{types}"), location })
     }
 
     /// By convention, an op's types follow its first colon outside brackets.

@@ -7,7 +7,8 @@ use smallvec::smallvec;
 use super::operations::{Argument, blank_operation};
 use super::{Parsed, Parser};
 use crate::stablehlo::locations::LocationId;
-use crate::stablehlo::tree::{Attribute, Operation, Region, Signature, TypeList};
+use crate::stablehlo::tree::{Attribute, Operation, Region, Signature};
+use crate::stablehlo::types::TypeList;
 
 impl<'s> Parser<'s> {
     /// `@name attributes {...} {...}`

@@ -16,7 +16,9 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    pub const START: Self = Self { offset: 0, last_end: 0, line: 1, line_start: 0 };
+    pub fn on_line(line: u32) -> Self {
+        Self { offset: 0, last_end: 0, line, line_start: 0 }
+    }
 
     pub fn place(self) -> Place {
         Place { line: self.line, column: u32::try_from(self.offset - self.line_start + 1).unwrap_or(u32::MAX) }
@@ -123,6 +125,12 @@ impl<'s> Parser<'s> {
 
     pub(super) fn at_number(&self) -> bool {
         matches!(self.rest(), [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..])
+    }
+
+    /// A size in a tensor's type, where `0x3` is not hexadecimal. It saturates.
+    pub(super) fn size(&mut self) -> Option<usize> {
+        let length = run(self.rest(), 0, |byte| byte.is_ascii_digit());
+        (length > 0).then(|| self.take(length).parse().unwrap_or(usize::MAX))
     }
 
     /// The text of a decimal or hexadecimal integer, or of a decimal float.
