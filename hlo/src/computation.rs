@@ -1,9 +1,10 @@
 //! Instructions, and the functions that they make up.
 
+use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
-use std::{fmt, ops};
+use std::{fmt, ops, ptr};
 
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashSet, FxHasher};
 use smallvec::SmallVec;
 
 use crate::op::BinaryOp;
@@ -160,9 +161,25 @@ impl ops::Index<Id> for Computation {
     }
 }
 
+thread_local! {
+    /// The pairs that the comparison under way has met. Ops compare their callees through `==`, so it cannot be passed.
+    static COMPARED: RefCell<FxHashSet<[*const Computation; 2]>> = RefCell::default();
+}
+
+/// Each pair of callees is compared once, however many paths of calls lead to it.
 impl PartialEq for Computation {
     fn eq(&self, other: &Self) -> bool {
-        self.fingerprint == other.fingerprint && self.root == other.root && self.instructions == other.instructions
+        if self.fingerprint != other.fingerprint || self.root != other.root {
+            return false;
+        }
+        let pair = [self, other].map(ptr::from_ref);
+        let (is_outermost, is_new) = COMPARED.with_borrow_mut(|pairs| (pairs.is_empty(), pairs.insert(pair)));
+        // Calls have no cycles, and the first difference ends the comparison: so a pair that was met is equal.
+        let is_equal = !is_new || self.instructions == other.instructions;
+        if is_outermost {
+            COMPARED.take();
+        }
+        is_equal
     }
 }
 

@@ -24,6 +24,9 @@ pub struct Location {
 }
 
 impl Location {
+    /// The most frames that a stack keeps when it is read or printed, from the innermost.
+    pub const MAX_FRAMES: usize = 32;
+
     /// A location with one frame and no name.
     pub fn at(position: Position) -> Self {
         Self { name: None, stack: Some(Arc::new([position])) }

@@ -43,7 +43,7 @@ fn verify_computation(computation: &Computation) -> Result<()> {
     Ok(())
 }
 
-fn verify_aliases(module: &Module) -> Result<()> {
+pub(crate) fn verify_aliases(module: &Module) -> Result<()> {
     let (parameters, results) = (module.parameters(), module.results());
     let (mut donated, mut filled) = (FxHashSet::default(), FxHashSet::default());
     for &Alias { parameter, result } in &module.aliases {

@@ -1,11 +1,11 @@
 //! XLA's HLO text syntax.
 
-mod attributes;
-mod constant;
 mod print;
-mod syntax;
-#[cfg(test)]
-mod tests;
+mod spelling;
 
-/// The target of the custom call that stands for `erf-inv`, for which XLA has no opcode.
-const ERF_INV_TARGET: &str = "xlift.erf_inv";
+use crate::{Module, Result};
+
+/// Reads XLA's HLO text, as JAX or xlift prints it. `file_name` is only for locations and errors.
+pub fn read(_source: &str, _file_name: &str) -> Result<Module> {
+    unimplemented!("PENDING hlotext")
+}

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Write};
 
 /// The items with a separator between them.
-pub(super) fn joined(separator: &str, items: impl IntoIterator<Item: Display> + Clone) -> impl Display {
+pub fn joined(separator: &str, items: impl IntoIterator<Item: Display> + Clone) -> impl Display {
     fmt::from_fn(move |f| {
         for (position, item) in items.clone().into_iter().enumerate() {
             write!(f, "{}{item}", if position == 0 { "" } else { separator })?;
@@ -13,12 +13,12 @@ pub(super) fn joined(separator: &str, items: impl IntoIterator<Item: Display> + 
 }
 
 /// Numbers, as in `{0,2}`.
-pub(super) fn braced(numbers: &[usize]) -> impl Display {
+pub fn braced(numbers: &[usize]) -> impl Display {
     fmt::from_fn(move |f| write!(f, "{{{}}}", joined(",", numbers)))
 }
 
 /// A string of any bytes, with C's escapes.
-pub(super) fn quoted(bytes: impl AsRef<[u8]>) -> impl Display {
+pub fn quoted(bytes: impl AsRef<[u8]>) -> impl Display {
     fmt::from_fn(move |f| {
         f.write_char('"')?;
         for &byte in bytes.as_ref() {
@@ -33,7 +33,7 @@ pub(super) fn quoted(bytes: impl AsRef<[u8]>) -> impl Display {
 }
 
 /// The nearest thing to `name` that can stand unquoted.
-pub(super) fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c), "_");
     if plain.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') { plain } else { format!("_{plain}") }
 }
