@@ -162,11 +162,7 @@ impl Writer<'_> {
                 );
             }
             Step::Copy(from, to, _) => self.copy(*from, *to),
-            Step::HostCall(host) => {
-                let buffers: Vec<_> =
-                    host.arguments.iter().map(|(buffer, _)| buffer).chain(&host.results).copied().collect();
-                self.serve(Service::Host(host.clone()), &buffers);
-            }
+            Step::HostCall(host) => self.serve(Service::Host(host.clone()), &host.buffers().collect::<Vec<_>>()),
             Step::Loop(repeat) => self.repeat(repeat),
             Step::Branch(index, branches) => {
                 let index = self.load_index(*index);

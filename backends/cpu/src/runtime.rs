@@ -110,7 +110,8 @@ impl<'a> Run<'a> {
                         .copy_from_nonoverlapping(buffers[0].add(start), COPY_BYTES.min(bytes - start));
                 }
             }),
-            Service::Host(HostCall { call, location, arguments, results }) => {
+            Service::Host(HostCall { op, location, arguments, results }) => {
+                let xlift_hlo::Op::CustomCall(call) = op else { unimplemented!("PENDING replicas") };
                 // SAFETY: the table holds the arguments, then the results.
                 let (inputs, outputs) =
                     unsafe { table.entries(arguments.len() + results.len()) }.split_at(arguments.len());

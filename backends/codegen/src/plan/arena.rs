@@ -40,9 +40,7 @@ impl Lifetimes {
             match step {
                 Step::Kernel(_, buffers, _) | Step::Library(_, _, buffers, _) => self.touch(buffers.iter().copied()),
                 Step::Copy(from, to, _) => self.touch([*from, *to]),
-                Step::HostCall(call) => {
-                    self.touch(call.arguments.iter().map(|(buffer, _)| buffer).chain(&call.results).copied())
-                }
+                Step::HostCall(call) => self.touch(call.buffers()),
                 Step::Branch(index, branches) => {
                     self.touch([*index]);
                     branches.iter().for_each(|branch| self.visit(branch));

@@ -133,6 +133,9 @@ impl Planner {
             return Ok(Step::Kernel(kernel, [inputs, outputs].concat(), location));
         }
         let outputs = self.outputs(frame, id, &inputs, |_, _| false);
+        if let Some(call) = LibraryCall::claimed(computation, instruction) {
+            return Ok(Step::Library(call, None, [inputs, outputs].concat(), location));
+        }
         Ok(match &instruction.op {
             Op::Fusion(fusion) => {
                 let (contraction, [lhs, rhs]) = lower::contraction(fusion);
@@ -155,9 +158,10 @@ impl Planner {
                 let top = TopK::new(computation[instruction.operands[0]].array(), *k);
                 Step::Library(LibraryCall::TopK(top), None, [inputs, outputs].concat(), location)
             }
-            Op::CustomCall(call) => {
+            Op::CustomCall(_) | Op::Communicate(_) => {
                 let arguments = inputs.into_iter().zip(shapes().cloned()).collect();
-                Step::HostCall(HostCall { call: call.clone(), location, arguments, results: outputs })
+                let results = outputs.into_iter().zip(instruction.shape.arrays().into_iter().cloned()).collect();
+                Step::HostCall(HostCall { op: instruction.op.clone(), location, arguments, results })
             }
             Op::While { condition, body } => {
                 let predicate = self.buffer(condition[condition.root()].array(), Home::Arena(0));

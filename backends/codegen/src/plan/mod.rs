@@ -9,8 +9,7 @@ mod values;
 
 use std::sync::Arc;
 
-use xlift_hlo::op::CustomCall;
-use xlift_hlo::{ArrayShape, Literal, Location, Module, Result};
+use xlift_hlo::{ArrayShape, Literal, Location, Module, Op, Result};
 
 use crate::kernel::{Function, Kernel};
 use crate::library::LibraryCall;
@@ -74,17 +73,24 @@ pub enum Step {
     Branch(BufferId, Vec<Vec<Step>>),
 }
 
-/// A call to a host function.
+/// A step that the host performs.
 #[derive(Clone, Debug)]
 pub struct HostCall {
-    /// The function.
-    pub call: Arc<CustomCall>,
+    /// An [`Op::CustomCall`], or an [`Op::Communicate`] that only moves data.
+    pub op: Op,
     /// Where the call came from.
     pub location: Location,
     /// Its arguments, with the shapes that it sees.
     pub arguments: Vec<(BufferId, ArrayShape)>,
-    /// Where its results go.
-    pub results: Vec<BufferId>,
+    /// Where its results go, with their shapes.
+    pub results: Vec<(BufferId, ArrayShape)>,
+}
+
+impl HostCall {
+    /// The buffers of its arguments, then those of its results.
+    pub fn buffers(&self) -> impl Iterator<Item = BufferId> {
+        self.arguments.iter().chain(&self.results).map(|(buffer, _)| *buffer)
+    }
 }
 
 /// `while { condition; predicate } { body; swaps }`

@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Formatter};
 
+use xlift_hlo::Op;
+
 use super::{BufferId, CopyReason, Home, Plan, Step};
-use crate::library::LibraryCall;
 
 impl fmt::Display for BufferId {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -36,19 +37,20 @@ impl Plan {
             let (name, inputs, outputs, location) = match step {
                 Step::Kernel(number, buffers, location) => {
                     let (inputs, outputs) = buffers.split_at(self.kernels[*number].inputs);
-                    (format!("kernel{number}"), inputs.to_vec(), outputs, location)
+                    (format!("kernel{number}"), inputs.to_vec(), outputs.to_vec(), location)
                 }
                 Step::Library(call, _, buffers, location) => {
-                    let (name, inputs) = match call {
-                        LibraryCall::Contraction(_) => ("contraction", 2),
-                        LibraryCall::Sort(sort) => ("sort", sort.operands.len()),
-                        LibraryCall::TopK(_) => ("top-k", 1),
-                    };
-                    (name.to_owned(), buffers[..inputs].to_vec(), &buffers[inputs..], location)
+                    let (name, inputs) = (call.name(), call.operands());
+                    (name.to_owned(), buffers[..inputs].to_vec(), buffers[inputs..].to_vec(), location)
                 }
                 Step::HostCall(host) => {
-                    let inputs = host.arguments.iter().map(|(buffer, _)| *buffer).collect();
-                    (format!("host {:?}", host.call.target), inputs, host.results.as_slice(), &host.location)
+                    let name = match &host.op {
+                        Op::CustomCall(call) => format!("host {:?}", call.target),
+                        op => op.name().to_owned(),
+                    };
+                    let mut inputs: Vec<_> = host.buffers().collect();
+                    let outputs = inputs.split_off(host.arguments.len());
+                    (name, inputs, outputs, &host.location)
                 }
                 Step::Copy(from, to, reason) => {
                     let why = match reason {
@@ -78,7 +80,7 @@ impl Plan {
                     continue;
                 }
             };
-            write!(f, "{} = {name}({})", list(outputs), list(&inputs))?;
+            write!(f, "{} = {name}({})", list(&outputs), list(&inputs))?;
             if f.alternate() { writeln!(f) } else { writeln!(f, "  // {}", location.to_string().escape_debug()) }?;
         }
         Ok(())
