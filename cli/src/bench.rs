@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use xlift::{ArrayShape, Buffer, Client, ElementType, Executable, Literal, Result, bf16, f16};
+use xlift::{ArrayShape, Buffer, Client, ElementKind, Executable, Literal, Result};
 
 use crate::files;
 
@@ -93,16 +93,12 @@ fn median(mut times: Vec<Duration>) -> Duration {
 
 /// Floats are in (0, 1], where roots and logarithms are finite.
 fn random_array(shape: &ArrayShape, random: &mut fastrand::Rng) -> Result<Literal> {
-    let element = shape.element;
+    let element = shape.element.real();
     Literal::fill(shape.clone(), |bytes| {
         for target in bytes.chunks_exact_mut(element.host_bytes()) {
-            let fraction = 1.0 - random.f64();
-            let bits = match element {
-                ElementType::F16 => f16::from_f64(fraction).to_bits().into(),
-                ElementType::BF16 => bf16::from_f64(fraction).to_bits().into(),
-                ElementType::F32 => (fraction as f32).to_bits().into(),
-                ElementType::F64 => fraction.to_bits(),
-                ElementType::Pred => random.bool().into(),
+            let bits = match element.kind() {
+                ElementKind::Float => element.encode(1.0 - random.f64()),
+                ElementKind::Pred => random.bool().into(),
                 _ => random.u64(..INTEGER_LIMIT),
             };
             target.copy_from_slice(&bits.to_le_bytes()[..element.host_bytes()]);

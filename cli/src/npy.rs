@@ -12,7 +12,9 @@ pub type Fault = Box<dyn std::error::Error + Send + Sync>;
 /// a 2- or 4-bit element is the low bits of a byte, just as in a literal.
 fn type_code(element: ElementType) -> String {
     let letter = match element.kind() {
-        _ if element == ElementType::BF16 || element.is_packed() => 'V',
+        ElementKind::Float if element == ElementType::BF16 || element.bits() <= 8 => 'V',
+        _ if element.is_packed() => 'V',
+        ElementKind::Complex => 'c',
         ElementKind::Pred => 'b',
         ElementKind::Signed => 'i',
         ElementKind::Unsigned => 'u',
@@ -30,7 +32,7 @@ pub fn read(mut reader: impl Read, number: usize, shape: &ArrayShape) -> Result<
         let found = describe(&stored, header.shape());
         return Err(format!("parameter {number} is {shape}, but the array is {found}").into());
     }
-    let size = shape.element.host_bytes();
+    let size = shape.element.real().host_bytes();
     let literal = Literal::fill(shape.clone(), |bytes| -> Result<(), Fault> {
         reader.read_exact(bytes).map_err(explain_end)?;
         if stored.endianness() == Endianness::Big {
