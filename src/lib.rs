@@ -43,7 +43,7 @@ pub use buffer::{Argument, Buffer};
 pub use client::Client;
 pub use executable::{Executable, Run};
 pub use half::{bf16, f16};
-pub use program::{load, parse};
+pub use program::{Program, load, parse};
 pub use xlift_codegen::{Backend, CancelHandle, HostResult, Stage};
 pub use xlift_cpu::{CpuBackend, CpuOptions, Isa};
 pub use xlift_hlo::{

@@ -3,6 +3,7 @@
 //! A reader turns one encoding into the generic op tree of [`tree`], which has no trace of that encoding's syntax. One
 //! importer turns the tree into HLO.
 
+mod bytecode;
 mod dense;
 mod import;
 mod locations;
@@ -13,6 +14,7 @@ mod text;
 mod tree;
 mod types;
 
+pub use self::bytecode::is_bytecode;
 use crate::{ArrayShape, ElementType, Module, Result};
 
 /// A program that has been read, but not yet imported. It borrows from its input.
@@ -39,6 +41,12 @@ impl<'s> Source<'s> {
     /// Reads each of the programs that lines of `// -----` separate.
     pub fn texts(source: &'s str, file_name: &str) -> impl Iterator<Item = Result<Self>> {
         text::parts(source).map(|(line, part)| text::parse(part, file_name, line).map(|program| Self { program }))
+    }
+
+    /// Reads portable bytecode: bare, or in a file from `Exported.serialize()` in JAX. The entry of such a file takes
+    /// the arguments of the function that was exported.
+    pub fn bytecode(bytes: &'s [u8], file_name: &str) -> Result<Self> {
+        bytecode::parse(bytes, file_name).map(|program| Self { program })
     }
 
     /// The names of the functions that have a body, in order.
