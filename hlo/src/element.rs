@@ -162,6 +162,13 @@ impl fmt::Display for ElementType {
 pub trait NativeType: bytemuck::NoUninit + bytemuck::CheckedBitPattern + Send + Sync {
     /// The element type that it stands for.
     const TYPE: ElementType;
+
+    /// Its bits, extended with zeros.
+    fn wide_bits(self) -> u128 {
+        let mut bits = 0u128;
+        bytemuck::bytes_of_mut(&mut bits)[..size_of::<Self>()].copy_from_slice(bytemuck::bytes_of(&self));
+        bits
+    }
 }
 
 macro_rules! native_types {

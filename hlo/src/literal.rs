@@ -26,9 +26,7 @@ impl Literal {
 
     /// An array with no dimensions.
     pub fn scalar<T: NativeType>(value: T) -> Self {
-        let mut bits = 0u128;
-        bytemuck::bytes_of_mut(&mut bits)[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
-        Self::scalar_from_wide_bits(T::TYPE, bits)
+        Self::scalar_from_wide_bits(T::TYPE, value.wide_bits())
     }
 
     /// An array with no dimensions, from the low bits of `bits`.

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use super::Bits;
 use super::view::View;
-use crate::{ArrayShape, Error, Literal, Result};
+use crate::literal::read_element;
+use super::scalar::from_complex;
+use crate::{ArrayShape, Complex, Error, Literal, Result};
 
 /// An array that can still change.
 pub(super) struct Draft {
@@ -17,10 +20,15 @@ impl Draft {
     }
 
     /// An array of these elements, in row-major order.
-    pub fn from_elements(shape: &ArrayShape, elements: impl Iterator<Item = u64>) -> Result<Self> {
+    pub fn from_elements(shape: &ArrayShape, elements: impl Iterator<Item = Bits>) -> Result<Self> {
         let mut draft = Self::zeroed(shape)?;
         elements.enumerate().for_each(|(position, bits)| draft.set(position, bits));
         Ok(draft)
+    }
+
+    /// An array of the elements nearest to these numbers.
+    pub fn from_numbers(shape: &ArrayShape, numbers: impl IntoIterator<Item = Complex<f64>>) -> Result<Self> {
+        Self::from_elements(shape, numbers.into_iter().map(|z| from_complex(shape.element, z)))
     }
 
     /// Takes over the memory of `literal`, which is copied only if it is shared.
@@ -30,28 +38,24 @@ impl Draft {
     }
 
     #[inline]
-    pub fn get(&self, position: usize) -> u64 {
-        match self.shape.element.host_bytes() {
-            1 => bytemuck::cast_slice::<_, u8>(&self.words)[position].into(),
-            2 => bytemuck::cast_slice::<_, u16>(&self.words)[position].into(),
-            4 => bytemuck::cast_slice::<_, u32>(&self.words)[position].into(),
-            _ => self.words[position],
-        }
+    pub fn get(&self, position: usize) -> Bits {
+        read_element(&self.words, self.shape.element, position)
     }
 
     #[inline]
-    pub fn set(&mut self, position: usize, bits: u64) {
+    pub fn set(&mut self, position: usize, bits: Bits) {
         match self.shape.element.host_bytes() {
             1 => bytemuck::cast_slice_mut(&mut self.words)[position] = bits as u8,
             2 => bytemuck::cast_slice_mut(&mut self.words)[position] = bits as u16,
             4 => bytemuck::cast_slice_mut(&mut self.words)[position] = bits as u32,
-            _ => self.words[position] = bits,
+            8 => self.words[position] = bits as u64,
+            _ => self.words.as_chunks_mut::<2>().0[position] = bytemuck::cast(bits),
         }
     }
 
     /// Writes the elements of `source` in one view to another of the same sizes.
     pub fn copy(&mut self, to: &View, source: &Literal, from: &View) {
-        to.positions().zip(from.positions()).for_each(|(to, from)| self.set(to, source.bits(from)));
+        to.positions().zip(from.positions()).for_each(|(to, from)| self.set(to, source.wide_bits(from)));
     }
 
     pub fn finish(self) -> Literal {

@@ -7,7 +7,7 @@ use crate::{ArrayShape, Literal, Op, Result};
 pub(super) fn map(op: &Op, shape: &ArrayShape, operands: &[Literal]) -> Result<Literal> {
     let ty = operands[0].shape().element;
     let elements =
-        (0..shape.elements()).map(|position| scalar::apply(op, ty, |number| operands[number].bits(position)));
+        (0..shape.elements()).map(|position| scalar::apply(op, ty, |number| operands[number].wide_bits(position)));
     Ok(Draft::from_elements(shape, elements)?.finish())
 }
 
@@ -16,10 +16,10 @@ pub(super) fn bitcast(shape: &ArrayShape, x: &Literal) -> Result<Literal> {
     let element = |position: usize| {
         if from >= to {
             let parts = from / to;
-            x.bits(position / parts) >> (position % parts * to) & scalar::mask(shape.element)
+            x.wide_bits(position / parts) >> (position % parts * to) & shape.element.value_mask()
         } else {
             let parts = to / from;
-            (0..parts).map(|part| x.bits(position * parts + part) << (part * from)).sum()
+            (0..parts).map(|part| x.wide_bits(position * parts + part) << (part * from)).sum()
         }
     };
     Ok(Draft::from_elements(shape, (0..shape.elements()).map(element))?.finish())

@@ -1,7 +1,7 @@
 //! Combiners and comparators, which are called once for each element.
 
 use super::value::Value;
-use super::{run, scalar};
+use super::{Bits, run, scalar};
 use crate::op::BinaryOp;
 use crate::{Computation, Instruction, Literal, Op, Outside, Result};
 
@@ -12,8 +12,8 @@ pub(super) struct ScalarFunction<'a> {
     /// Whether each instruction makes one element from others, so that a call needs no arrays.
     is_plain: bool,
     /// The value of each instruction of a plain computation.
-    registers: Vec<u64>,
-    results: Vec<u64>,
+    registers: Vec<Bits>,
+    results: Vec<Bits>,
 }
 
 impl<'a> ScalarFunction<'a> {
@@ -33,7 +33,7 @@ impl<'a> ScalarFunction<'a> {
     }
 
     /// The results for these arguments.
-    pub fn call(&mut self, arguments: impl IntoIterator<Item = u64>) -> Result<&[u64]> {
+    pub fn call(&mut self, arguments: impl IntoIterator<Item = Bits>) -> Result<&[Bits]> {
         let computation = self.computation;
         let arguments = computation.parameters().iter().zip(arguments);
         self.results.clear();
@@ -42,7 +42,7 @@ impl<'a> ScalarFunction<'a> {
             for (id, Instruction { op, operands, .. }) in computation.iter() {
                 self.registers[id.index()] = match op {
                     Op::Parameter { .. } | Op::Tuple => continue,
-                    Op::Constant(literal) => literal.bits(0),
+                    Op::Constant(literal) => literal.wide_bits(0),
                     _ => {
                         let ty = computation[operands[0]].array().element;
                         scalar::apply(op, ty, |number| self.registers[operands[number].index()])
@@ -52,15 +52,15 @@ impl<'a> ScalarFunction<'a> {
             self.results.extend(computation.results().iter().map(|id| self.registers[id.index()]));
         } else {
             let literals =
-                arguments.map(|(&id, bits)| Literal::scalar_from_bits(computation[id].array().element, bits));
+                arguments.map(|(&id, bits)| Literal::scalar_from_wide_bits(computation[id].array().element, bits));
             let result = run(computation, literals.map(Value::Array).collect(), self.outside)?;
-            self.results.extend(Value::flatten(vec![result]).iter().map(|literal| literal.bits(0)));
+            self.results.extend(Value::flatten(vec![result]).iter().map(|literal| literal.wide_bits(0)));
         }
         Ok(&self.results)
     }
 
     /// The verdict of a function that returns a `pred`.
-    pub fn holds(&mut self, arguments: impl IntoIterator<Item = u64>) -> Result<bool> {
+    pub fn holds(&mut self, arguments: impl IntoIterator<Item = Bits>) -> Result<bool> {
         Ok(self.call(arguments)?[0] == 1)
     }
 }

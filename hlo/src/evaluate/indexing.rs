@@ -30,7 +30,7 @@ pub(super) fn gather(
     let (from, to) = indexing.offsets()?;
     for window in indexing.windows() {
         for (from, to) in from.iter().zip(&to) {
-            result.set(window.windowed + to, x.bits(window.operand + from));
+            result.set(window.windowed + to, x.wide_bits(window.operand + from));
         }
     }
     Ok(result.finish())
@@ -58,7 +58,7 @@ pub(super) fn scatter(
         for (to, from) in to.iter().zip(&from) {
             let (to, from) = (window.operand + to, window.windowed + from);
             let old = results.iter().map(|result| result.get(to));
-            let combined = combiner.call(old.chain(updates.iter().map(|update| update.bits(from))))?;
+            let combined = combiner.call(old.chain(updates.iter().map(|update| update.wide_bits(from))))?;
             results.iter_mut().zip(combined).for_each(|(result, &bits)| result.set(to, bits));
         }
     }

@@ -1,21 +1,26 @@
 //! The reference evaluator, which defines what ops mean.
 //!
-//! An element is a `u64` that holds its bits, extended with zeros, so that one routine serves every element type.
+//! An element is its [`Bits`], so that one routine serves every element type.
 //! Nothing here checks an index: inference has.
 
 mod communication;
+mod complex;
 mod draft;
 mod elementwise;
 mod float;
+mod fourier;
 mod function;
 mod indexing;
+mod integer;
 mod movement;
 mod product;
+mod random;
 mod reduction;
 mod scalar;
 mod sort;
 #[cfg(test)]
 mod tests;
+mod triangular;
 mod value;
 mod view;
 
@@ -26,6 +31,9 @@ use value::Value;
 use crate::infer::infer;
 use crate::op::CustomCall;
 use crate::{ArrayShape, Computation, Error, Literal, Location, Module, Op, Outside, Result, Shape};
+
+/// The bits of an element of any type, extended with zeros.
+type Bits = u128;
 
 /// Runs a module on the arrays of [`Module::parameters`], and returns those of [`Module::results`].
 pub fn evaluate(module: &Module, arguments: &[Literal], outside: &dyn Outside) -> Result<Vec<Literal>> {
@@ -137,7 +145,7 @@ fn apply(
     }
 }
 
-/// Applies an op from arrays to arrays, all of which have the same dimensions.
+/// Applies an op from arrays to arrays. If the first of those is empty, all are.
 fn apply_to_arrays(
     op: &Op,
     shapes: &[&ArrayShape],
@@ -153,7 +161,7 @@ fn apply_to_arrays(
         Op::Constant(literal) => Ok(literal.clone()),
         Op::Iota { dimension, .. } => movement::iota(shape, *dimension),
 
-        Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Clamp | Op::Convert(_) => {
+        Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Clamp | Op::Fma | Op::Complex | Op::ReducePrecision { .. } | Op::Convert(_) => {
             elementwise::map(op, shape, &operands)
         }
         Op::Bitcast(_) => elementwise::bitcast(shape, &operands[0]),
@@ -164,7 +172,7 @@ fn apply_to_arrays(
         Op::Reverse(dimensions) => movement::reverse(shape, &operands[0], dimensions),
         Op::Slice(ranges) => movement::slice(shape, &operands[0], ranges),
         Op::Concatenate(dimension) => movement::concatenate(shape, &operands, *dimension),
-        Op::Pad(padding) => movement::pad(&operands[0], operands[1].bits(0), padding),
+        Op::Pad(padding) => movement::pad(&operands[0], operands[1].wide_bits(0), padding),
         Op::DynamicSlice(_) => indexing::dynamic_slice(shape, &operands[0], &operands[1..]),
         Op::DynamicUpdateSlice => indexing::dynamic_update_slice(shape, operands),
         Op::Gather { dimensions, slice_sizes } => {
@@ -188,13 +196,11 @@ fn apply_to_arrays(
         Op::Sort { dimension, comparator } => return sort::sort(shapes, &operands, *dimension, function(comparator)),
         Op::TopK(k) => return sort::top_k(shapes, &operands[0], *k),
 
-        Op::Fma
-        | Op::Complex
-        | Op::ReducePrecision { .. }
-        | Op::Fft { .. }
-        | Op::Cholesky { .. }
-        | Op::TriangularSolve(_)
-        | Op::RandomBits { .. } => unimplemented!("PENDING eval"),
+        Op::Fft { kind, lengths } => fourier::fft(shape, &operands[0], *kind, lengths),
+        Op::Cholesky { lower } => triangular::cholesky(shape, &operands[0], *lower),
+        Op::TriangularSolve(solve) => triangular::solve(shape, &operands[0], &operands[1], *solve),
+        Op::RandomBits { algorithm, .. } => return random::random_bits(shapes, &operands[0], *algorithm),
+
         Op::Parameter { .. }
         | Op::Tuple
         | Op::GetTupleElement(_)

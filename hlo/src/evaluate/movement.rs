@@ -3,14 +3,14 @@
 use std::iter::repeat_n;
 
 use super::draft::Draft;
-use super::scalar;
+use super::{Bits, scalar};
 use super::view::View;
 use crate::op::{Padding, SliceRange};
 use crate::{ArrayShape, Literal, Result};
 
 /// The elements of `x` that a view visits.
 pub(super) fn read(shape: &ArrayShape, x: &Literal, view: &View) -> Result<Literal> {
-    Ok(Draft::from_elements(shape, view.positions().map(|position| x.bits(position)))?.finish())
+    Ok(Draft::from_elements(shape, view.positions().map(|position| x.wide_bits(position)))?.finish())
 }
 
 pub(super) fn iota(shape: &ArrayShape, dimension: usize) -> Result<Literal> {
@@ -60,7 +60,7 @@ pub(super) fn concatenate(shape: &ArrayShape, pieces: &[Literal], dimension: usi
     Ok(result.finish())
 }
 
-pub(super) fn pad(x: &Literal, value: u64, padding: &[Padding]) -> Result<Literal> {
+pub(super) fn pad(x: &Literal, value: Bits, padding: &[Padding]) -> Result<Literal> {
     let mut shape = ArrayShape::new(x.shape().element, &x.shape().dims);
     for (size, &Padding { low, high, interior }) in shape.dims.iter_mut().zip(padding) {
         *size = ((*size + size.saturating_sub(1) * interior) as i64 + low + high) as usize;

@@ -1,14 +1,16 @@
 //! Matrix products and convolutions, both as batches of strided matrix products.
 
 use std::iter::repeat_n;
+use std::ops::{Add, Mul};
 
 use super::draft::{Draft, try_collect};
 use super::movement::pad;
 use super::reduction::windows;
 use super::scalar::convert;
+use super::elementwise;
 use super::view::{Axis, View};
 use crate::op::{Convolution, Dot, Padding};
-use crate::{ArrayShape, ElementType, Literal, Result};
+use crate::{ArrayShape, Complex, ElementType, Literal, NativeType, Op, Result};
 
 pub(super) fn dot(shape: &ArrayShape, lhs: &Literal, rhs: &Literal, dot: &Dot) -> Result<Literal> {
     let split = |x: &ArrayShape, side: usize| {
@@ -31,7 +33,8 @@ pub(super) fn dot(shape: &ArrayShape, lhs: &Literal, rhs: &Literal, dot: &Dot) -
 pub(super) fn convolution(shape: &ArrayShape, input: &Literal, kernel: &Literal, op: &Convolution) -> Result<Literal> {
     let mut padding = vec![Padding::default(); shape.rank()];
     op.input.spatial.iter().zip(&op.window).for_each(|(&dim, window)| padding[dim] = window.padding);
-    let input = pad(input, 0, &padding)?;
+    // Not every type has a zero.
+    let input = pad(&widen(input, accumulator_type(input, shape))?, 0, &padding)?;
 
     let groups = op.feature_groups * op.batch_groups;
     let (mut lhs, mut rhs, mut result) = (View::whole(input.shape()), View::whole(kernel.shape()), View::whole(shape));
@@ -60,6 +63,26 @@ pub(super) fn convolution(shape: &ArrayShape, input: &Literal, kernel: &Literal,
     product.evaluate(shape, &input, kernel)
 }
 
+/// The type in which products of an operand's elements are taken and summed.
+fn accumulator_type(operand: &Literal, result: &ArrayShape) -> ElementType {
+    let types = [operand.shape().element, result.element];
+    let real = if types.iter().any(|ty| ty.real() == ElementType::F64) {
+        ElementType::F64
+    } else if types.iter().any(|ty| ty.real().is_float()) {
+        ElementType::F32
+    } else {
+        ElementType::U64
+    };
+    real.complex().filter(|_| operand.shape().element.is_complex()).unwrap_or(real)
+}
+
+fn widen(x: &Literal, ty: ElementType) -> Result<Literal> {
+    if x.shape().element == ty {
+        return Ok(x.clone());
+    }
+    elementwise::map(&Op::Convert(ty), &x.shape().with_element(ty), std::slice::from_ref(x))
+}
+
 /// Narrows an axis to the first of its equal groups, and returns where each group starts.
 fn split_groups(view: &mut View, axis: usize, groups: usize) -> View {
     let Axis { size, stride } = view.axes[axis];
@@ -82,23 +105,26 @@ struct Product {
 
 impl Product {
     fn evaluate(&self, shape: &ArrayShape, lhs: &Literal, rhs: &Literal) -> Result<Literal> {
-        let types = [lhs.shape().element, shape.element];
-        if types.contains(&ElementType::F64) {
-            self.sum_in::<f64>(shape, lhs, rhs)
-        } else if types.iter().any(|ty| ty.is_float()) {
-            self.sum_in::<f32>(shape, lhs, rhs)
-        } else {
-            self.sum_in::<u64>(shape, lhs, rhs)
+        match accumulator_type(lhs, shape) {
+            ElementType::F32 => self.sum::<f32>(shape, lhs, rhs, multiply_add),
+            ElementType::F64 => self.sum::<f64>(shape, lhs, rhs, multiply_add),
+            ElementType::C64 => self.sum::<Complex<f32>>(shape, lhs, rhs, multiply_add),
+            ElementType::C128 => self.sum::<Complex<f64>>(shape, lhs, rhs, multiply_add),
+            // Wrapping at the end gives what wrapping at each step would, for every narrower integer.
+            _ => self.sum::<u64>(shape, lhs, rhs, |a, b, sum| sum.wrapping_add(a.wrapping_mul(b))),
         }
     }
 
     /// Each sum starts at zero and runs in index order. A whole row of them advances at once.
-    fn sum_in<T: Accumulator>(&self, shape: &ArrayShape, lhs: &Literal, rhs: &Literal) -> Result<Literal> {
-        let widen = |x: &Literal| {
-            let (ty, count) = (x.shape().element, x.shape().elements());
-            try_collect((0..count).map(|position| T::from_bits(convert(ty, T::TYPE, x.bits(position)))))
-        };
-        let (lhs, rhs) = (widen(lhs)?, widen(rhs)?);
+    fn sum<T: NativeType + Default>(
+        &self,
+        shape: &ArrayShape,
+        lhs: &Literal,
+        rhs: &Literal,
+        multiply_add: impl Fn(T, T, T) -> T,
+    ) -> Result<Literal> {
+        let (lhs, rhs) = (widen(lhs, T::TYPE)?, widen(rhs, T::TYPE)?);
+        let (lhs, rhs) = (lhs.as_slice::<T>()?, rhs.as_slice::<T>()?);
         let mut result = Draft::zeroed(shape)?;
         let (depth, columns) = (self.lhs.columns.table()?, self.result.columns.table()?);
         let right_view = View { origin: 0, axes: [&self.rhs.rows.axes[..], &self.rhs.columns.axes].concat().into() };
@@ -111,10 +137,10 @@ impl Product {
                 sums.fill(T::default());
                 for (offset, right_row) in depth.iter().zip(right.chunks_exact(columns.len())) {
                     let left = lhs[lhs_batch + lhs_row + offset];
-                    sums.iter_mut().zip(right_row).for_each(|(sum, &right)| *sum = sum.add_product(left, right));
+                    sums.iter_mut().zip(right_row).for_each(|(sum, &right)| *sum = multiply_add(left, right, *sum));
                 }
-                for (column, sum) in columns.iter().zip(&sums) {
-                    result.set(result_batch + result_row + column, convert(T::TYPE, shape.element, sum.bits()));
+                for (column, &sum) in columns.iter().zip(&sums) {
+                    result.set(result_batch + result_row + column, convert(T::TYPE, shape.element, sum.wide_bits()));
                 }
             }
         }
@@ -122,45 +148,7 @@ impl Product {
     }
 }
 
-/// A type in which products are taken and summed.
-trait Accumulator: crate::NativeType + Default {
-    fn from_bits(bits: u64) -> Self;
-    fn bits(self) -> u64;
-    /// `self + a * b`, with each step rounded.
-    fn add_product(self, a: Self, b: Self) -> Self;
-}
-
-macro_rules! float_accumulators {
-    ($($float:ty),*) => {
-        $(impl Accumulator for $float {
-            fn from_bits(bits: u64) -> Self {
-                Self::from_bits(bits as _)
-            }
-
-            fn bits(self) -> u64 {
-                self.to_bits().into()
-            }
-
-            fn add_product(self, a: Self, b: Self) -> Self {
-                self + a * b
-            }
-        })*
-    };
-}
-
-float_accumulators!(f32, f64);
-
-/// Wrapping at the end gives what wrapping at each step would, for every narrower integer.
-impl Accumulator for u64 {
-    fn from_bits(bits: u64) -> Self {
-        bits
-    }
-
-    fn bits(self) -> u64 {
-        self
-    }
-
-    fn add_product(self, a: Self, b: Self) -> Self {
-        self.wrapping_add(a.wrapping_mul(b))
-    }
+/// Each step is rounded.
+fn multiply_add<T: Add<Output = T> + Mul<Output = T>>(a: T, b: T, sum: T) -> T {
+    sum + a * b
 }

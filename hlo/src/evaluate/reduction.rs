@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use super::draft::Draft;
 use super::function::ScalarFunction;
 use super::movement::pad;
-use super::scalar;
+use super::{Bits, scalar};
 use super::view::View;
 use crate::op::{BinaryOp, WindowDimension};
 use crate::{ArrayShape, ElementType, Literal, Result};
@@ -30,7 +30,7 @@ pub(super) fn reduce_window(
 ) -> Result<Vec<Literal>> {
     let (inputs, inits) = operands.split_at(shapes.len());
     let padding: Vec<_> = window.iter().map(|dim| dim.padding).collect();
-    let padded = inputs.iter().zip(inits).map(|(input, init)| pad(input, init.bits(0), &padding));
+    let padded = inputs.iter().zip(inits).map(|(input, init)| pad(input, init.wide_bits(0), &padding));
     let padded = padded.collect::<Result<Vec<_>>>()?;
     let (starts, members) = windows(View::whole(padded[0].shape()), window, &shapes[0].dims);
     fold(shapes, &padded, inits, &starts, &members, combiner)
@@ -43,28 +43,28 @@ pub(super) fn select_and_scatter(
     mut select: ScalarFunction,
     mut scatter: ScalarFunction,
 ) -> Result<Literal> {
-    const PADDING: u64 = u64::MAX;
+    const PADDING: Bits = u64::MAX as Bits;
     let (x, source, init) = (&operands[0], &operands[1], &operands[2]);
-    let mut result = Draft::from_elements(shape, repeat_n(init.bits(0), shape.elements()))?;
+    let mut result = Draft::from_elements(shape, repeat_n(init.wide_bits(0), shape.elements()))?;
     if source.shape().elements() == 0 {
         return Ok(result.finish());
     }
     // The windows slide over the positions of `x`, among which padding can be told apart.
-    let positions = Draft::from_elements(&shape.with_element(ElementType::U64), 0..shape.elements() as u64)?.finish();
+    let positions = Draft::from_elements(&shape.with_element(ElementType::U64), 0..shape.elements() as Bits)?.finish();
     let positions = pad(&positions, PADDING, &window.iter().map(|dim| dim.padding).collect::<Vec<_>>())?;
     let (starts, members) = windows(View::whole(positions.shape()), window, &source.shape().dims);
     let members = members.table()?;
 
     for (number, start) in starts.positions().enumerate() {
-        let candidates = members.iter().map(|member| positions.bits(start + member));
+        let candidates = members.iter().map(|member| positions.wide_bits(start + member));
         let mut candidates = candidates.filter(|&position| position != PADDING).map(|position| position as usize);
         let Some(mut chosen) = candidates.next() else { continue };
         for candidate in candidates {
-            if !select.holds([x.bits(chosen), x.bits(candidate)])? {
+            if !select.holds([x.wide_bits(chosen), x.wide_bits(candidate)])? {
                 chosen = candidate;
             }
         }
-        result.set(chosen, scatter.call([result.get(chosen), source.bits(number)])?[0]);
+        result.set(chosen, scatter.call([result.get(chosen), source.wide_bits(number)])?[0]);
     }
     Ok(result.finish())
 }
@@ -98,8 +98,8 @@ fn fold(
         let wide = if is_narrow_sum { ElementType::F32 } else { ty };
         let widen = |bits| scalar::convert(ty, wide, bits);
         let totals = starts.positions().map(|start| {
-            let elements = members.iter().map(|member| widen(x.bits(start + member)));
-            scalar::convert(wide, ty, elements.fold(widen(inits[0].bits(0)), |a, b| scalar::binary(op, wide, a, b)))
+            let elements = members.iter().map(|member| widen(x.wide_bits(start + member)));
+            scalar::convert(wide, ty, elements.fold(widen(inits[0].wide_bits(0)), |a, b| scalar::binary(op, wide, a, b)))
         });
         return Ok(vec![Draft::from_elements(shapes[0], totals)?.finish()]);
     }
@@ -107,9 +107,9 @@ fn fold(
     let mut results = shapes.iter().map(|shape| Draft::zeroed(shape)).collect::<Result<Vec<_>>>()?;
     let mut totals = vec![0; inits.len()];
     for (position, start) in starts.positions().enumerate() {
-        totals.iter_mut().zip(inits).for_each(|(total, init)| *total = init.bits(0));
+        totals.iter_mut().zip(inits).for_each(|(total, init)| *total = init.wide_bits(0));
         for member in &members {
-            let elements = inputs.iter().map(|input| input.bits(start + member));
+            let elements = inputs.iter().map(|input| input.wide_bits(start + member));
             let combined = combiner.call(totals.iter().copied().chain(elements))?;
             totals.copy_from_slice(combined);
         }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::draft::{Draft, try_collect};
 use super::function::ScalarFunction;
-use super::scalar;
+use super::{Bits, scalar};
 use super::view::View;
 use crate::{ArrayShape, Literal, Result};
 
@@ -21,10 +21,10 @@ pub(super) fn sort(
     for start in whole.select(&shapes[0].dimensions_except(&[&[dimension]])).positions() {
         order.copy_from_slice(&line);
         merge_sort(&mut order, &mut scratch, |a, b| {
-            comparator.holds(inputs.iter().flat_map(|input| [input.bits(start + a), input.bits(start + b)]))
+            comparator.holds(inputs.iter().flat_map(|input| [input.wide_bits(start + a), input.wide_bits(start + b)]))
         })?;
         for (result, input) in results.iter_mut().zip(inputs) {
-            line.iter().zip(&order).for_each(|(to, from)| result.set(start + to, input.bits(start + from)));
+            line.iter().zip(&order).for_each(|(to, from)| result.set(start + to, input.wide_bits(start + from)));
         }
     }
     Ok(results.into_iter().map(Draft::finish).collect())
@@ -35,11 +35,11 @@ pub(super) fn top_k(shapes: &[&ArrayShape], x: &Literal, k: usize) -> Result<Vec
     let (ty, length) = (x.shape().element, x.shape().dims[x.shape().rank() - 1]);
     let mut order = try_collect(0..length)?;
     for row in 0..x.shape().elements() / length {
-        let element = |position| x.bits(row * length + position);
-        order.sort_unstable_by_key(|&position| (Reverse(scalar::rank(ty, element(position))), position));
+        let element = |position| x.wide_bits(row * length + position);
+        order.sort_unstable_by_key(|&position| (Reverse(scalar::rank(ty, element(position) as u64)), position));
         for (place, &position) in order[..k].iter().enumerate() {
             values.set(row * k + place, element(position));
-            positions.set(row * k + place, position as u64);
+            positions.set(row * k + place, position as Bits);
         }
     }
     Ok(vec![values.finish(), positions.finish()])

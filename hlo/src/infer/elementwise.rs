@@ -19,15 +19,15 @@ pub(super) fn unary(op: UnaryOp, x: &ArrayShape) -> Checked<ArrayShape> {
     let element = x.element;
     let is_inexact = element.real().is_float();
     let (is_legal, expected) = match op {
-        Abs | Sign => (element.is_signed() || is_inexact, "signed integers or floats"),
-        Negate => (element != ElementType::Pred, "integers or floats"),
+        Abs | Sign => (element.is_signed() || is_inexact, "signed integers, floats or complex numbers"),
+        Negate => (element != ElementType::Pred, "numbers"),
         Not => (!is_inexact, "preds or integers"),
         PopulationCount | CountLeadingZeros => (element.is_integer(), "integers"),
         Floor | Ceil | RoundNearestEven | RoundNearestAway | IsFinite | Erf | Erfc | ErfInv => {
             (element.is_float(), "floats")
         }
         Real | Imag | Sqrt | Rsqrt | Cbrt | Exp | Expm1 | Exp2 | Log | Log1p | Log2 | Logistic | Sin | Cos | Tan
-        | Asin | Acos | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => (is_inexact, "floats"),
+        | Asin | Acos | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => (is_inexact, "floats or complex numbers"),
     };
     require!(is_legal, "it takes {expected}, not {element}");
     let result = match op {
@@ -62,9 +62,9 @@ pub(super) fn binary(op: BinaryOp, operands: [&ArrayShape; 2]) -> Checked<ArrayS
     let element = shape.element;
     let (is_legal, expected) = match op {
         Add | Multiply | Maximum | Minimum => return Ok(shape),
-        Subtract | Divide | Power => (element != ElementType::Pred, "integers or floats"),
+        Subtract | Divide | Power => (element != ElementType::Pred, "numbers"),
         Remainder => (element.is_integer() || element.is_float(), "integers or floats"),
-        Atan2 => (element.real().is_float(), "floats"),
+        Atan2 => (element.real().is_float(), "floats or complex numbers"),
         And | Or | Xor => (!element.real().is_float(), "preds or integers"),
         ShiftLeft | ShiftRightArithmetic | ShiftRightLogical => (element.is_integer(), "integers"),
     };

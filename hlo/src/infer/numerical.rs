@@ -29,7 +29,7 @@ pub(super) fn fft(x: &ArrayShape, kind: FftKind, lengths: &[usize]) -> Checked<A
 }
 
 pub(super) fn square_matrices(a: &ArrayShape) -> Checked<ArrayShape> {
-    require!(a.element.real().is_float(), "it takes floats, not {}", a.element);
+    require!(a.element.real().is_float(), "it takes floats or complex numbers, not {}", a.element);
     require!(matches!(a.dims[..], [.., rows, columns] if rows == columns), "{a} must hold square matrices");
     Ok(ArrayShape::new(a.element, &a.dims))
 }
@@ -48,7 +48,7 @@ pub(super) fn random_bits(state: &ArrayShape, algorithm: RandomAlgorithm, shape:
     let fits = state.element == ElementType::U64 && matches!(state.dims[..], [length] if lengths.contains(&length));
     require!(fits, "{state} is not a state of {}", algorithm.name());
     let element = shape.element;
-    let is_whole_bytes = !element.is_complex() && element.value_bits() >= 8;
-    require!(is_whole_bytes, "it gives integers or floats of at least 8 bits, not {element}");
+    let is_legal = !element.is_complex() && element.value_bits() == element.bits();
+    require!(is_legal, "it gives integers or floats whose width is a power of two, not {element}");
     Ok(Shape::tuple([Shape::array(state.element, &state.dims), Shape::array(element, &shape.dims)]))
 }

@@ -48,6 +48,7 @@ pub(super) fn sort(inputs: &[&ArrayShape], dimension: usize, comparator: &Comput
 }
 
 pub(super) fn top_k(x: &ArrayShape, k: usize) -> Checked<Shape> {
+    require!(!x.element.is_complex(), "it needs a total order, which {} lacks", x.element);
     let mut dims = x.dims.clone();
     let length = dims.pop().ok_or("the operand needs at least one dimension")?;
     require!(k <= length, "it cannot take {k} values from a row of {length}");

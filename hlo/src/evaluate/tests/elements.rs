@@ -1,10 +1,10 @@
 //! What elementwise ops make of ordinary and special values.
 
 use super::super::{float, scalar};
-use super::check;
+use super::{check, check_within};
 use crate::ElementType::{self, *};
 use crate::op::{BinaryOp::*, UnaryOp::*, *};
-use crate::testing::shape;
+use crate::testing::{convolution, shape, window};
 use crate::{Op, infer::infer};
 
 #[test]
@@ -75,14 +75,60 @@ fn conversions() {
 }
 
 #[test]
-fn narrow_floats_round_once_around_every_tie() {
-    for ty in [F16, BF16] {
-        for below in (0..).take_while(|bits| float::decode(ty, bits + 1).is_finite()) {
-            let tie = f64::midpoint(float::decode(ty, below), float::decode(ty, below + 1));
-            let rounded = [tie.next_down(), tie, tie.next_up()].map(|x| float::round(ty, x));
-            assert_eq!(rounded, [below, below + below % 2, below + 1], "{ty} {tie}");
-        }
+fn math_functions() {
+    for (op, operands, results) in [
+        (Exp2, "-149 0.5 -inf", "1e-45 1.41421356 0"),
+        (Log2, "8 -0 -1", "3 -inf nan"),
+        (Asin, "-0 1 2", "-0 1.57079633 nan"),
+        (Acos, "1 -1 2", "0 3.14159265 nan"),
+        (Sinh, "-0 1 -90", "-0 1.17520119 -inf"),
+        (Cosh, "-0 1 -90", "1 1.54308063 inf"),
+        (Asinh, "-0 1 -inf", "-0 0.88137359 -inf"),
+        (Acosh, "1 2 -1e7", "0 1.3169579 nan"),
+        (Atanh, "-0 0.5 -1", "-0 0.54930614 -inf"),
+        (Erfc, "0 9 -inf", "1 4.13703175e-37 2"),
+        (Real, "-0 1 nan", "-0 1 nan"),
+        (Imag, "-0 1 nan", "0 0 0"),
+    ] {
+        check_within(0, Op::Unary(op), &format!("f32[3] {operands}"), &format!("f32[3] {results}"));
     }
+}
+
+#[test]
+fn fma_rounds_once() {
+    check(Op::Fma, "f64[] 134217729; f64[] 134217729; f64[] -18014398777917440", "f64[] 1");
+    // Each product is a tie, which an addend too small to change an `f64` breaks.
+    check(Op::Fma, "f32[2] 4097 4097; f32[2] 4097 4097; f32[2] 1e-30 -1e-30", "f32[2] 16785410 16785408");
+    check(Op::Fma, "bf16[2] 17 -17; bf16[2] 17 17; bf16[2] 1e-30 1e-30", "bf16[2] 290 -288");
+    check(Op::Fma, "f16[3] 256 -0 inf; f16[3] 256 1 1; f16[3] -64 -0 1", "f16[3] 65472 -0 inf");
+    check(Op::Fma, "f4e2m1fn[] 3; f4e2m1fn[] 3; f4e2m1fn[] -6", "f4e2m1fn[] 3");
+}
+
+#[test]
+fn reduce_precision() {
+    let reduce = |exponent_bits, mantissa_bits| Op::ReducePrecision { exponent_bits, mantissa_bits };
+    check(reduce(5, 10), "f32[6] -1e-40 6e-5 6.103e-5 65519 65520 nan", "f32[6] -0 0 6.1035156e-5 65504 inf nan");
+    check(reduce(11, 0), "f64[4] 1.5 3 -6 nan", "f64[4] 2 2 -8 inf");
+    check(reduce(8, 22), "f32[3] 0x3 0x5 0x7f7fffff", "f32[3] 0x4 0x4 inf");
+    check(reduce(u32::MAX, u32::MAX), "f16[2] 0x1 0x7bff", "f16[2] 0x1 0x7bff");
+    check(reduce(1, 3), "bf16[2] -1.5 2", "bf16[2] -0 inf");
+    check(reduce(3, 1), "f8e4m3fn[3] 1.375 0.125 16", "f8e4m3fn[3] 1.5 0 nan");
+}
+
+#[test]
+fn narrow_floats() {
+    check(Op::Binary(Add), "f8e4m3fn[3] 16 18 448; f8e4m3fn[3] 1 1 32", "f8e4m3fn[3] 16 20 nan");
+    check(Op::Binary(Multiply), "f6e2m3fn[2] 4 -0.125; f6e2m3fn[2] 4 0.125", "f6e2m3fn[2] 7.5 -0");
+    check(Op::Unary(Negate), "f8e4m3fnuz[3] 0 nan 1", "f8e4m3fnuz[3] 0 nan -1");
+    check(Op::Unary(Negate), "f6e3m2fn[2] 0 -3", "f6e3m2fn[2] -0 3");
+    check(Op::Unary(Abs), "f8e8m0fnu[2] 0x80 0", "f8e8m0fnu[2] 0x80 nan");
+    check(Op::Convert(F4E2M1FN), "s32[3] 5 -7 1000", "f4e2m1fn[3] 4 -6 6");
+    check(Op::Convert(S8), "f8e5m2[3] -inf 2.5 nan", "s8[3] -128 2 0");
+    check(Op::Bitcast(F4E2M1FN), "u8[] 0xa7", "f4e2m1fn[2] 6 -1");
+    check(Op::TopK(3), "f8e5m2fnuz[3] nan -1 0", "f8e5m2fnuz[3] 0 -1 nan; s32[3] 2 1 0");
+    check(Op::TopK(2), "f8e8m0fnu[2] 0x7f 0x80", "f8e8m0fnu[2] 0x80 0x7f; s32[2] 1 0");
+    let padded = convolution(window(1, 1, 1, (1, 0, 0)), 1, 1);
+    check(padded, "f8e8m0fnu[1,1,1] 2; f8e8m0fnu[1,1,1] 4", "f32[1,1,2] 0 8");
 }
 
 #[test]
@@ -111,11 +157,11 @@ fn every_legal_op_keeps_to_the_bits_of_its_result() {
     for (op, arity) in unary.chain(binary).chain(ElementType::ALL.iter().map(|&to| (Op::Convert(to), 1))) {
         for &ty in ElementType::ALL {
             let Ok(result) = infer(&op, &vec![&shape(&format!("{ty}[]")); arity]) else { continue };
-            let mask = scalar::mask(ty);
-            let values = [0, 1, mask, mask / 2, mask / 2 + 1, rng.u64(..) & mask, rng.u64(..) & mask];
+            let mask = ty.value_mask();
+            let values = [0, 1, mask, mask / 2, mask / 2 + 1, rng.u128(..) & mask, rng.u128(..) & mask];
             for operands in values.into_iter().flat_map(|a| values.map(|b| [a, b])) {
                 let bits = scalar::apply(&op, ty, |number| operands[number]);
-                assert!(bits <= scalar::mask(result.as_array().unwrap().element), "{op:?} of {ty} {operands:x?}");
+                assert!(bits <= result.as_array().unwrap().element.value_mask(), "{op:?} of {ty} {operands:x?}");
             }
         }
     }
