@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Bits;
+use super::scalar::from_complex;
 use super::view::View;
 use crate::literal::read_element;
-use super::scalar::from_complex;
 use crate::{ArrayShape, Complex, Error, Literal, Result};
 
 /// An array that can still change.

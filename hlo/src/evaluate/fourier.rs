@@ -34,7 +34,13 @@ pub(super) fn fft(shape: &ArrayShape, x: &Literal, kind: FftKind, lengths: &[usi
 }
 
 /// Transforms each line along `dim`, which may hold only half of a real signal's spectrum, and keeps what fits.
-fn transform_along(values: &[Complex], shapes: [&ArrayShape; 2], dim: usize, length: usize, is_half: bool) -> Result<Vec<Complex>> {
+fn transform_along(
+    values: &[Complex],
+    shapes: [&ArrayShape; 2],
+    dim: usize,
+    length: usize,
+    is_half: bool,
+) -> Result<Vec<Complex>> {
     let [from, to] = shapes.map(|shape| View::whole(shape).select(&shape.dimensions_except(&[&[dim]])));
     let stride = shapes[0].strides()[dim];
     let transform = Transform::new(length)?;
@@ -67,7 +73,8 @@ impl Transform {
         let mut transform = Self { roots, length, convolution: None };
         if size != length {
             let chirp = try_collect((0..length).map(|k| root_of_unity((k as u128).pow(2), 2 * length)))?;
-            let kernel = transform.radix_two(size, |k| chirp.get(k.min(size - k)).map_or(Complex::ZERO, Complex::conj))?;
+            let kernel =
+                transform.radix_two(size, |k| chirp.get(k.min(size - k)).map_or(Complex::ZERO, Complex::conj))?;
             transform.convolution = Some((chirp, kernel));
         }
         Ok(transform)

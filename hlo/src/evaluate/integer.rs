@@ -59,4 +59,3 @@ fn wrapping_power(base: i128, exponent: u128) -> i128 {
     let digits = (0..u128::BITS - exponent.leading_zeros()).rev().map(|digit| exponent >> digit & 1);
     digits.fold(1i128, |power, digit| power.wrapping_mul(power).wrapping_mul(if digit == 1 { base } else { 1 }))
 }
-

@@ -161,9 +161,15 @@ fn apply_to_arrays(
         Op::Constant(literal) => Ok(literal.clone()),
         Op::Iota { dimension, .. } => movement::iota(shape, *dimension),
 
-        Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Clamp | Op::Fma | Op::Complex | Op::ReducePrecision { .. } | Op::Convert(_) => {
-            elementwise::map(op, shape, &operands)
-        }
+        Op::Unary(_)
+        | Op::Binary(_)
+        | Op::Compare(_)
+        | Op::Select
+        | Op::Clamp
+        | Op::Fma
+        | Op::Complex
+        | Op::ReducePrecision { .. }
+        | Op::Convert(_) => elementwise::map(op, shape, &operands),
         Op::Bitcast(_) => elementwise::bitcast(shape, &operands[0]),
 
         Op::Broadcast { dimensions, .. } => movement::broadcast(shape, &operands[0], dimensions),

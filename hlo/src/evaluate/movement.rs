@@ -3,8 +3,8 @@
 use std::iter::repeat_n;
 
 use super::draft::Draft;
-use super::{Bits, scalar};
 use super::view::View;
+use super::{Bits, scalar};
 use crate::op::{Padding, SliceRange};
 use crate::{ArrayShape, Literal, Result};
 

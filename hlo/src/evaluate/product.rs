@@ -4,10 +4,10 @@ use std::iter::repeat_n;
 use std::ops::{Add, Mul};
 
 use super::draft::{Draft, try_collect};
+use super::elementwise;
 use super::movement::pad;
 use super::reduction::windows;
 use super::scalar::convert;
-use super::elementwise;
 use super::view::{Axis, View};
 use crate::op::{Convolution, Dot, Padding};
 use crate::{ArrayShape, Complex, ElementType, Literal, NativeType, Op, Result};

@@ -68,7 +68,9 @@ fn three_fry(key: u64, counter: u64) -> u64 {
     };
     let round = |[a, b]: [u32; 2], rotation| [a.wrapping_add(b), a.wrapping_add(b) ^ b.rotate_left(rotation)];
     let start = inject(bytemuck::cast(counter), 0);
-    bytemuck::cast((0..5).fold(start, |words, group| inject(ROTATIONS[group % 2].into_iter().fold(words, round), group + 1)))
+    bytemuck::cast(
+        (0..5).fold(start, |words, group| inject(ROTATIONS[group % 2].into_iter().fold(words, round), group + 1)),
+    )
 }
 
 /// Philox-4x32, with 10 rounds.

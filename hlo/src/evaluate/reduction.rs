@@ -5,8 +5,8 @@ use std::iter::repeat_n;
 use super::draft::Draft;
 use super::function::ScalarFunction;
 use super::movement::pad;
-use super::{Bits, scalar};
 use super::view::View;
+use super::{Bits, scalar};
 use crate::op::{BinaryOp, WindowDimension};
 use crate::{ArrayShape, ElementType, Literal, Result};
 
@@ -99,7 +99,11 @@ fn fold(
         let widen = |bits| scalar::convert(ty, wide, bits);
         let totals = starts.positions().map(|start| {
             let elements = members.iter().map(|member| widen(x.wide_bits(start + member)));
-            scalar::convert(wide, ty, elements.fold(widen(inits[0].wide_bits(0)), |a, b| scalar::binary(op, wide, a, b)))
+            scalar::convert(
+                wide,
+                ty,
+                elements.fold(widen(inits[0].wide_bits(0)), |a, b| scalar::binary(op, wide, a, b)),
+            )
         });
         return Ok(vec![Draft::from_elements(shapes[0], totals)?.finish()]);
     }

@@ -7,7 +7,10 @@ use crate::{Complex, ElementKind, ElementType, NonFinite, Op};
 /// Whether [`apply`] takes this op.
 pub(super) fn is_elementwise(op: &Op) -> bool {
     use Op::*;
-    matches!(op, Unary(_) | Binary(_) | Compare(_) | Select | Clamp | Fma | Complex | ReducePrecision { .. } | Convert(_))
+    matches!(
+        op,
+        Unary(_) | Binary(_) | Compare(_) | Select | Clamp | Fma | Complex | ReducePrecision { .. } | Convert(_)
+    )
 }
 
 /// Applies an elementwise op whose first operand has type `ty`. `operand` gives each by its number.

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::draft::{Draft, try_collect};
 use super::function::ScalarFunction;
-use super::{Bits, scalar};
 use super::view::View;
+use super::{Bits, scalar};
 use crate::{ArrayShape, Literal, Result};
 
 pub(super) fn sort(

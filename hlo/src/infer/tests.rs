@@ -43,8 +43,8 @@ fn elementwise() {
         (Op::Bitcast(Pred), "u8[]"),
     ]), @r"
     is-finite(bf16[2]) -> pred[2]
-    exponential(s32[2]): it takes floats, not s32
-    abs(u8[]): it takes signed integers or floats, not u8
+    exponential(s32[2]): it takes floats or complex numbers, not s32
+    abs(u8[]): it takes signed integers, floats or complex numbers, not u8
     abs((f32[])): operand 0 must be an array, not (f32[])
     add(pred[2] pred[2]) -> pred[2]
     add(f32[2]): it takes 2 operands, not 1

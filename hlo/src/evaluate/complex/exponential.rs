@@ -84,7 +84,8 @@ fn hyperbolic(z: Complex, is_even: [bool; 2]) -> Complex {
         // Halving a subnormal would lose a digit, so the growth carries the half.
         let half = libm::exp(LARGE) / 2.0;
         let grown = grow(direction * half, libm::exp, x.abs() - LARGE);
-        [(grown.re, is_even[0]), (grown.im, is_even[1])].map(|(part, is_even)| if is_even { part } else { part * x.signum() })
+        [(grown.re, is_even[0]), (grown.im, is_even[1])]
+            .map(|(part, is_even)| if is_even { part } else { part * x.signum() })
     } else {
         [(direction.re, is_even[0]), (direction.im, is_even[1])].map(|(part, is_even)| {
             let factor = if is_even { libm::cosh(x) } else { libm::sinh(x) };

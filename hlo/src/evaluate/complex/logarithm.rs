@@ -22,7 +22,8 @@ pub(super) fn log(z: Complex) -> Complex {
 pub(super) fn log1p(z: Complex) -> Complex {
     let mut result = log(Complex::new(1.0 + z.re, z.im));
     if result.re.abs() < LN_2 {
-        result.re = if z.im == 0.0 && z.re > -1.0 { libm::log1p(z.re) } else { libm::log1p(norm_plus(z, 2.0 * z.re)) / 2.0 };
+        result.re =
+            if z.im == 0.0 && z.re > -1.0 { libm::log1p(z.re) } else { libm::log1p(norm_plus(z, 2.0 * z.re)) / 2.0 };
     }
     result
 }

@@ -30,7 +30,12 @@ fn check_within(ulps: u64, op: Op, operands: &str, result: &str) {
     assert_eq!(actual.shape(), expected.shape());
     let real = actual.shape().element.real();
     let is_close = |a: f64, b: f64| (a.is_nan() && b.is_nan()) || real.encode(a).abs_diff(real.encode(b)) <= ulps;
-    for (a, b) in (0..actual.shape().elements()).map(|position| (actual.complex(position), expected.complex(position))) {
-        assert!(is_close(a.re, b.re) && is_close(a.im, b.im), "{} of {operands}: {actual:?}, not {expected:?}", op.name());
+    for (a, b) in (0..actual.shape().elements()).map(|position| (actual.complex(position), expected.complex(position)))
+    {
+        assert!(
+            is_close(a.re, b.re) && is_close(a.im, b.im),
+            "{} of {operands}: {actual:?}, not {expected:?}",
+            op.name()
+        );
     }
 }

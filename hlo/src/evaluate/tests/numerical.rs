@@ -90,7 +90,8 @@ fn every_form_of_triangular_solve_is_undone_by_a_product() {
 
 #[test]
 fn a_singular_real_system_gives_infinities() {
-    let solve = TriangularSolve { left_side: true, lower: true, unit_diagonal: false, transposition: Transposition::None };
+    let solve =
+        TriangularSolve { left_side: true, lower: true, unit_diagonal: false, transposition: Transposition::None };
     check(Op::TriangularSolve(solve), "f32[2,2] 0 nan 1 2; f32[2,1] 1 1", "f32[2,1] inf -inf");
 }
 
