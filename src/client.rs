@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fmt, fs, process};
 
-use xlift_codegen::HostFunctions;
+use xlift_codegen::{Contacts, HostFunctions, RunContext};
+use xlift_transfer::Feeds;
 
 use crate::op::CustomCall;
 use crate::{
-    Backend, Buffer, CpuBackend, CpuOptions, Error, Executable, HostResult, InterpBackend, Literal, Module, NativeType,
+    Backend, Buffer, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, InterpBackend, Literal, Module, NativeType,
     Result, Stage,
 };
 
@@ -18,11 +19,12 @@ type Constructor = fn() -> Result<Client>;
 
 const BACKENDS: &[(&str, Constructor)] = &[("cpu", Client::cpu), ("interp", || Ok(Client::new(InterpBackend)))];
 
-/// Compiles programs for one backend, and moves data to it. Clones share the backend.
+/// Compiles programs for one backend, and moves data to it. Clones share the backend and the feeds.
 #[derive(Clone)]
 pub struct Client {
     backend: Arc<dyn Backend>,
     functions: HostFunctions,
+    feeds: Feeds,
     dump_folder: Option<PathBuf>,
 }
 
@@ -30,7 +32,8 @@ impl Client {
     /// A client for a backend that the caller has set up.
     pub fn new(backend: impl Backend + 'static) -> Self {
         let dump_folder = env::var_os("XLIFT_DUMP_TO").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        Self { backend: Arc::new(backend), functions: HostFunctions::default(), dump_folder }
+        let feeds = backend.transfer_manager().open_feeds();
+        Self { backend: Arc::new(backend), functions: HostFunctions::default(), feeds, dump_folder }
     }
 
     /// A client for this machine's processor, with the settings of the environment.
@@ -91,7 +94,8 @@ impl Client {
         if let Some(folder) = &self.dump_folder {
             self.dump_all(module, folder)?;
         }
-        Ok(Executable::new(module, self.backend.compile(module)?, self.backend.clone(), self.functions.clone()))
+        let context = RunContext::new(Contacts::of(module), self.functions.clone(), self.feeds.clone());
+        Ok(Executable::new(module, self.backend.compile(module)?, self.backend.clone(), context))
     }
 
     /// The text of a module at one stage of compiling. The module as it was read is its own `to_string`.
@@ -108,6 +112,35 @@ impl Client {
     /// Copies an array of any element type to the device.
     pub fn to_device(&self, literal: &Literal) -> Result<Buffer> {
         Ok(Buffer::new(self.backend.transfer_manager().to_device(literal)?, self.backend.clone()))
+    }
+
+    /// The queue that the `infeed` ops of this client's programs read.
+    ///
+    /// ```
+    /// use xlift::{Client, FeedArray};
+    ///
+    /// let client = Client::cpu()?;
+    /// let negate = client.compile(&xlift::parse(
+    ///     r#"func.func @main(%start: !stablehlo.token) -> !stablehlo.token {
+    ///          %x, %read = "stablehlo.infeed"(%start) : (!stablehlo.token) -> (tensor<2xi32>, !stablehlo.token)
+    ///          %y = stablehlo.negate %x : tensor<2xi32>
+    ///          %end = "stablehlo.outfeed"(%y, %read) : (tensor<2xi32>, !stablehlo.token) -> !stablehlo.token
+    ///          return %end : !stablehlo.token
+    ///        }"#,
+    /// )?)?;
+    /// let run = std::thread::spawn(move || negate.run([]));
+    /// client.infeed().push(&[FeedArray::new(&[2], &[3, -4])?])?;
+    /// assert_eq!(client.outfeed().pop()?[0].as_slice::<i32>()?, [-3, 4]);
+    /// run.join().unwrap()?;
+    /// # Ok::<(), xlift::Error>(())
+    /// ```
+    pub fn infeed(&self) -> &Feed {
+        &self.feeds.infeed
+    }
+
+    /// The queue that the `outfeed` ops of this client's programs write.
+    pub fn outfeed(&self) -> &Feed {
+        &self.feeds.outfeed
     }
 
     /// Writes each stage that the module reaches. If one fails, compiling goes on to say why.

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use xlift_codegen::{HostFunctions, Launch, RunContext};
+use xlift_codegen::{Launch, RunContext};
 
-use crate::{Alias, Argument, ArrayShape, Backend, Buffer, CancelHandle, Error, Event, Module, Result};
+use crate::{Alias, Argument, ArrayShape, Backend, Buffer, CancelHandle, Error, Event, Module, Result, RunOptions};
 
 /// A run with up to this many arguments keeps its lists of them on the stack.
 const INLINE_ARGUMENTS: usize = 16;
@@ -19,7 +19,7 @@ pub struct Executable {
     aliases: Vec<Alias>,
     code: Box<dyn xlift_codegen::Executable>,
     backend: Arc<dyn Backend>,
-    /// For the runs that nobody can cancel.
+    /// For the runs that have no options.
     context: RunContext,
 }
 
@@ -45,7 +45,7 @@ impl Executable {
         module: &Module,
         code: Box<dyn xlift_codegen::Executable>,
         backend: Arc<dyn Backend>,
-        functions: HostFunctions,
+        context: RunContext,
     ) -> Self {
         Self {
             name: module.name.clone(),
@@ -54,7 +54,7 @@ impl Executable {
             aliases: module.aliases.clone(),
             code,
             backend,
-            context: RunContext { cancel: CancelHandle::new(), functions },
+            context,
         }
     }
 
@@ -84,7 +84,10 @@ impl Executable {
     /// # Ok::<(), xlift::Error>(())
     /// ```
     pub fn run_donating<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Buffer>> {
-        self.start(arguments.into_iter().collect(), &self.context)?.wait()
+        if self.context.contacts().is_empty() {
+            return self.to_run(self.start(arguments.into_iter().collect(), &self.context)?).wait();
+        }
+        self.launch_with(arguments, &RunOptions::default())?.wait()
     }
 
     /// Starts a run that `cancel` can stop. A backend that computes on the host ends the run before it returns.
@@ -112,11 +115,16 @@ impl Executable {
     /// # Ok::<(), xlift::Error>(())
     /// ```
     pub fn launch<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>, cancel: &CancelHandle) -> Result<Run> {
-        if cancel.is_cancelled() {
-            return Err(Error::Cancelled);
-        }
-        let context = RunContext { cancel: cancel.clone(), functions: self.context.functions.clone() };
-        self.start(arguments.into_iter().collect(), &context)
+        self.launch_with(arguments, &RunOptions { cancel: cancel.clone(), ..RunOptions::default() })
+    }
+
+    /// Starts a run as [`launch`](Self::launch) does, with a timeout, peers or host channels as well.
+    ///
+    /// A run that has peers or uses the feeds ends before this returns. If it fails or is refused, whoever is waiting
+    /// for it gets an error too.
+    pub fn launch_with<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>, options: &RunOptions) -> Result<Run> {
+        let launch = self.context.attend(options, |context| self.start(arguments.into_iter().collect(), context))?;
+        Ok(self.to_run(launch))
     }
 
     /// The shapes of the arrays that a run takes.
@@ -144,7 +152,7 @@ impl Executable {
         self.code.kernel_count()
     }
 
-    fn start(&self, mut arguments: SmallVec<[Argument; INLINE_ARGUMENTS]>, context: &RunContext) -> Result<Run> {
+    fn start(&self, mut arguments: SmallVec<[Argument; INLINE_ARGUMENTS]>, context: &RunContext) -> Result<Launch> {
         self.check(&arguments)?;
         let mut copies = Vec::new();
         for &Alias { parameter, .. } in &self.aliases {
@@ -162,10 +170,14 @@ impl Executable {
         }
         // SAFETY: the buffers passed `check`. Each aliased one is a new copy or a donated buffer with no clone, and
         // both kinds are dropped below.
-        let Launch { results, done } = unsafe { self.code.run(&buffers, context) }?;
+        let launch = unsafe { self.code.run(&buffers, context) }?;
         drop(buffers);
         arguments.into_iter().for_each(Argument::consume);
-        Ok(Run { results: results.into_iter().map(|result| Buffer::new(result, self.backend.clone())).collect(), done })
+        Ok(launch)
+    }
+
+    fn to_run(&self, Launch { results, done }: Launch) -> Run {
+        Run { results: results.into_iter().map(|result| Buffer::new(result, self.backend.clone())).collect(), done }
     }
 
     fn check(&self, arguments: &[Argument]) -> Result<()> {

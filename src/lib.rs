@@ -37,14 +37,16 @@
 mod buffer;
 mod client;
 mod executable;
+mod grid;
 mod program;
 
 pub use buffer::{Argument, Buffer};
 pub use client::Client;
 pub use executable::{Executable, Run};
+pub use grid::run_grid;
 pub use half::{bf16, f16};
 pub use program::{Program, load, parse};
-pub use xlift_codegen::{Backend, CancelHandle, HostResult, Stage};
+pub use xlift_codegen::{Backend, HostChannels, HostResult, RunOptions, Stage};
 pub use xlift_cpu::{CpuBackend, CpuOptions, Isa};
 pub use xlift_hlo::{
     Alias, ArrayShape, Builder, Complex, Computation, Dims, ElementKind, ElementType, Error, FloatFormat, HostError,
@@ -52,4 +54,4 @@ pub use xlift_hlo::{
     stablehlo,
 };
 pub use xlift_interp::InterpBackend;
-pub use xlift_transfer::Event;
+pub use xlift_transfer::{CancelHandle, Event, Feed, FeedArray, FeedItem, Grid, LocalTransport, Patience, Transport};

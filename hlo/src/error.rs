@@ -1,6 +1,7 @@
 //! Everything that can go wrong, from reading a program to running it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::{HostError, Location, Op, Position, Shape};
 
@@ -68,6 +69,33 @@ pub enum Error {
         /// The function's own error.
         source: HostError,
     },
+    /// A collective, or an op on a channel or a feed, failed.
+    #[error("{op} at {location} failed: {source}")]
+    Exchange {
+        /// The op's name.
+        op: &'static str,
+        /// Where it came from.
+        location: Location,
+        /// Why it failed.
+        source: Box<Error>,
+    },
+    /// The processes of a grid do not make the same exchanges: one ended without taking part, or all are waiting.
+    #[error("{0}")]
+    Unmatched(String),
+    /// A wait was given up, because what it was for has failed.
+    #[error("{who} failed: {source}")]
+    Aborted {
+        /// The peer or the run.
+        who: String,
+        /// Its own error.
+        source: Box<Error>,
+    },
+    /// The feed of this name is closed.
+    #[error("the {0} is closed")]
+    Closed(&'static str),
+    /// A wait took longer than it was allowed.
+    #[error("timed out after {0:?}")]
+    TimedOut(Duration),
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,
@@ -80,6 +108,18 @@ impl Error {
     pub(crate) fn invalid_op(op: &Op, operands: &[&Shape], location: &Location, reason: String) -> Self {
         let operands = operands.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         Self::InvalidOp { op: op.name(), operands, location: location.clone(), reason }
+    }
+
+    /// Where the op that it is about came from.
+    pub fn location(&self) -> Option<&Location> {
+        match self {
+            Self::InvalidOp { location, .. }
+            | Self::Unsupported { location, .. }
+            | Self::HostCall { location, .. }
+            | Self::Exchange { location, .. } => Some(location),
+            Self::Aborted { source, .. } => source.location(),
+            _ => None,
+        }
     }
 
     /// An [`Error::File`].

@@ -4,7 +4,7 @@ use std::slice;
 
 use xlift_hlo::{ArrayShape, Error, Literal, Result};
 
-use crate::{DeviceBuffer, DeviceMemory, Event, HostBlock, TransferManager, packing};
+use crate::{DeviceBuffer, DeviceMemory, Event, Feeds, HostBlock, TransferManager, packing};
 
 /// Keeps buffers in [`HostBlock`]s. Every transfer is complete when it returns.
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +87,10 @@ impl TransferManager for HostTransferManager {
         // SAFETY: the copy is new, and as large as the source.
         unsafe { Self::pointer(&copy).copy_from_nonoverlapping(source.as_ptr(), source.len()) };
         Ok(copy)
+    }
+
+    fn open_feeds(&self) -> Feeds {
+        Feeds::default()
     }
 }
 

@@ -1,17 +1,28 @@
 //! How data moves between the host and xlift's devices.
 //!
 //! Each backend has a [`TransferManager`], which turns [`Literal`](xlift_hlo::Literal)s into [`DeviceBuffer`]s and
-//! back. Work that may still be under way is represented by an [`Event`]. This crate knows no compiler pass.
+//! back, and opens the [`Feeds`] that stream data to and from running programs. Work that may still be under way is
+//! represented by an [`Event`]. Runs reach each other through a [`Transport`]. This crate knows no compiler pass.
 
 mod buffer;
+mod cancel;
 mod event;
+mod feed;
 mod host;
 mod manager;
+mod monitor;
 pub mod packing;
 mod pool;
+mod shapes;
+mod transport;
 
 pub use buffer::{DeviceBuffer, DeviceMemory};
 pub use event::{Event, Promise};
 pub use host::HostTransferManager;
 pub use manager::TransferManager;
 pub use pool::HostBlock;
+pub use cancel::CancelHandle;
+pub use feed::{Feed, FeedArray, FeedItem, Feeds};
+pub use monitor::Patience;
+pub use shapes::check_shapes;
+pub use transport::{Grid, LocalTransport, Transport};

@@ -2,7 +2,7 @@
 
 use xlift_hlo::{ArrayShape, Literal, Result};
 
-use crate::{DeviceBuffer, Event};
+use crate::{DeviceBuffer, Event, Feeds};
 
 /// Allocates a backend's buffers and moves data to, from and between them.
 ///
@@ -20,4 +20,7 @@ pub trait TransferManager: Send + Sync {
 
     /// Copies an array within the device, to a buffer that shares its memory with no other.
     fn copy(&self, buffer: &DeviceBuffer) -> Result<DeviceBuffer>;
+
+    /// The infeed and outfeed of a device that a client is opening. Their items hold arrays as the device does.
+    fn open_feeds(&self) -> Feeds;
 }

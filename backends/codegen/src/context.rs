@@ -1,123 +1,176 @@
-//! What a running program can reach: a cancel flag and the host's functions.
+//! What a running program can reach: a cancel flag, the host's functions, the feeds and its peers.
 
-use std::any::Any;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use xlift_hlo::op::CustomCall;
+use xlift_hlo::op::{Channel, Communication, CustomCall};
 use xlift_hlo::{ArrayShape, Error, Literal, Location, Module, Op, Outside, Result};
+use xlift_transfer::{CancelHandle, FeedArray, FeedItem, Feeds, LocalTransport, Patience, Transport};
 
-/// What a host function returns: the arrays of the call's result, depth first, or any error.
-pub type HostResult = Result<Vec<Literal>, Box<dyn std::error::Error + Send + Sync>>;
+use crate::exchange::Peers;
+use crate::functions::{all_instructions, call_host, catch_panic};
+use crate::{HostChannels, HostFunctions, Launch};
 
-type HostFunction = dyn Fn(&CustomCall, &[Literal]) -> HostResult + Send + Sync;
-
-/// The functions that custom calls name. Cloning is cheap, and a clone does not see later registrations.
+/// What one run is given besides its arguments.
 #[derive(Clone, Default)]
-pub struct HostFunctions(Arc<FxHashMap<String, Arc<HostFunction>>>);
-
-impl HostFunctions {
-    /// Adds a function, or replaces the one of that name.
-    pub fn register(
-        &mut self,
-        target: impl Into<String>,
-        function: impl Fn(&CustomCall, &[Literal]) -> HostResult + Send + Sync + 'static,
-    ) {
-        Arc::make_mut(&mut self.0).insert(target.into(), Arc::new(function));
-    }
-
-    /// Refuses a module with a custom call that none of these functions answers.
-    pub fn check_calls(&self, module: &Module) -> Result<()> {
-        let mut seen = FxHashSet::default();
-        let mut waiting = vec![&module.entry];
-        while let Some(computation) = waiting.pop() {
-            for instruction in computation.instructions() {
-                if let Op::CustomCall(call) = &instruction.op {
-                    self.find(call, &instruction.location)?;
-                }
-                waiting.extend(instruction.op.callees().into_iter().filter(|callee| seen.insert(Arc::as_ptr(callee))));
-            }
-        }
-        Ok(())
-    }
-
-    fn find(&self, call: &CustomCall, location: &Location) -> Result<&HostFunction> {
-        self.0.get(&call.target).map(Arc::as_ref).ok_or_else(|| Error::Unsupported {
-            what: format!("custom call `{}` returning {} (no host function has that name)", call.target, call.result),
-            location: location.clone(),
-        })
-    }
+pub struct RunOptions {
+    /// Stops the run.
+    pub cancel: CancelHandle,
+    /// The longest that any one wait for a feed or a peer may take.
+    pub timeout: Option<Duration>,
+    /// Connects the run to the other processes of a grid. Without one it is replica 0 of 1.
+    pub transport: Option<Arc<dyn Transport>>,
+    /// Answers host transfers. Without it they pair up between processes, by channel.
+    pub host_channels: Option<Arc<dyn HostChannels>>,
 }
 
-/// Stops runs from another thread. Clones share one flag, which stays set.
-#[derive(Clone, Debug, Default)]
-pub struct CancelHandle(Arc<AtomicBool>);
+/// Who may be waiting for the runs of a program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Contacts {
+    feeds: bool,
+    peers: bool,
+}
 
-impl CancelHandle {
-    /// A handle that has not been cancelled.
-    pub fn new() -> Self {
-        Self::default()
+impl Contacts {
+    /// Those of a module.
+    pub fn of(module: &Module) -> Self {
+        let mut contacts = Self::default();
+        for instruction in all_instructions(module) {
+            if let Op::Communicate(exchange) = &instruction.op {
+                let is_feed = matches!(**exchange, Communication::Infeed(_) | Communication::Outfeed);
+                *if is_feed { &mut contacts.feeds } else { &mut contacts.peers } = true;
+            }
+        }
+        contacts
     }
 
-    /// Makes every run that was given this handle fail with [`Error::Cancelled`] at its next loop iteration.
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    /// Whether [`cancel`](Self::cancel) has been called.
-    #[inline]
-    pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+    /// Whether there are none, so that runs can share a context and need not be [attended](RunContext::attend).
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
     }
 }
 
 /// The surroundings of a run. Its host calls never unwind. A run that outlives the call that starts it keeps a clone.
 #[derive(Clone, Default)]
 pub struct RunContext {
-    /// Asks the run to stop.
-    pub cancel: CancelHandle,
-    /// Answers its custom calls.
-    pub functions: HostFunctions,
+    patience: Patience,
+    functions: HostFunctions,
+    feeds: Feeds,
+    transport: Option<Arc<dyn Transport>>,
+    host_channels: Option<Arc<dyn HostChannels>>,
+    contacts: Contacts,
 }
 
 impl RunContext {
+    /// The context of runs of a program with these contacts, which nobody can cancel and which have no peers.
+    pub fn new(contacts: Contacts, functions: HostFunctions, feeds: Feeds) -> Self {
+        Self { patience: Patience::default(), functions, feeds, transport: None, host_channels: None, contacts }
+    }
+
+    /// Who may be waiting for the run.
+    pub fn contacts(&self) -> Contacts {
+        self.contacts
+    }
+
+    /// Calls `start` with a context for one run, and tells the feeds and the peers how that run ends. If there are any,
+    /// it has ended when this returns.
+    pub fn attend(&self, options: &RunOptions, start: impl FnOnce(&Self) -> Result<Launch>) -> Result<Launch> {
+        let context = self.with_options(options);
+        let start = || if context.is_cancelled() { Err(Error::Cancelled) } else { start(&context) };
+        if context.transport.is_none() && !self.contacts.feeds {
+            return start();
+        }
+        if self.contacts.feeds {
+            self.feeds.start_run();
+        }
+        let launched = unless_panicking(start);
+        let mut outcome = launched.as_ref().map_err(Error::clone).and_then(|launch| launch.done.wait());
+        if let Some(transport) = &context.transport {
+            let ended = unless_panicking(|| transport.end_run(outcome.as_ref().err()));
+            outcome = outcome.and(ended);
+        }
+        if let (Err(error), true) = (&outcome, self.contacts.feeds) {
+            self.feeds.fail_run(error);
+        }
+        Ok(Launch::new(launched?.results, outcome.into()))
+    }
+
+    fn with_options(&self, options: &RunOptions) -> Self {
+        let RunOptions { cancel, timeout, mut transport, host_channels } = options.clone();
+        if transport.is_none() && self.contacts.peers {
+            transport = Some(Arc::new(LocalTransport::alone()));
+        }
+        let patience = Patience { cancel, timeout };
+        let feeds = self.feeds.with_patience(&patience);
+        Self { patience, functions: self.functions.clone(), feeds, transport, host_channels, contacts: self.contacts }
+    }
+
     /// The byte that compiled loops poll, which is nonzero once the run is cancelled. It lives as long as `self`.
     #[inline]
     pub fn cancel_flag(&self) -> *const AtomicBool {
-        Arc::as_ptr(&self.cancel.0)
+        self.patience.cancel.flag()
+    }
+
+    /// Performs an `infeed` of arrays of these shapes.
+    pub fn infeed<'a>(&self, location: &Location, shapes: impl IntoIterator<Item = &'a ArrayShape> + Clone) -> Result<FeedItem> {
+        self.feeds.infeed.pop_expecting(shapes).map_err(|error| blame("infeed", location, error))
+    }
+
+    /// Performs an `outfeed`.
+    pub fn outfeed(&self, location: &Location, arrays: &[FeedArray]) -> Result<()> {
+        self.feeds.outfeed.push(arrays).map_err(|error| blame("outfeed", location, error))
+    }
+
+    fn exchange(&self, exchange: &Communication, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
+        let unattended = || Error::Internal("a run that communicates has no transport".to_owned());
+        let perform = || {
+            let transport = self.transport.as_deref().ok_or_else(unattended)?;
+            Peers::new(transport, &self.patience)?.perform(exchange, arguments)
+        };
+        // The two halves of a fold go by the name of the op that the user wrote.
+        let op = match exchange {
+            Communication::Contribute { fold, .. } | Communication::Collect { fold, .. } => fold.name(),
+            _ => exchange.name(),
+        };
+        unless_panicking(perform).map_err(|error| blame(op, location, error))
     }
 }
 
 impl Outside for RunContext {
     fn call(&self, call: &CustomCall, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
-        let function = self.functions.find(call, location)?;
-        panic::catch_unwind(AssertUnwindSafe(|| function(call, arguments)))
-            .unwrap_or_else(|payload| Err(format!("it panicked: {}", panic_message(&*payload)).into()))
-            .and_then(|results| check_results(call, results))
-            .map_err(|source| Error::HostCall {
-                target: call.target.clone(),
-                location: location.clone(),
-                source: source.into(),
-            })
+        self.functions.call(call, location, arguments)
+    }
+
+    fn communicate(&self, exchange: &Communication, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
+        match (exchange, &self.host_channels) {
+            (Communication::Infeed(shape), _) => self.infeed(location, shape.arrays())?.to_literals(),
+            (Communication::Outfeed, _) => {
+                self.outfeed(location, &FeedItem::from_literals(arguments)?).map(|()| Vec::new())
+            }
+            (&Communication::Send(Channel { id, is_host: true, .. }), Some(host)) => {
+                call_host(&format!("channel {id}"), location, &[], || host.on_send(id, arguments).map(|()| Vec::new()))
+            }
+            (&Communication::Recv(Channel { id, is_host: true, .. }, ref shape), Some(host)) => {
+                let shapes = shape.arrays();
+                call_host(&format!("channel {id}"), location, &shapes, || host.on_recv(id, &shapes))
+            }
+            _ => self.exchange(exchange, location, arguments),
+        }
     }
 
     fn is_cancelled(&self) -> bool {
-        self.cancel.is_cancelled()
+        self.patience.cancel.is_cancelled()
     }
 }
 
-fn check_results(call: &CustomCall, results: Vec<Literal>) -> HostResult {
-    let (expected, returned) = (call.result.arrays(), results.iter().map(Literal::shape).collect::<Vec<_>>());
-    if expected == returned {
-        return Ok(results);
-    }
-    let list = |shapes: &[&ArrayShape]| shapes.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    Err(format!("it returned ({}), not ({})", list(&returned), list(&expected)).into())
+fn unless_panicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(work).unwrap_or_else(|message| Err(Error::Internal(format!("the run panicked: {message}"))))
 }
 
-fn panic_message(payload: &(dyn Any + Send)) -> &str {
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    formatted.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("with no message")
+fn blame(op: &'static str, location: &Location, error: Error) -> Error {
+    match error {
+        Error::Cancelled => error,
+        _ => Error::Exchange { op, location: location.clone(), source: Box::new(error) },
+    }
 }

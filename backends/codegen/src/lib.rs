@@ -3,6 +3,8 @@
 mod backend;
 mod context;
 pub mod elementwise;
+mod exchange;
+mod functions;
 pub mod kernel;
 pub mod library;
 mod lower;
@@ -10,4 +12,5 @@ mod math;
 pub mod plan;
 
 pub use backend::{Backend, Executable, Launch, Stage};
-pub use context::{CancelHandle, HostFunctions, HostResult, RunContext};
+pub use context::{Contacts, RunContext, RunOptions};
+pub use functions::{HostChannels, HostFunctions, HostResult};

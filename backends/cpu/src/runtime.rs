@@ -6,8 +6,9 @@ use std::slice;
 
 use xlift_codegen::RunContext;
 use xlift_codegen::plan::HostCall;
-use xlift_hlo::{ArrayShape, Error, Literal, Outside, Result};
-use xlift_transfer::packing;
+use xlift_hlo::op::Communication;
+use xlift_hlo::{Error, Op, Outside, Result};
+use xlift_transfer::{FeedArray, FeedItem, packing};
 
 use crate::library::{Comparator, Routine};
 use crate::link::Image;
@@ -110,24 +111,43 @@ impl<'a> Run<'a> {
                         .copy_from_nonoverlapping(buffers[0].add(start), COPY_BYTES.min(bytes - start));
                 }
             }),
-            Service::Host(HostCall { op, location, arguments, results }) => {
-                let xlift_hlo::Op::CustomCall(call) = op else { unimplemented!("PENDING replicas") };
-                // SAFETY: the table holds the arguments, then the results.
-                let (inputs, outputs) =
-                    unsafe { table.entries(arguments.len() + results.len()) }.split_at(arguments.len());
-                let read = |((_, shape), &data): (&(_, ArrayShape), &*mut u8)| {
-                    // SAFETY: the buffer holds an array of this shape.
-                    packing::to_literal(shape, unsafe { slice::from_raw_parts(data, shape.device_bytes()) })
-                };
-                let arguments = arguments.iter().zip(inputs).map(read).collect::<Result<Vec<Literal>>>()?;
-                for (result, &data) in self.context.call(call, location, &arguments)?.iter().zip(outputs) {
-                    // SAFETY: the context has checked that the result has its buffer's shape.
-                    let device = unsafe { slice::from_raw_parts_mut(data, result.shape().device_bytes()) };
-                    packing::pack(result.shape().element, result.bytes(), device);
-                }
-                Ok(())
-            }
+            // SAFETY: the table holds the call's buffers.
+            Service::Host(call) => unsafe { self.call_host(call, table) },
         }
+    }
+
+    /// # Safety
+    /// `table` holds the buffers of the arguments, then those of the results.
+    unsafe fn call_host(&self, HostCall { op, location, arguments, results }: &HostCall, table: Table) -> Result<()> {
+        // SAFETY: as the caller promises.
+        let (inputs, outputs) = unsafe { table.entries(arguments.len() + results.len()) }.split_at(arguments.len());
+        let inputs = arguments.iter().zip(inputs).map(|((_, shape), &data)| {
+            // SAFETY: the buffer holds an array of this shape.
+            (shape, unsafe { slice::from_raw_parts(data, shape.device_bytes()) })
+        });
+        let outputs = results.iter().zip(outputs).map(|((_, shape), &data)| {
+            // SAFETY: the buffer has this size, and is written only after the arguments have been read.
+            unsafe { slice::from_raw_parts_mut(data, shape.device_bytes()) }
+        });
+        let literals = || inputs.clone().map(|(shape, data)| packing::to_literal(shape, data)).collect::<Result<Vec<_>>>();
+        let literals = match op {
+            Op::Communicate(exchange) => match **exchange {
+                Communication::Infeed(_) => {
+                    let item = self.context.infeed(location, results.iter().map(|(_, shape)| shape))?;
+                    item.iter().zip(outputs).for_each(|(array, data)| data.copy_from_slice(array.device_bytes()));
+                    return Ok(());
+                }
+                Communication::Outfeed => {
+                    let arrays = inputs.map(|(shape, data)| FeedArray::from_device_bytes(shape, data));
+                    return self.context.outfeed(location, &arrays.collect::<Result<FeedItem>>()?);
+                }
+                _ => self.context.communicate(exchange, location, &literals()?)?,
+            },
+            Op::CustomCall(call) => self.context.call(call, location, &literals()?)?,
+            _ => return Err(Error::Internal(format!("the host cannot perform {} at {location}", op.name()))),
+        };
+        literals.iter().zip(outputs).for_each(|(result, data)| packing::pack(result.shape().element, result.bytes(), data));
+        Ok(())
     }
 }
 
