@@ -4,11 +4,13 @@ mod arrays;
 mod case;
 mod control;
 mod elementwise;
+mod feeds;
 mod host_calls;
 mod indexing;
 mod movement;
 mod random;
 mod reductions;
+mod replicas;
 mod running;
 
 use xlift::{Client, CpuBackend, CpuOptions, InterpBackend, Isa};

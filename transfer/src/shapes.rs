@@ -10,7 +10,7 @@ pub fn check_shapes<'a, 'b>(
     given: impl IntoIterator<Item = &'a ArrayShape> + Clone,
     expected: impl IntoIterator<Item = &'b ArrayShape> + Clone,
 ) -> Result<()> {
-    if given.clone().into_iter().map(essence).eq(expected.clone().into_iter().map(essence)) {
+    if given.clone().into_iter().map(|shape| essence(shape)).eq(expected.clone().into_iter().map(|shape| essence(shape))) {
         return Ok(());
     }
     Err(Error::InvalidArgument(format!("{subject} ({}), not ({})", list(given), list(expected))))

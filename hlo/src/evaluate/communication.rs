@@ -26,8 +26,9 @@ pub(super) fn communicate(
             let mut folded = Draft::zeroed(shape)?;
             for place in 0..outside.communicate(&contribute, location, &terms)?[0].integer(0) as i32 {
                 let term = outside.communicate(&collect, location, &[Literal::scalar(place)])?.remove(0);
+                let term = Draft::from_literal(shape, term)?;
                 for position in 0..shape.elements() {
-                    let (old, new) = (folded.get(position), term.wide_bits(position));
+                    let (old, new) = (folded.get(position), term.get(position));
                     folded.set(position, if place == 0 { new } else { combiner.call([old, new])?[0] });
                 }
             }

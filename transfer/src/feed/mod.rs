@@ -48,7 +48,7 @@ impl Feeds {
         let error = Error::Aborted { who: "a run that uses the feeds".to_owned(), source: Box::new(cause.clone()) };
         for feed in [&self.infeed, &self.outfeed] {
             feed.queue.update(|queue| {
-                queue.failure = Some(error.clone());
+                queue.failure.get_or_insert_with(|| error.clone());
                 queue.interrupt();
             });
         }

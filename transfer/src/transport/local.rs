@@ -224,10 +224,11 @@ impl Board {
 
     /// An error if a message can no longer be received, now that `me` has ended `run`.
     fn unreceived(&self, me: usize, run: u64) -> Option<Error> {
-        let mut left = self.mail.iter().filter(|(_, queue)| queue.iter().any(|message| message.run == run));
-        let reason = left.find_map(|(Route { ends, tag }, _)| match *ends {
-            Some([_, to]) => (to == me).then(|| format!("process {me} ended without taking part in {tag}")),
-            None => self.processes.iter().all(|process| process.run > run).then(|| format!("no process received from {tag}")),
+        let is_last = self.processes.iter().all(|process| process.run > run);
+        let reason = self.mail.iter().find_map(|(Route { ends, tag }, queue)| match *ends {
+            Some([_, to]) if to == me && queue[0].run == run => Some(format!("process {me} ended without taking part in {tag}")),
+            None if is_last && queue.iter().any(|message| message.run == run) => Some(format!("no process received from {tag}")),
+            _ => None,
         });
         reason.map(Error::Unmatched)
     }
