@@ -10,8 +10,8 @@ use xlift_transfer::Feeds;
 
 use crate::op::CustomCall;
 use crate::{
-    Backend, Buffer, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, InterpBackend, Literal, Module, NativeType,
-    Result, Stage,
+    Backend, Buffer, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, InterpBackend, Literal, Module,
+    NativeType, Result, Stage,
 };
 
 /// Makes a client with the settings of the environment.

@@ -122,7 +122,11 @@ impl Executable {
     ///
     /// A run that has peers or uses the feeds ends before this returns. If it fails or is refused, whoever is waiting
     /// for it gets an error too.
-    pub fn launch_with<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>, options: &RunOptions) -> Result<Run> {
+    pub fn launch_with<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+        options: &RunOptions,
+    ) -> Result<Run> {
         let launch = self.context.attend(options, |context| self.start(arguments.into_iter().collect(), context))?;
         Ok(self.to_run(launch))
     }

@@ -49,7 +49,8 @@ pub fn run_grid(grid: Grid, processes: &[(&Executable, &[Buffer])], options: &Ru
                 let launched = executable.launch_with(arguments.iter().map(Buffer::lend), &own);
                 launched.and_then(Run::wait).inspect_err(|_| cancel.cancel())
             };
-            let spawned = thread::Builder::new().name(format!("xlift-process-{}", threads.len())).spawn_scoped(scope, run);
+            let spawned =
+                thread::Builder::new().name(format!("xlift-process-{}", threads.len())).spawn_scoped(scope, run);
             threads.push(spawned.or_else(|cause| {
                 let error = Error::InvalidArgument(format!("cannot start {count} threads: {cause}"));
                 let ended = transport.end_run(Some(&error));
@@ -57,7 +58,10 @@ pub fn run_grid(grid: Grid, processes: &[(&Executable, &[Buffer])], options: &Ru
                 ended.and(Err(error))
             })?);
         }
-        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))).collect()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
+            .collect()
     });
     transports[0].failure().map_or(results, Err)
 }

@@ -16,7 +16,12 @@ pub trait Outside {
 
     /// Performs an exchange that has no [combiner](Communication::combiner), on the arrays among its operands. On success
     /// the results have the shapes of the arrays that the op returns. By default there is nobody to exchange with.
-    fn communicate(&self, exchange: &Communication, location: &Location, _arguments: &[Literal]) -> Result<Vec<Literal>> {
+    fn communicate(
+        &self,
+        exchange: &Communication,
+        location: &Location,
+        _arguments: &[Literal],
+    ) -> Result<Vec<Literal>> {
         Err(Error::Unsupported { what: format!("{} outside a run", exchange.name()), location: location.clone() })
     }
 

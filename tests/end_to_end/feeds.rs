@@ -75,7 +75,8 @@ fn tuples_and_empty_packed_and_large_arrays_pass_through() {
     let mut item = arrays("s4[3] -8 7 1; f32[0,2]; u2[5] 1 2 3 0 1; pred[2] 1 0");
     item.push(Literal::new(&[1000], &Vec::from_iter((0..1000).map(f64::from))).unwrap());
     let shapes: Vec<Shape> = item.iter().map(|x| x.shape().clone().into()).collect();
-    let nested = Shape::tuple([Shape::tuple(shapes[..2].to_vec()), Shape::tuple([]), Shape::tuple(shapes[2..].to_vec())]);
+    let nested =
+        Shape::tuple([Shape::tuple(shapes[..2].to_vec()), Shape::tuple([]), Shape::tuple(shapes[2..].to_vec())]);
     for (shape, item) in [(nested, &item[..]), (shapes[1].clone(), &item[1..2]), (Shape::tuple([]), &[])] {
         let echo = Module::new(computation([Shape::Token], |builder, token| {
             let read = add_exchange(builder, Communication::Infeed(shape), token)?;
@@ -137,7 +138,9 @@ fn a_full_outfeed_holds_the_program_back() {
         (0..5).for_each(|_| push(&client, 1).unwrap());
         let hasty = RunOptions { timeout: Some(Duration::ZERO), ..RunOptions::default() };
         let error = run(&client, &running_total(&client), 5, &hasty).unwrap_err();
-        assert!(matches!(error, Error::Exchange { op: "outfeed", source, .. } if matches!(*source, Error::TimedOut(_))));
+        assert!(
+            matches!(error, Error::Exchange { op: "outfeed", source, .. } if matches!(*source, Error::TimedOut(_)))
+        );
         assert_eq!((client.infeed().len(), pop(&client).unwrap(), pop(&client).unwrap()), (2, 1, 2));
     });
 }
@@ -145,7 +148,8 @@ fn a_full_outfeed_holds_the_program_back() {
 #[test]
 fn only_runs_that_use_a_client_s_feeds_fail_them() {
     on_every_backend(|client| {
-        let is_failed = |client: &Client| matches!(client.outfeed().with_timeout(Duration::ZERO).pop(), Err(Error::Aborted { .. }));
+        let is_failed =
+            |client: &Client| matches!(client.outfeed().with_timeout(Duration::ZERO).pop(), Err(Error::Aborted { .. }));
         let identity = Module::new(computation([Shape::array(ElementType::S32, &[])], |_, x| Ok(x[0])));
         assert!(client.compile(&identity).unwrap().run([]).is_err() && !is_failed(&client));
         assert!(running_total(&client).run([]).is_err() && is_failed(&client.clone()));

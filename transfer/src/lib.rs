@@ -17,12 +17,12 @@ mod shapes;
 mod transport;
 
 pub use buffer::{DeviceBuffer, DeviceMemory};
+pub use cancel::CancelHandle;
 pub use event::{Event, Promise};
+pub use feed::{Feed, FeedArray, FeedItem, Feeds};
 pub use host::HostTransferManager;
 pub use manager::TransferManager;
-pub use pool::HostBlock;
-pub use cancel::CancelHandle;
-pub use feed::{Feed, FeedArray, FeedItem, Feeds};
 pub use monitor::Patience;
+pub use pool::HostBlock;
 pub use shapes::check_shapes;
 pub use transport::{Grid, LocalTransport, Transport};

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use xlift_hlo::{ArrayShape, ElementType, Error, Result};
+use xlift_hlo::{ArrayShape, Error, Result};
 
 /// Checks that the arrays have the expected types and dimensions. An error starts with `subject`, such as `it sent`.
 pub fn check_shapes<'a, 'b>(
@@ -10,14 +10,13 @@ pub fn check_shapes<'a, 'b>(
     given: impl IntoIterator<Item = &'a ArrayShape> + Clone,
     expected: impl IntoIterator<Item = &'b ArrayShape> + Clone,
 ) -> Result<()> {
-    if given.clone().into_iter().map(|shape| essence(shape)).eq(expected.clone().into_iter().map(|shape| essence(shape))) {
+    let mut rest = given.clone().into_iter();
+    let is_next =
+        |shape: &ArrayShape| rest.next().is_some_and(|next| next.element == shape.element && next.dims == shape.dims);
+    if expected.clone().into_iter().all(is_next) && rest.next().is_none() {
         return Ok(());
     }
     Err(Error::InvalidArgument(format!("{subject} ({}), not ({})", list(given), list(expected))))
-}
-
-fn essence(shape: &ArrayShape) -> (ElementType, &[usize]) {
-    (shape.element, &shape.dims)
 }
 
 fn list<'a>(shapes: impl IntoIterator<Item = &'a ArrayShape>) -> String {

@@ -113,7 +113,11 @@ impl RunContext {
     }
 
     /// Performs an `infeed` of arrays of these shapes.
-    pub fn infeed<'a>(&self, location: &Location, shapes: impl IntoIterator<Item = &'a ArrayShape> + Clone) -> Result<FeedItem> {
+    pub fn infeed<'a>(
+        &self,
+        location: &Location,
+        shapes: impl IntoIterator<Item = &'a ArrayShape> + Clone,
+    ) -> Result<FeedItem> {
         self.feeds.infeed.pop_expecting(shapes).map_err(|error| blame("infeed", location, error))
     }
 
@@ -142,7 +146,12 @@ impl Outside for RunContext {
         self.functions.call(call, location, arguments)
     }
 
-    fn communicate(&self, exchange: &Communication, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
+    fn communicate(
+        &self,
+        exchange: &Communication,
+        location: &Location,
+        arguments: &[Literal],
+    ) -> Result<Vec<Literal>> {
         match (exchange, &self.host_channels) {
             (Communication::Infeed(shape), _) => self.infeed(location, shape.arrays())?.to_literals(),
             (Communication::Outfeed, _) => {

@@ -33,7 +33,8 @@ impl Default for HostFunctions {
     /// Answers only [`SEED_CALL`].
     fn default() -> Self {
         let mut functions = Self(Arc::default());
-        functions.register(SEED_CALL, |_, _| Ok(vec![Literal::new(&[2], &[0, 1].map(|i| RandomState::new().hash_one(i)))?]));
+        functions
+            .register(SEED_CALL, |_, _| Ok(vec![Literal::new(&[2], &[0, 1].map(|i| RandomState::new().hash_one(i)))?]));
         functions
     }
 }

@@ -129,7 +129,8 @@ impl<'a> Run<'a> {
             // SAFETY: the buffer has this size, and is written only after the arguments have been read.
             unsafe { slice::from_raw_parts_mut(data, shape.device_bytes()) }
         });
-        let literals = || inputs.clone().map(|(shape, data)| packing::to_literal(shape, data)).collect::<Result<Vec<_>>>();
+        let literals =
+            || inputs.clone().map(|(shape, data)| packing::to_literal(shape, data)).collect::<Result<Vec<_>>>();
         let literals = match op {
             Op::Communicate(exchange) => match **exchange {
                 Communication::Infeed(_) => {
@@ -146,7 +147,10 @@ impl<'a> Run<'a> {
             Op::CustomCall(call) => self.context.call(call, location, &literals()?)?,
             _ => return Err(Error::Internal(format!("the host cannot perform {} at {location}", op.name()))),
         };
-        literals.iter().zip(outputs).for_each(|(result, data)| packing::pack(result.shape().element, result.bytes(), data));
+        literals
+            .iter()
+            .zip(outputs)
+            .for_each(|(result, data)| packing::pack(result.shape().element, result.bytes(), data));
         Ok(())
     }
 }

@@ -14,7 +14,8 @@ pub(super) fn talker(channel: &Channel, sent: &str, received: usize) -> Process 
             token = add_exchange(builder, Communication::Send(channel.clone()), &[x, token])?;
         }
         let receive = Communication::Recv(channel.clone(), Shape::array(ElementType::S32, &[]));
-        let results = (0..received).map(|_| add_exchange(builder, receive.clone(), &[token])).collect::<Result<Vec<_>>>()?;
+        let results =
+            (0..received).map(|_| add_exchange(builder, receive.clone(), &[token])).collect::<Result<Vec<_>>>()?;
         builder.add(Op::Tuple, &results)
     })
 }
@@ -31,8 +32,12 @@ fn pairs_name_partitions_or_else_replicas() {
 #[test]
 fn host_transfers_with_no_handler_pair_by_channel() {
     let [first, second] = [1, 2].map(|id| channel(id, true, &[]));
-    let processes =
-        [talker(&second, "", 1), talker(&first, "s32[] 1; s32[] 2", 0), talker(&second, "s32[] 3", 0), talker(&first, "", 2)];
+    let processes = [
+        talker(&second, "", 1),
+        talker(&first, "s32[] 1; s32[] 2", 0),
+        talker(&second, "s32[] 3", 0),
+        talker(&first, "", 2),
+    ];
     check_processes(replicas(4), &processes, &["s32[] 3", "", "", "s32[] 1; s32[] 2"].map(arrays));
 }
 
@@ -57,7 +62,12 @@ fn a_handler_answers_host_transfers() {
     on_every_backend(|client| {
         let talk = |sent, received| {
             let options = RunOptions { host_channels: Some(Arc::new(Stack::default())), ..RunOptions::default() };
-            run(std::slice::from_ref(&client), Grid::SINGLE, &[talker(&channel(7, true, &[]), sent, received)], &options)
+            run(
+                std::slice::from_ref(&client),
+                Grid::SINGLE,
+                &[talker(&channel(7, true, &[]), sent, received)],
+                &options,
+            )
         };
         assert_eq!(talk("s32[] 1; s32[] 2", 2).unwrap(), [arrays("s32[] 2; s32[] 1")]);
         assert!(matches!(talk("", 1), Err(Error::HostCall { source, .. }) if source.to_string() == "nothing is left"));
@@ -69,8 +79,14 @@ fn a_handler_answers_host_transfers() {
 #[test]
 fn a_channel_needs_both_ends() {
     let open = channel(3, false, &[]);
-    check_error(&[talker(&channel(3, true, &[]), "s32[] 1", 0)], &["send at here", "nothing that answers host channel 3"]);
-    check_error(&[talker(&open, "", 1)], &["recv at here failed: deadlock: process 0 waits for any sender in channel 3"]);
+    check_error(
+        &[talker(&channel(3, true, &[]), "s32[] 1", 0)],
+        &["send at here", "nothing that answers host channel 3"],
+    );
+    check_error(
+        &[talker(&open, "", 1)],
+        &["recv at here failed: deadlock: process 0 waits for any sender in channel 3"],
+    );
     check_error(&[talker(&open, "s32[] 1", 0), talker(&open, "", 0)], &["no process received from channel 3"]);
     check_error(&[talker(&open, "f32[] 1", 0), talker(&open, "", 1)], &["a peer sent (f32[]), not (s32[])"]);
 }

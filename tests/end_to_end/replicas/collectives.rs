@@ -1,8 +1,8 @@
 //! What each collective computes.
 
+use xlift::ElementType::{F32, S32};
 use xlift::op::BinaryOp::{Add, Multiply, Subtract};
 use xlift::op::Communication::*;
-use xlift::ElementType::{F32, S32};
 use xlift::{ArrayShape, Error};
 
 use super::*;
@@ -19,7 +19,8 @@ fn each_process_knows_its_place() {
 #[test]
 fn a_program_alone_is_replica_0_of_1() {
     on_every_backend(|client| {
-        for (exchange, given, expected) in [(ReplicaId, "", "u32[] 0"), (sum(groups(&[])), "s32[2] 3 4", "s32[2] 3 4")] {
+        for (exchange, given, expected) in [(ReplicaId, "", "u32[] 0"), (sum(groups(&[])), "s32[2] 3 4", "s32[2] 3 4")]
+        {
             let (module, arguments) = applying(&exchange, given);
             assert_eq!(crate::case::run(&client, &module, &arguments).unwrap(), arrays(expected));
         }
@@ -29,10 +30,14 @@ fn a_program_alone_is_replica_0_of_1() {
 #[test]
 fn all_gather_joins_in_member_order() {
     let gather = AllGather { groups: groups(&[&[1, 0]]), group_size: 2, dimension: 1 };
-    check(replicas(2), gather, &[
-        "s32[2,1] 1 2; u4[1,3] 1 2 3; f32[0,2] -> s32[2,2] 3 1 4 2; u4[1,6] 4 5 6 1 2 3; f32[0,4]",
-        "s32[2,1] 3 4; u4[1,3] 4 5 6; f32[0,2] -> s32[2,2] 3 1 4 2; u4[1,6] 4 5 6 1 2 3; f32[0,4]",
-    ]);
+    check(
+        replicas(2),
+        gather,
+        &[
+            "s32[2,1] 1 2; u4[1,3] 1 2 3; f32[0,2] -> s32[2,2] 3 1 4 2; u4[1,6] 4 5 6 1 2 3; f32[0,4]",
+            "s32[2,1] 3 4; u4[1,3] 4 5 6; f32[0,2] -> s32[2,2] 3 1 4 2; u4[1,6] 4 5 6 1 2 3; f32[0,4]",
+        ],
+    );
     let groups = Groups { mode: GroupMode::CrossReplicaAndPartition, channel: 1, ..groups(&[&[0, 1]]) };
     let cases = [0, 1, 2, 3].map(|process| format!("s8[1] {process} -> s8[4] 0 2 1 3"));
     check(SQUARE, AllGather { groups, group_size: 4, dimension: 0 }, &cases.each_ref().map(String::as_str));
@@ -41,26 +46,34 @@ fn all_gather_joins_in_member_order() {
 #[test]
 fn all_to_all_swaps_pieces() {
     let groups = Groups { mode: GroupMode::CrossPartition, channel: 1, ..groups(&[&[1, 0]]) };
-    check(Grid { replicas: 1, partitions: 2 }, AllToAll { groups, dimension: 1 }, &[
-        "s16[2,4] 1 2 3 4 5 6 7 8 -> s16[2,4] 13 14 3 4 17 18 7 8",
-        "s16[2,4] 11 12 13 14 15 16 17 18 -> s16[2,4] 11 12 1 2 15 16 5 6",
-    ]);
+    check(
+        Grid { replicas: 1, partitions: 2 },
+        AllToAll { groups, dimension: 1 },
+        &[
+            "s16[2,4] 1 2 3 4 5 6 7 8 -> s16[2,4] 13 14 3 4 17 18 7 8",
+            "s16[2,4] 11 12 13 14 15 16 17 18 -> s16[2,4] 11 12 1 2 15 16 5 6",
+        ],
+    );
 }
 
 #[test]
 fn all_reduce_folds_in_member_order_with_no_initial_value() {
     let difference = AllReduce { groups: groups(&[&[2, 0, 3], &[1]]), combiner: combiner(Subtract, S32) };
-    check(replicas(4), difference, &[
-        "s32[2] 1 2; s32[] 1; s32[0] -> s32[2] 89 178; s32[] -6; s32[0]",
-        "s32[2] 5 6; s32[] 2; s32[0] -> s32[2] 5 6; s32[] 2; s32[0]",
-        "s32[2] 100 200; s32[] 3; s32[0] -> s32[2] 89 178; s32[] -6; s32[0]",
-        "s32[2] 10 20; s32[] 8; s32[0] -> s32[2] 89 178; s32[] -6; s32[0]",
-    ]);
-    check(replicas(3), AllReduce { groups: groups(&[]), combiner: combiner(Add, F32) }, &[
-        "f32[2] 1 -0 -> f32[2] 0 -0",
-        "f32[2] 1e20 -0 -> f32[2] 0 -0",
-        "f32[2] -1e20 -0 -> f32[2] 0 -0",
-    ]);
+    check(
+        replicas(4),
+        difference,
+        &[
+            "s32[2] 1 2; s32[] 1; s32[0] -> s32[2] 89 178; s32[] -6; s32[0]",
+            "s32[2] 5 6; s32[] 2; s32[0] -> s32[2] 5 6; s32[] 2; s32[0]",
+            "s32[2] 100 200; s32[] 3; s32[0] -> s32[2] 89 178; s32[] -6; s32[0]",
+            "s32[2] 10 20; s32[] 8; s32[0] -> s32[2] 89 178; s32[] -6; s32[0]",
+        ],
+    );
+    check(
+        replicas(3),
+        AllReduce { groups: groups(&[]), combiner: combiner(Add, F32) },
+        &["f32[2] 1 -0 -> f32[2] 0 -0", "f32[2] 1e20 -0 -> f32[2] 0 -0", "f32[2] -1e20 -0 -> f32[2] 0 -0"],
+    );
 }
 
 #[test]
@@ -77,7 +90,8 @@ fn a_combiner_may_be_any_function() {
 
 #[test]
 fn reduce_scatter_gives_each_member_its_piece() {
-    let scatter = ReduceScatter { groups: groups(&[&[1, 0]]), group_size: 2, dimension: 1, combiner: combiner(Subtract, S32) };
+    let scatter =
+        ReduceScatter { groups: groups(&[&[1, 0]]), group_size: 2, dimension: 1, combiner: combiner(Subtract, S32) };
     check(replicas(2), scatter, &["s32[2,2] 1 2 3 4 -> s32[2,1] 18 36", "s32[2,2] 10 20 30 40 -> s32[2,1] 9 27"]);
 }
 
@@ -85,22 +99,31 @@ fn reduce_scatter_gives_each_member_its_piece() {
 fn a_broadcast_comes_from_its_root() {
     let broadcast = |dynamic_root| CollectiveBroadcast { groups: groups(&[&[2, 1]]), dynamic_root };
     check(replicas(3), broadcast(false), &["s32[] 1 -> s32[] 0", "s32[] 2 -> s32[] 3", "s32[] 3 -> s32[] 3"]);
-    check(replicas(3), broadcast(true), &[
-        "s32[] 1; f32[] 4; s32[2] 1 0 -> s32[] 0; f32[] 0",
-        "s32[] 2; f32[] 5; s32[2] 1 0 -> s32[] 2; f32[] 6",
-        "s32[] 3; f32[] 6; s32[2] 1 0 -> s32[] 2; f32[] 6",
-    ]);
+    check(
+        replicas(3),
+        broadcast(true),
+        &[
+            "s32[] 1; f32[] 4; s32[2] 1 0 -> s32[] 0; f32[] 0",
+            "s32[] 2; f32[] 5; s32[2] 1 0 -> s32[] 2; f32[] 6",
+            "s32[] 3; f32[] 6; s32[2] 1 0 -> s32[] 2; f32[] 6",
+        ],
+    );
 }
 
 #[test]
 fn a_reduce_ends_in_its_root() {
-    let reduce = |dynamic_root| CollectiveReduce { groups: groups(&[&[2, 1]]), dynamic_root, combiner: combiner(Add, S32) };
+    let reduce =
+        |dynamic_root| CollectiveReduce { groups: groups(&[&[2, 1]]), dynamic_root, combiner: combiner(Add, S32) };
     check(replicas(3), reduce(false), &["s32[] 1 -> s32[] 0", "s32[] 2 -> s32[] 0", "s32[] 3 -> s32[] 5"]);
-    check(replicas(3), reduce(true), &[
-        "s32[] 1; s32[1] 4; s32[2] 1 0 -> s32[] 0; s32[1] 0",
-        "s32[] 2; s32[1] 5; s32[2] 1 0 -> s32[] 5; s32[1] 0",
-        "s32[] 3; s32[1] 6; s32[2] 1 0 -> s32[] 0; s32[1] 11",
-    ]);
+    check(
+        replicas(3),
+        reduce(true),
+        &[
+            "s32[] 1; s32[1] 4; s32[2] 1 0 -> s32[] 0; s32[1] 0",
+            "s32[] 2; s32[1] 5; s32[2] 1 0 -> s32[] 5; s32[1] 0",
+            "s32[] 3; s32[1] 6; s32[2] 1 0 -> s32[] 0; s32[1] 11",
+        ],
+    );
 }
 
 #[test]
@@ -129,10 +152,7 @@ fn every_element_type_is_moved_bit_for_bit() {
 
 #[test]
 fn narrow_and_complex_types_are_folded() {
-    let cases = [
-        (ElementType::S4, "s4[3] 7 -8 1", "s4[3] -2 0 2"),
-        (ElementType::BF16, "bf16[1] 1.5", "bf16[1] 3"),
-    ];
+    let cases = [(ElementType::S4, "s4[3] 7 -8 1", "s4[3] -2 0 2"), (ElementType::BF16, "bf16[1] 1.5", "bf16[1] 3")];
     for (element, given, doubled) in cases {
         let case = format!("{given} -> {doubled}");
         check(replicas(2), AllReduce { groups: groups(&[]), combiner: combiner(Add, element) }, &[&case, &case]);

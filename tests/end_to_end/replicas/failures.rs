@@ -19,7 +19,8 @@ fn idle() -> Process {
 
 fn endless() -> Process {
     let go = || [Shape::array(ElementType::Pred, &[])];
-    let (condition, body) = (computation(go(), |_, x| Ok(x[0])), computation(go(), |builder, x| builder.add(Op::Tuple, x)));
+    let (condition, body) =
+        (computation(go(), |_, x| Ok(x[0])), computation(go(), |builder, x| builder.add(Op::Tuple, x)));
     process(arrays("pred[] 1"), |builder, x| builder.add(Op::While { condition, body }, x))
 }
 
@@ -43,14 +44,19 @@ fn groups_must_agree_and_fit_the_grid() {
     check_error(&[among(&[&[0]]), among(&[&[0]])], &["process 1 is in none of its groups"]);
 
     let gather = AllGather { groups: groups(&[]), group_size: 2, dimension: 0 };
-    check_error(&[applying(&gather, "s32[1] 1")], &["all-gather at here failed: its shapes are for a group of 2, not of 1"]);
+    check_error(
+        &[applying(&gather, "s32[1] 1")],
+        &["all-gather at here failed: its shapes are for a group of 2, not of 1"],
+    );
     let uneven = applying(&AllToAll { groups: groups(&[]), dimension: 0 }, "s8[3] 1 2 3");
     check_error(&[uneven.clone(), uneven], &["dimension 0 of s8[3] does not split into 2 pieces"]);
 }
 
 #[test]
 fn roots_must_agree_and_exist() {
-    let from = |root| applying(&CollectiveBroadcast { groups: groups(&[]), dynamic_root: true }, &format!("s8[] 1; s32[1] {root}"));
+    let from = |root| {
+        applying(&CollectiveBroadcast { groups: groups(&[]), dynamic_root: true }, &format!("s8[] 1; s32[1] {root}"))
+    };
     check_error(&[from(0), from(1)], &["ended without taking part in collective-broadcast"]);
     check_error(&[from(1), from(0)], &["deadlock"]);
     check_error(&[from(-1)], &["a group of 1 has no member at place -1"]);
@@ -105,10 +111,15 @@ fn a_refused_run_fails_its_peers() {
     on_every_backend(|client| {
         let total = client.compile(&summing().0).unwrap();
         let ends = LocalTransport::connect(replicas(2)).unwrap().into_iter();
-        let options = Vec::from_iter(ends.map(|end| RunOptions { transport: Some(Arc::new(end)), ..RunOptions::default() }));
+        let options =
+            Vec::from_iter(ends.map(|end| RunOptions { transport: Some(Arc::new(end)), ..RunOptions::default() }));
         assert!(total.launch_with([], &options[1]).is_err());
-        let error = total.launch_with([client.buffer(&[], &[1]).unwrap().lend()], &options[0]).unwrap().wait().unwrap_err();
-        assert_eq!(error.to_string(), "all-reduce at here failed: process 1 failed: `main` takes 1 arguments, but was given 0");
+        let error =
+            total.launch_with([client.buffer(&[], &[1]).unwrap().lend()], &options[0]).unwrap().wait().unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "all-reduce at here failed: process 1 failed: `main` takes 1 arguments, but was given 0"
+        );
 
         let refusal = |grid, options| xlift::run_grid(grid, &[(&total, &[])], options).unwrap_err().to_string();
         assert!(refusal(replicas(2), &options[0]).ends_with("has 2 processes, not 1"));

@@ -81,7 +81,8 @@ fn run(clients: &[Client], grid: Grid, processes: &[Process], options: &RunOptio
 /// Checks the results of each process on each backend, and with the backends mixed.
 #[track_caller]
 fn check_processes(grid: Grid, processes: &[Process], expected: &[Vec<Literal>]) {
-    let check = |clients: &[Client]| assert_eq!(run(clients, grid, processes, &RunOptions::default()).unwrap(), expected);
+    let check =
+        |clients: &[Client]| assert_eq!(run(clients, grid, processes, &RunOptions::default()).unwrap(), expected);
     let mut clients = Vec::new();
     on_every_backend(|client| {
         clients.push(client.clone());

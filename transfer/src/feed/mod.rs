@@ -86,7 +86,8 @@ impl Feed {
     pub const DEFAULT_BYTES: usize = 64 << 20;
 
     fn new(name: &'static str) -> Self {
-        let queue = Queue { name, most_items: Self::DEFAULT_ITEMS, most_bytes: Self::DEFAULT_BYTES, ..Queue::default() };
+        let queue =
+            Queue { name, most_items: Self::DEFAULT_ITEMS, most_bytes: Self::DEFAULT_BYTES, ..Queue::default() };
         Self { queue: Arc::new(Monitor::new(queue)), patience: Patience::default() }
     }
 
@@ -170,7 +171,8 @@ impl Feed {
         let mut known = None;
         self.queue.wait(&self.patience, |queue| {
             let was_interrupted = *known.get_or_insert(queue.interruptions) != queue.interruptions;
-            attempt(queue).or_else(|| if was_interrupted { queue.last_interruption.clone() } else { queue.fault() }.map(Err))
+            attempt(queue)
+                .or_else(|| if was_interrupted { queue.last_interruption.clone() } else { queue.fault() }.map(Err))
         })
     }
 }

@@ -42,7 +42,10 @@ fn every_type_and_size_survives() {
         let copy = item.iter().map(|array| FeedArray::from_device_bytes(array.shape(), array.device_bytes()));
         for item in [copy.collect::<Result<FeedItem>>().unwrap(), item] {
             feed.push(&item).unwrap();
-            assert_eq!(feed.pop_expecting(literals.iter().map(Literal::shape)).unwrap().to_literals().unwrap(), literals);
+            assert_eq!(
+                feed.pop_expecting(literals.iter().map(Literal::shape)).unwrap().to_literals().unwrap(),
+                literals
+            );
         }
     }
 }

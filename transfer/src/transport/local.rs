@@ -226,8 +226,12 @@ impl Board {
     fn unreceived(&self, me: usize, run: u64) -> Option<Error> {
         let is_last = self.processes.iter().all(|process| process.run > run);
         let reason = self.mail.iter().find_map(|(Route { ends, tag }, queue)| match *ends {
-            Some([_, to]) if to == me && queue[0].run == run => Some(format!("process {me} ended without taking part in {tag}")),
-            None if is_last && queue.iter().any(|message| message.run == run) => Some(format!("no process received from {tag}")),
+            Some([_, to]) if to == me && queue[0].run == run => {
+                Some(format!("process {me} ended without taking part in {tag}"))
+            }
+            None if is_last && queue.iter().any(|message| message.run == run) => {
+                Some(format!("no process received from {tag}"))
+            }
             _ => None,
         });
         reason.map(Error::Unmatched)

@@ -31,7 +31,8 @@ fn error_of_waiter(act: impl FnOnce(LocalTransport)) -> String {
 #[test]
 fn each_route_keeps_its_order() {
     let [first, second] = connect();
-    for (to, tag, value) in [(Some(1), "a", 1), (Some(1), "b", 2), (None, "a", 3), (Some(1), "a", 4), (Some(0), "a", 5)] {
+    for (to, tag, value) in [(Some(1), "a", 1), (Some(1), "b", 2), (None, "a", 3), (Some(1), "a", 4), (Some(0), "a", 5)]
+    {
         send(&first, to, tag, value).unwrap();
     }
     let routes = [(None, "a"), (Some(0), "b"), (Some(0), "a"), (Some(0), "a")];

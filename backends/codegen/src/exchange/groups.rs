@@ -43,7 +43,8 @@ impl Seat {
     /// The process that this one receives from, and the one that it sends to, among pairs of a source and a target.
     pub fn partners(self, mode: GroupMode, pairs: &[impl AsRef<[usize]>]) -> Result<[Option<usize>; 2]> {
         let (own, _) = self.numbering(mode, pairs.iter().flat_map(AsRef::as_ref))?;
-        let partner = |side: usize| pairs.iter().map(AsRef::as_ref).find(|pair| pair[1 - side] == own).map(|pair| pair[side]);
+        let partner =
+            |side: usize| pairs.iter().map(AsRef::as_ref).find(|pair| pair[1 - side] == own).map(|pair| pair[side]);
         Ok([0, 1].map(|side| partner(side).map(|number| self.peer(mode, number))))
     }
 

@@ -66,7 +66,9 @@ impl<'a> Peers<'a> {
             .map(|()| Vec::new()),
             Communication::Recv(channel, shape) => match self.partners(channel)? {
                 Some([None, _]) => zeros(shape.arrays()),
-                partners => self.receive(partners.and_then(|[source, _]| source), &channel_tag(channel), shape.arrays()),
+                partners => {
+                    self.receive(partners.and_then(|[source, _]| source), &channel_tag(channel), shape.arrays())
+                }
             },
             Communication::AllReduce { .. }
             | Communication::ReduceScatter { .. }
@@ -97,7 +99,13 @@ impl<'a> Peers<'a> {
         (0..sent.len()).map(join).collect()
     }
 
-    fn broadcast(&self, name: &str, groups: &Groups, inputs: &[Literal], roots: Option<&Literal>) -> Result<Vec<Literal>> {
+    fn broadcast(
+        &self,
+        name: &str,
+        groups: &Groups,
+        inputs: &[Literal],
+        roots: Option<&Literal>,
+    ) -> Result<Vec<Literal>> {
         let Some(group) = self.seat.group(groups)? else { return zeros(inputs.iter().map(Literal::shape)) };
         let mut results = Vec::new();
         for (number, x) in inputs.iter().enumerate() {

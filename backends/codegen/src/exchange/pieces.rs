@@ -6,7 +6,9 @@ use xlift_hlo::{ArrayShape, Error, Literal, Result};
 pub(super) fn piece(x: &Literal, dimension: usize, place: usize, count: usize) -> Result<Literal> {
     let mut shape = ArrayShape::new(x.shape().element, &x.shape().dims);
     if !shape.dims[dimension].is_multiple_of(count) {
-        return Err(Error::InvalidArgument(format!("dimension {dimension} of {shape} does not split into {count} pieces")));
+        return Err(Error::InvalidArgument(format!(
+            "dimension {dimension} of {shape} does not split into {count} pieces"
+        )));
     }
     shape.dims[dimension] /= count;
     let run = run_bytes(&shape, dimension);

@@ -194,11 +194,12 @@ fn tuple_of(computation: &Computation, ids: &[Id]) -> Shape {
 
 fn aliases(module: &Module) -> String {
     let (parameters, results) = (module.parameter_paths(), module.result_paths());
-    let each =
-        module.aliases.iter().map(|&Alias { parameter, result }| match (parameters.get(parameter), results.get(result)) {
+    let each = module.aliases.iter().map(|&Alias { parameter, result }| {
+        match (parameters.get(parameter), results.get(result)) {
             (Some(from), Some(to)) => format!("{}: ({}, {}, may-alias)", braced(to), from[0], braced(&from[1..])),
             // A module that the verifier refuses is still worth a look.
             _ => format!("invalid(parameter {parameter}, result {result})"),
-        });
+        }
+    });
     format!("{{ {} }}", joined(", ", each))
 }
