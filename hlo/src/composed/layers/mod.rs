@@ -5,6 +5,7 @@ mod distribution;
 mod map;
 mod ragged_dot;
 mod scan;
+mod terms;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +19,7 @@ use crate::infer::infer;
 use crate::{ArrayShape, Builder, ElementType, Error, Id, Op, Result, Shape};
 
 /// What `check` makes of the shapes of an op's operands, which must be arrays. It fails with the rule that they break.
-fn checked<T>(
+pub(super) fn checked<T>(
     builder: &Builder,
     op: &'static str,
     operands: &[Id],

@@ -35,21 +35,22 @@ pub fn ragged_dot(builder: &mut Builder, ragged: &RaggedDot, operands: [Id; 3]) 
         if [lhs, rhs, sizes].iter().any(|operand| operand.shape().elements() == 0) {
             return formula.filled(*element, result, 0.0).id;
         }
+        let (cut, other) = if *mode == Mode::Rows { (free, contracting) } else { (contracting, free) };
         // One side as `[batch, rows, more of each row, the other role]`.
-        let by_rows = |side: Term<'_>, number: usize, cut: &[Dims; 2], other: &[Dims; 2]| {
-            let (rows, more) = cut[number].split_at(place + 1);
-            grouped(formula.term(side.id), [&batch[number], rows, more, &other[number]])
+        let by_rows = |side: usize| {
+            let (rows, more) = cut[side].split_at(place + 1);
+            grouped([lhs, rhs][side], [&batch[side], rows, more, &other[side]])
         };
-        let cut = if *mode == Mode::Rows { free } else { contracting };
         let sizes = if sizes.dims().len() == 1 { sizes.broadcast(sets, &[sets.len() - 1]) } else { sizes };
-        let batches = sets[..batch[0].len()].iter().product();
-        let sizes = regrouped(sizes, batches, sets[sets.len() - 1]);
+        let numbers: Dims = (0..sets.len()).collect();
+        let (outer, last) = (batch[0].len(), sets.len() - 1);
+        let sizes = grouped(sizes, [&numbers[..outer], &numbers[outer..last], &[last]]);
         let tiles = Tiles::new(sizes, lhs.dims()[cut[0][*place]]);
         let product = if *mode == Mode::Rows {
             let rhs = grouped(rhs, [&batch[1], &ragged.rhs_group, &contracting[1], &free[1]]);
-            tiles.multiply_rows(by_rows(lhs, 0, free, contracting), rhs, *element)
+            tiles.multiply_rows(by_rows(0), rhs, *element)
         } else {
-            tiles.sum_rows(by_rows(lhs, 0, contracting, free), by_rows(rhs, 1, contracting, free), *element)
+            tiles.sum_rows(by_rows(0), by_rows(1), *element)
         };
         product.reshape(result).id
     })
@@ -112,14 +113,9 @@ impl Roles {
 }
 
 /// `array` with each list of dimensions merged into one.
-fn grouped<'f>(array: Term<'f>, lists: [&[usize]; 4]) -> Term<'f> {
+fn grouped<'f, const N: usize>(array: Term<'f>, lists: [&[usize]; N]) -> Term<'f> {
     let shape = array.shape();
     array.transpose(&lists.concat()).reshape(&lists.map(|list| shape.sizes_of(list).iter().product()))
-}
-
-/// `array` with these first and last dimensions, and one between them.
-fn regrouped(array: Term<'_>, first: usize, last: usize) -> Term<'_> {
-    array.reshape(&[first, array.shape().elements() / first / last, last])
 }
 
 /// Where the rows of the groups go.
@@ -136,8 +132,7 @@ struct Tiles<'f> {
 impl<'f> Tiles<'f> {
     /// `sizes` is `[batch, sets, groups]`. Each set has `length` rows, and the sets of one batch share their tiles.
     fn new(sizes: Term<'f>, length: usize) -> Self {
-        let (formula, dims) = (sizes.formula, sizes.dims());
-        let [batch, sets, groups] = [0, 1, 2].map(|dim| dims.get(dim).copied().unwrap_or(1));
+        let (formula, [batch, sets, groups]) = (sizes.formula, sizes.sizes());
         let rows = sets * length;
         let tile = rows.div_ceil(groups);
         let count = (rows + groups * (tile - 1)) / tile;
@@ -167,28 +162,24 @@ impl<'f> Tiles<'f> {
     /// `[batch, rows, more, depth]` times the `[batch, groups, depth, columns]` of each row's group.
     fn multiply_rows(&self, lhs: Term<'f>, rhs: Term<'f>, element: ElementType) -> Term<'f> {
         let [batch, count, tile] = self.dims;
-        let products = multiply(self.fill(lhs), take(rhs, self.owners), [3, 2], element);
-        let rows = take(products.reshape(&[batch, count * tile, inner(lhs)[0], inner(rhs)[1]]), self.slots);
+        let products = self.fill(lhs).dot(take(rhs, self.owners), &[0, 1], [3, 2], element);
+        let ([more, _], [columns]) = (lhs.sizes(), rhs.sizes());
+        let rows = take(products.reshape(&[batch, count * tile, more, columns]), self.slots);
         self.slots.ge(0.0).broadcast(&rows.dims(), &[0, 1]).select(rows, 0.0)
     }
 
     /// The products of two `[batch, rows, more, free]`, summed over each group, as `[groups, batch, free, free]`.
     fn sum_rows(&self, lhs: Term<'f>, rhs: Term<'f>, element: ElementType) -> Term<'f> {
-        let products = multiply(self.fill(lhs), self.fill(rhs), [2, 2], working_type(element));
+        let products = self.fill(lhs).dot(self.fill(rhs), &[0, 1], [2, 2], working_type(element));
         let sums = put(self.dims[0], self.groups, self.owners, products, |old, new| old + new);
         sums.convert(element).transpose(&[1, 0, 2, 3])
     }
 
     /// The `[batch, tiles, rows and more, last]` that hold `[batch, rows, more, last]`.
     fn fill(&self, rows: Term<'f>) -> Term<'f> {
-        let ([batch, count, tile], [more, last]) = (self.dims, inner(rows));
+        let ([batch, count, tile], [more, last]) = (self.dims, rows.sizes());
         put(batch, count * tile, self.slots, rows, |_, new| new).reshape(&[batch, count, tile * more, last])
     }
-}
-
-/// The last two sizes of an array of four dimensions.
-fn inner(array: Term<'_>) -> [usize; 2] {
-    array.dims().last_chunk().copied().unwrap_or_default()
 }
 
 fn running_sum(terms: Term<'_>, dimension: usize) -> Term<'_> {
@@ -204,12 +195,6 @@ fn running_sum(terms: Term<'_>, dimension: usize) -> Term<'_> {
     terms.apply(Op::ReduceWindow { window, combiner }, &[terms.formula.filled(S64, &[], 0.0)])
 }
 
-/// The product of each pair of tiles.
-fn multiply<'f>(lhs: Term<'f>, rhs: Term<'f>, contracting: [usize; 2], element: ElementType) -> Term<'f> {
-    let (batch, contracting) = ([[0, 1]; 2].map(Dims::from_iter), contracting.map(|dim| Dims::from_iter([dim])));
-    lhs.apply(Op::Dot(Arc::new(Dot { batch, contracting, element })), &[rhs])
-}
-
 /// Picks matrices of `[batch, index, rows, columns]` by a `[batch, count]` of indices.
 fn by_matrix() -> Arc<IndexingDimensions> {
     let [window, collapsed, indexed, operand_batch, indices_batch] =
@@ -218,7 +203,7 @@ fn by_matrix() -> Arc<IndexingDimensions> {
 }
 
 fn take<'f>(matrices: Term<'f>, indices: Term<'f>) -> Term<'f> {
-    let slice_sizes = [[1, 1], inner(matrices)].concat().into();
+    let slice_sizes = [[1, 1], matrices.sizes()].concat().into();
     matrices.apply(Op::Gather { dimensions: by_matrix(), slice_sizes }, &[indices])
 }
 
@@ -232,6 +217,6 @@ fn put<'f>(
 ) -> Term<'f> {
     let (formula, element) = (matrices.formula, matrices.element());
     let combiner = formula.function("combine", vec![Shape::array(element, &[]); 2], |_, x| combine(x[0], x[1]));
-    let zeros = formula.filled(element, &[[batch, count], inner(matrices)].concat(), 0.0);
+    let zeros = formula.filled(element, &[[batch, count], matrices.sizes()].concat(), 0.0);
     zeros.apply(Op::Scatter { dimensions: by_matrix(), combiner }, &[indices, matrices])
 }

@@ -29,13 +29,16 @@ pub fn scan(
             state = formula.repeat(length, &state, |turn, state| {
                 let (inputs, results) = state.split_at(inputs.len());
                 let (outputs, carries) = results.split_at(outputs.len());
-                let place = Place { dimension, index: if is_reversed { (length - 1) as f64 - turn } else { turn } };
-                let arguments = inputs.iter().map(|&input| place.read(input)).chain(carries.iter().copied());
+                let index = if is_reversed { (length - 1) as f64 - turn } else { turn };
+                let slices = inputs.iter().map(|input| input.read_along(dimension, index, 1).squeezed(dimension));
+                let arguments = slices.chain(carries.iter().copied());
                 let returned = turn.formula.add(Op::Call(body.clone()), &arguments.collect::<Vec<_>>());
                 let is_tuple = matches!(body.result_shape(), Shape::Tuple(_));
                 let next = (0..results.len()).map(|number| {
                     let part = if is_tuple { returned.part(number) } else { returned };
-                    outputs.get(number).map_or(part, |&output| place.write(output, part))
+                    outputs
+                        .get(number)
+                        .map_or(part, |output| output.write_along(dimension, index, Term::stack(&[part], dimension)))
                 });
                 inputs.iter().copied().chain(next).collect()
             });
@@ -73,32 +76,4 @@ fn output_shapes(
         Ok(output)
     };
     Ok((length, slices.iter().map(stack).collect::<Result<_, String>>()?))
-}
-
-/// Where the slices of one turn lie.
-struct Place<'f> {
-    dimension: usize,
-    index: Term<'f>,
-}
-
-impl<'f> Place<'f> {
-    fn starts(&self, rank: usize) -> Vec<Term<'f>> {
-        let zero = self.index.like(0.0);
-        (0..rank).map(|dim| if dim == self.dimension { self.index } else { zero }).collect()
-    }
-
-    fn read(&self, array: Term<'f>) -> Term<'f> {
-        let mut sizes = array.dims();
-        sizes[self.dimension] = 1;
-        let slice = array.apply(Op::DynamicSlice(sizes.clone()), &self.starts(sizes.len()));
-        sizes.remove(self.dimension);
-        slice.reshape(&sizes)
-    }
-
-    fn write(&self, array: Term<'f>, slice: Term<'f>) -> Term<'f> {
-        let sizes =
-            array.dims().into_iter().enumerate().map(|(dim, size)| if dim == self.dimension { 1 } else { size });
-        let sizes: Vec<_> = sizes.collect();
-        array.apply(Op::DynamicUpdateSlice, &[vec![slice.reshape(&sizes)], self.starts(sizes.len())].concat())
-    }
 }

@@ -5,6 +5,7 @@ mod control;
 mod elementwise;
 mod expansions;
 mod movement;
+mod numerical;
 mod random;
 mod reductions;
 mod structure;
