@@ -1,27 +1,23 @@
-"""Writes the constants of the math functions. Needs mpmath and NumPy.
+"""Rewrites the two `tables.rs` files, of the math functions and of the special functions. Needs mpmath and NumPy."""
 
-python tools/fit_polynomials.py | rustfmt > backends/codegen/src/math/tables.rs
-"""
-
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from mpmath import mp, mpf
 
 mp.prec = 200
 POINTS = 300
-FORMATS = (np.float32, np.float64)
+FORMATS: tuple[type[np.floating], ...] = (np.float32, np.float64)
 HEADER = """//! Constants written by `tools/fit_polynomials.py`. Polynomials start at their constant term. Each minimises the
 //! worst relative error that it causes in its function, which is given for `f32` and `f64`.
-
-#![expect(clippy::approx_constant, reason = "these are rounded on purpose")]
-
-use super::expr::Table;
 """
 
 Real = Callable[[mpf], mpf]
 Format = type[np.floating]
+Table = tuple[str, str, list[list[np.floating]]]
 
 
 @dataclass
@@ -91,6 +87,11 @@ def erf_inv_ratio(w: mpf) -> mpf:
     return mp.erfinv(x) / x
 
 
+def erfc_exponent(x: mpf) -> mpf:
+    """`P` in `erfc(x) = e^(P - x^2) / (1 + x)`."""
+    return mp.log(mp.erfc(x) * (1 + x)) + x**2
+
+
 FITS = [
     Fit(
         "EXP",
@@ -108,6 +109,24 @@ FITS = [
         (-0.347, 0.347),
         (5, 10),
     ),
+    Fit(
+        "EXP2",
+        "`(2^r - 1) / r`, for `|r| <= 0.5`",
+        lambda r: (2**r - 1) / r,
+        lambda r: r / 2**r,
+        (-0.5, 0.5),
+        (5, 11),
+    ),
+    odd("SINH", mp.sinh, "sinh(r)", 0.347, (2, 5)),
+    Fit(
+        "COSH",
+        "`2 (cosh(r) - 1) / r^2` in `r^2`, for `|r| <= 0.347`",
+        lambda z: 2 * (mp.cosh(mp.sqrt(z)) - 1) / z,
+        lambda z: z,
+        (0, 0.347**2),
+        (3, 5),
+    ),
+    odd("ATANH", mp.atanh, "atanh(r)", 0.365, (4, 10)),
     odd("TANH", mp.tanh, "tanh(r)", 0.1733, (2, 6)),
     Fit(
         "LOG",
@@ -116,6 +135,14 @@ FITS = [
         lambda f: f**2 / mp.log1p(f),
         (-0.293, 0.415),
         (8, 20),
+    ),
+    Fit(
+        "LOG2",
+        "`log2(1 + f) / f`, for `-0.293 <= f <= 0.415`",
+        lambda f: mp.log(1 + f, 2) / f,
+        lambda f: f / mp.log(1 + f, 2),
+        (-0.293, 0.415),
+        (9, 21),
     ),
     Fit(
         "LOG_RATIO",
@@ -137,6 +164,7 @@ FITS = [
         (3, 6),
     ),
     odd("TAN", mp.tan, "tan(r)", 0.791, (7, 15)),
+    odd("ASIN", mp.asin, "asin(r)", 0.5, (5, 12)),
     odd("ATAN", mp.atan, "atan(r)", 1, (8, 20)),
     Fit(
         "ERF",
@@ -154,6 +182,15 @@ FITS = [
         (0, 3),
         (6, 18),
         double_end=5,
+    ),
+    Fit(
+        "ERFC",
+        "`log(erfc(x) / u) + x^2` in `u - 0.5`, where `u = 1 / (1 + x)`, for `x` to 11 in `f32` and to 28.3 in `f64`",
+        lambda t: erfc_exponent(1 / (t + 0.5) - 1),
+        lambda t: mpf(1),
+        (0.5, 1 / 12 - 0.5),
+        (13, 33),
+        double_end=1 / 29.3 - 0.5,
     ),
     Fit(
         "ERF_INV",
@@ -175,6 +212,55 @@ FITS = [
 ]
 
 
+def stirling_rest(x: mpf) -> mpf:
+    """`lgamma(x)`, less Stirling's formula."""
+    return mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2
+
+
+def relative(name: str, text: str, target: Real, interval: tuple[float, float], terms: tuple[int, ...]) -> Fit:
+    """The fit of a polynomial that is a factor of its function."""
+    return Fit(name, text, target, lambda x: 1 / target(x), interval, terms)
+
+
+DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.5) - 1.5
+SPECIAL_FITS = [
+    relative("LGAMMA", "`lgamma(2 + t) / t`, for `|t| <= 0.5`", lambda t: mp.loggamma(2 + t) / t, (-0.5, 0.5), (8, 18)),
+    Fit(
+        "LGAMMA_FAR",
+        "`x` times the rest of Stirling's formula, in `1 / x^2`, for `x >= 3.5`",
+        lambda z: stirling_rest(z**-0.5) * z**-0.5,
+        mp.sqrt,
+        (0, 3.5**-2),
+        (3, 9),
+    ),
+    relative(
+        "DIGAMMA",
+        "`digamma(1.5 + t)` over the distance from its root, for `|t| <= 0.5`",
+        lambda t: mp.digamma(1.5 + t) / (t - DIGAMMA_ROOT),
+        (-0.5, 0.5),
+        (10, 22),
+    ),
+    Fit(
+        "DIGAMMA_FAR",
+        "`x^2 (digamma(x) - log(x) + 0.5 / x)` in `1 / x^2`, for `x >= 3`",
+        lambda z: (mp.digamma(z**-0.5) + mp.log(z) / 2 + mp.sqrt(z) / 2) / z,
+        lambda z: z,
+        (0, 1 / 9),
+        (3, 10),
+    ),
+    relative(
+        "BESSEL_I1", "`I1(x) / x` in `x^2`, for `|x| <= 8`", lambda z: mp.besseli(1, z**0.5) / z**0.5, (0, 64), (10, 15)
+    ),
+    relative(
+        "BESSEL_I1_FAR",
+        "`I1(x) e^-x sqrt(x)` in `1 / x`, for `x >= 8`",
+        lambda t: mp.besseli(1, 1 / t) * mp.exp(-1 / t) / mp.sqrt(t),
+        (0, 1 / 8),
+        (6, 23),
+    ),
+]
+
+
 def parts(number: mpf, count: int, real: Format, rounding: str) -> list[np.floating]:
     """Floats whose sum is `number`, each the rounding of what the earlier ones leave."""
     found: list[np.floating] = []
@@ -184,26 +270,63 @@ def parts(number: mpf, count: int, real: Format, rounding: str) -> list[np.float
     return found
 
 
-def write(name: str, text: str, rows: list[list[np.floating]]) -> None:
-    """Prints one table."""
-    single, double = (", ".join(map(str, row)) for row in [*rows, []][:2])
-    print(f"/// {text}\npub const {name}: Table = Table {{ single: &[{single}], double: &[{double}] }};\n")
+def fitted(fit: Fit) -> Table:
+    """A polynomial's name, comment and coefficients."""
+    solved = [solve(fit, terms, real) for terms, real in zip(fit.terms, FORMATS, strict=False)]
+    errors = ", ".join(f"{error:.1e}" for _, error in solved)
+    return fit.name, f"{fit.text}.\n/// Error: {errors}.", [row for row, _ in solved]
+
+
+def listed(items: list[str], indent: int, prefix: str, suffix: str) -> str:
+    """Items with commas between them, wrapped."""
+    margin = " " * indent
+    text = f"{prefix}[{', '.join(items)}]{suffix}"
+    return textwrap.fill(text, 120, initial_indent=margin, subsequent_indent=margin + "    ", break_on_hyphens=False)
+
+
+def written(table: Table, brackets: tuple[str, str], fields: tuple[str, str]) -> str:
+    """A table in Rust."""
+    name, text, rows = table
+    lines = [listed(list(map(str, row)), 4, field, ",") for field, row in zip(fields, [*rows, []], strict=False)]
+    return "\n".join([f"/// {text}", f"pub const {name}: Table = {brackets[0]}", *lines, f"{brackets[1]};\n"])
+
+
+def math_tables() -> list[str]:
+    """The items of the math functions' module."""
+    with mp.workprec(1400):
+        words = [f"{int(mp.ldexp(1 / (2 * mp.pi), 64 * word)) % 2**64:#018x}" for word in range(20)]
+    tables = [
+        ("LN_2_PARTS", "`log(2)`, as a sum.", [parts(mp.log(2), 2, real, "n") for real in FORMATS]),
+        ("TWELFTH_PARTS", "`1 / 12`, as a sum.", [parts(mpf(1) / 12, 2, real, "n") for real in FORMATS]),
+        ("PI_PARTS", "`pi`, as a sum of positive terms.", [parts(+mp.pi, 3, real, "d") for real in FORMATS]),
+        *map(fitted, FITS),
+    ]
+    return [
+        '#![expect(clippy::approx_constant, reason = "these are rounded on purpose")]\n',
+        "use super::expr::Table;\n",
+        "/// The bits of `1 / (2 pi)`, from its whole part down.",
+        listed(words, 0, "pub const TURNS_PER_RADIAN: [u64; 20] = ", ";") + "\n",
+        *(written(table, ("Table {", "}"), ("single: &", "double: &")) for table in tables),
+    ]
+
+
+def special_tables() -> list[str]:
+    """The items of the special functions' module."""
+    bernoulli = [mp.bernoulli(n) / mp.factorial(n) for n in range(2, 22, 2)]
+    rows = [[real(x) for x in bernoulli[:terms]] for terms, real in zip((4, 10), FORMATS, strict=True)]
+    root = [parts(DIGAMMA_ROOT, 2, real, "n") for real in FORMATS]
+    tables = [
+        ("BERNOULLI", "`B(n) / n!`, for `n = 2, 4, ...`.", rows),
+        ("DIGAMMA_ROOT_PARTS", "The positive root of the digamma function, less 1.5, as a sum.", root),
+        *map(fitted, SPECIAL_FITS),
+    ]
+    return ["use super::polynomial::Table;\n", *(written(table, ("[", "]"), ("&", "&")) for table in tables)]
 
 
 def main() -> None:
-    """Prints the Rust module."""
-    print(HEADER)
-    write("LN_2_PARTS", "`log(2)`, as a sum.", [parts(mp.log(2), 2, real, "n") for real in FORMATS])
-    write("TWELFTH_PARTS", "`1 / 12`, as a sum.", [parts(mpf(1) / 12, 2, real, "n") for real in FORMATS])
-    write("PI_PARTS", "`pi`, as a sum of positive terms.", [parts(+mp.pi, 3, real, "d") for real in FORMATS])
-    with mp.workprec(1400):
-        words = [int(mp.ldexp(1 / (2 * mp.pi), 64 * word)) % 2**64 for word in range(20)]
-    print("/// The bits of `1 / (2 pi)`, from its whole part down.")
-    print(f"pub const TURNS_PER_RADIAN: [u64; 20] = [{', '.join(f'{word:#018x}' for word in words)}];\n")
-    for fit in FITS:
-        solved = [solve(fit, terms, real) for terms, real in zip(fit.terms, FORMATS, strict=False)]
-        errors = ", ".join(f"{error:.1e}" for _, error in solved)
-        write(fit.name, f"{fit.text}.\n/// Error: {errors}.", [row for row, _ in solved])
+    """Writes both modules."""
+    for folder, items in [("backends/codegen/src/math", math_tables()), ("hlo/src/composed/special", special_tables())]:
+        (Path(__file__).parents[1] / folder / "tables.rs").write_text("\n".join([HEADER, *items]))
 
 
 if __name__ == "__main__":

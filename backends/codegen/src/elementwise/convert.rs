@@ -1,10 +1,10 @@
 //! Changes of element type.
 
-use xlift_hlo::{ElementKind, ElementType};
+use xlift_hlo::{ElementKind, ElementType, NonFinite};
 
 use super::compare::fills_unsigned;
 use super::integer::wrap;
-use super::narrow_float::{decode_f16, encode_f16, round};
+use super::narrow_float::{self, fills_exponent, format, round};
 use super::register_type;
 use crate::kernel::{Binary, Conversion, Relation, Type};
 use crate::math::{Expr, Operand};
@@ -13,9 +13,8 @@ use crate::math::{Expr, Operand};
 pub fn from_bits(element: ElementType, bits: Expr) -> Expr {
     match element {
         ElementType::Pred => bits.differs(0),
-        ElementType::F16 => decode_f16(bits),
-        ElementType::BF16 => (bits << 16).as_float(),
         ElementType::F32 | ElementType::F64 => bits.as_float(),
+        _ if element.is_float() => narrow_float::decode(element, bits),
         _ => wrap(element, bits),
     }
 }
@@ -24,8 +23,7 @@ pub fn from_bits(element: ElementType, bits: Expr) -> Expr {
 pub fn to_bits(element: ElementType, x: Expr) -> Expr {
     match element {
         ElementType::Pred => x.select(1, x.constant(Type::I32, 0)),
-        ElementType::F16 => encode_f16(x),
-        ElementType::BF16 => x.bits() >> 16,
+        _ if element.is_float() && element.bits() < 32 => narrow_float::encode(element, x),
         _ => x.bits(),
     }
 }
@@ -37,14 +35,23 @@ pub fn convert(from: ElementType, to: ElementType, x: Expr) -> Expr {
     match (from.kind(), to.kind()) {
         _ if from == to => x,
         (_, Pred) => x.differs(x.constant(x.ty(), 0)),
-        (Pred, Float) => x.select(1.0, zero()),
+        (Pred, Float) => x.select(1.0, round(to, zero())),
         (Pred, _) => x.select(1, zero()),
+        (Float, Float) if holds_every(to, from) => x.to(ty),
         (Float, Float) => round(to, x),
         (Float, _) => float_to_integer(to, x),
         (_, Float) => integer_to_float(from, to, x),
         _ if digits(from) <= digits(to) && (to.is_signed() || !from.is_signed()) => resize(from, x, ty),
         _ => wrap(to, resize(from, x, ty)),
     }
+}
+
+/// Whether one float type has all the values of another.
+fn holds_every(wide: ElementType, narrow: ElementType) -> bool {
+    let extremes = [0, 1, format(narrow).largest()].map(|bits| narrow.decode(bits));
+    format(wide).non_finite == NonFinite::Ieee
+        && format(wide).mantissa_bits >= format(narrow).mantissa_bits
+        && extremes.iter().all(|&x| wide.decode(wide.encode(x)) == x)
 }
 
 /// The bits in the magnitude of an integer type's greatest value.
@@ -80,9 +87,11 @@ fn truncate(to: ElementType, x: Expr, ty: Type) -> Expr {
 
 fn integer_to_float(from: ElementType, to: ElementType, x: Expr) -> Expr {
     match to {
-        _ if from.bits() <= 8 => x.to(register_type(to)),
-        ElementType::BF16 => round(to, nearest_float(from, round_to_odd(from, x), x.as_float().ty())),
-        // An integer that an `f32` rounds is too large for an `f16`, so that is not rounded twice.
+        _ if from.bits() <= 8 && to.bits() >= 16 => x.to(register_type(to)),
+        _ if to.bits() < 32 && fills_exponent(to) => {
+            round(to, nearest_float(from, round_to_odd(from, x), x.as_float().ty()))
+        }
+        // An integer that an `f32` rounds is too large for the other narrow floats, so that is not rounded twice.
         _ => round(to, nearest_float(from, x, register_type(to))),
     }
 }

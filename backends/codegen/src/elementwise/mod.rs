@@ -1,7 +1,7 @@
 //! What HLO's elementwise ops mean, in kernel IR.
 //!
 //! In a register, a `pred` is a `Bool`. An integer of up to 32 bits is an `I32`, extended with its sign if it has one
-//! and otherwise with zeros. An `f16` or a `bf16` is an `F32` that its own type can hold.
+//! and otherwise with zeros. A float of under 32 bits is an `F32` that its own type can hold.
 
 mod compare;
 mod convert;
@@ -71,6 +71,7 @@ pub fn apply(graph: &mut Graph, op: &Op, element: ElementType, operands: &[Value
         (&Op::Unary(op), &[x]) if element.is_float() => build(graph, [x], |[x]| float::unary(op, element, x)),
         (&Op::Unary(op), &[x]) => build(graph, [x], |[x]| integer::unary(op, element, x)),
         (&Op::Binary(op), &[a, b]) => binary(graph, op, element, a, b),
+        (Op::Fma, &[a, b, c]) => build(graph, [a, b, c], |operands| float::multiply_add(element, operands)),
         (&Op::Compare(how), &[a, b]) => build(graph, [a, b], |[a, b]| compare::compare(how, element, a, b)),
         (Op::Select, &[condition, a, b]) => graph.select(condition, a, b),
         (Op::Clamp, &[low, x, high]) => {

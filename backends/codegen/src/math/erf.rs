@@ -1,10 +1,11 @@
-//! The error function and its inverse.
+//! The error function, its complement and its inverse.
 
-use super::exponential::exp_normal;
+use super::exponential::{exp_normal, saturation, scaled_exp};
 use super::expr::{Expr, Operand, repeat};
+use super::extended::exact_product;
 use super::logarithm::log_of_bits;
 use super::polynomial::polynomial;
-use super::tables::{ERF, ERF_INV, ERF_INV_TAIL, LOG_ERFC};
+use super::tables::{ERF, ERF_INV, ERF_INV_TAIL, ERFC, LOG_ERFC};
 use crate::kernel::{Type, Unary};
 
 pub fn erf(x: Expr) -> Expr {
@@ -12,6 +13,17 @@ pub fn erf(x: Expr) -> Expr {
     let near = polynomial(x * x, &ERF).mul_add(x, x);
     let complement = exp_normal(polynomial(magnitude.at_most(x.by_width(4.0, 6.0)) - 1.0, &LOG_ERFC));
     magnitude.exceeds(1.0).select((1.0.like(x) - complement).flip(x.sign()), near)
+}
+
+/// `u e^(P(u) - x^2)`, where `u = 1 / (1 + |x|)`. The roundings of `u` and of the square are made up for in the exponent.
+pub fn erfc(x: Expr) -> Expr {
+    let magnitude = x.abs().at_most(saturation(x).sqrt());
+    let divisor = magnitude + 1.0;
+    let u = 1.0.like(x) / divisor;
+    let excess = u.mul_add(magnitude - (divisor - 1.0), u.mul_add(divisor, -1.0));
+    let (exponent, tail) = exact_product(-magnitude, magnitude);
+    let right = scaled_exp(u, [exponent, polynomial(u - 0.5, &ERFC), tail - excess]);
+    x.less(0.0).select(2.0.like(x) - right, right)
 }
 
 /// A polynomial in `w = -log(1 - x^2)`, the variable of Giles's "Approximating the erfinv function". One in 500

@@ -4,10 +4,10 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use super::expr::Expr;
 use super::polynomial::{odd_polynomial, polynomial};
-use super::tables::{EXP, EXPM1, LN_2_PARTS, TANH};
+use super::tables::{EXP, EXP2, EXPM1, LN_2_PARTS, TANH};
 
 /// Splits `x` into `n log(2) + r`. Returns `r`, and an integer whose low bits hold `n + offset`.
-fn reduce(x: Expr, offset: u64) -> (Expr, Expr) {
+pub fn reduce(x: Expr, offset: u64) -> (Expr, Expr) {
     let (n, biased) = x.round_product(LOG2_E, offset);
     (LN_2_PARTS.row(x).iter().fold(x, |r, part| n.mul_add(-part, r)), biased)
 }
@@ -20,8 +20,13 @@ pub fn saturation(x: Expr) -> f64 {
 /// Splits `e^x` into `e^r` and two powers of two, each normal even when their product is not. Returns `r` and those.
 fn reduce_whole_range(x: Expr) -> (Expr, [Expr; 2]) {
     let (r, sum) = reduce(x, 2 * x.bias());
+    (r, two_factors(sum))
+}
+
+/// Two powers of two whose exponent fields add up to the low bits of `sum`.
+fn two_factors(sum: Expr) -> [Expr; 2] {
     let half = sum >> 1;
-    (r, [half.power_of_two(), (sum - half).power_of_two()])
+    [half.power_of_two(), (sum - half).power_of_two()]
 }
 
 fn saturate(x: Expr) -> Expr {
@@ -38,6 +43,13 @@ pub fn exp(x: Expr) -> Expr {
     polynomial(r, &EXP).mul_add(r * first, first) * second
 }
 
+pub fn exp2(x: Expr) -> Expr {
+    let x = x.at_least(-saturation(x) * LOG2_E).at_most(saturation(x) * LOG2_E);
+    let (n, sum) = x.round_product(1.0, 2 * x.bias());
+    let (r, [first, second]) = (x - n, two_factors(sum));
+    polynomial(r, &EXP2).mul_add(r * first, first) * second
+}
+
 /// `e^x`, where that is known to be normal.
 pub fn exp_normal(x: Expr) -> Expr {
     let (r, biased) = reduce(x, x.bias());
@@ -49,6 +61,14 @@ pub fn exp_normal(x: Expr) -> Expr {
 pub fn exp_of_sum<'g>(x: Expr<'g>, tail: Expr<'g>) -> Expr<'g> {
     let (r, [first, second]) = reduce_whole_range(saturate(x));
     expm1_reduced(r + tail).mul_add(first, first) * second
+}
+
+/// `factor * e^(x + offset + tail)`, for an `offset` below 1 and a tiny `tail`. `x` is within the saturation.
+pub fn scaled_exp<'g>(factor: Expr<'g>, [x, offset, tail]: [Expr<'g>; 3]) -> Expr<'g> {
+    let ((n, sum), parts) = ((x + offset).round_product(LOG2_E, 2 * x.bias()), LN_2_PARTS.row(x));
+    let r = n.mul_add(-parts[0], x) + offset + n.mul_add(-parts[1], tail);
+    let [first, second] = two_factors(sum);
+    expm1_reduced(r).mul_add(factor * first, factor * first) * second
 }
 
 pub fn expm1(x: Expr) -> Expr {

@@ -18,3 +18,12 @@ pub fn times_parts<'g>(x: Expr<'g>, parts: &[f64]) -> (Expr<'g>, Expr<'g>) {
     let (product, tail) = exact_product(x, parts[0]);
     (product, x.mul_add(parts[1], tail))
 }
+
+/// Of the two floats around an inexact sum, the one whose last bit is set. That bit stands for all that was lost, so
+/// rounding this to a much shorter float gives what rounding the exact sum would.
+pub fn odd_sum<'g>(a: Expr<'g>, b: Expr<'g>) -> Expr<'g> {
+    let sum = a + b;
+    let lost = (a - (sum - (sum - a))) + (b - (sum - a));
+    let truncated = sum.bits() + (sum.bits() ^ lost.bits()).sar(sum.ty().bits() - 1);
+    lost.abs().exceeds(0.0).select((truncated | 1).as_float(), sum)
+}

@@ -9,17 +9,21 @@ mod erf;
 mod exponential;
 mod expr;
 mod extended;
+mod hyperbolic;
 mod logarithm;
 mod polynomial;
 mod power;
 mod remainder;
+#[rustfmt::skip]
 mod tables;
 mod trigonometric;
 
-pub(crate) use erf::{erf, erf_inv};
-pub(crate) use exponential::{exp, expm1, logistic, tanh};
+pub(crate) use erf::{erf, erf_inv, erfc};
+pub(crate) use exponential::{exp, exp2, expm1, logistic, tanh};
 pub(crate) use expr::{Expr, Operand, build, repeat};
-pub(crate) use logarithm::{log, log1p};
+pub(crate) use extended::odd_sum;
+pub(crate) use hyperbolic::{acosh, asinh, atanh, cosh, sinh};
+pub(crate) use logarithm::{log, log1p, log2};
 pub(crate) use power::{cbrt, pow, rsqrt};
 pub(crate) use remainder::fmod;
-pub(crate) use trigonometric::{atan2, cos, sin, tan};
+pub(crate) use trigonometric::{acos, asin, atan2, cos, sin, tan};

@@ -3,7 +3,7 @@
 use super::exponential::{exp_of_sum, saturation};
 use super::expr::{Expr, Operand};
 use super::extended::{exact_product, exact_sum, times_parts};
-use super::logarithm::{centering, with_limits};
+use super::logarithm::{centering, exponent, with_limits};
 use super::polynomial::polynomial;
 use super::tables::{LN_2_PARTS, LOG_RATIO, TWELFTH_PARTS};
 use crate::kernel::Unary;
@@ -30,8 +30,7 @@ fn extended_log(x: Expr) -> (Expr, Expr) {
     let bits = x.normalized_bits();
     let centering = centering(bits);
     let centered = (bits + centering).as_float();
-    let exponent = centering.to(x.ty()) * -(0.5f64.powi(x.fraction_bits() as i32));
-    let (whole, whole_tail) = times_parts(exponent, &LN_2_PARTS.row(x));
+    let (whole, whole_tail) = times_parts(exponent(centering), &LN_2_PARTS.row(x));
 
     // log(1 + f) = s + s^3 / 12 + ..., where s = f / (1 + f / 2).
     let f = centered - 1.0;

@@ -5,8 +5,8 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use super::angle::{Reduced, Step, reduce, reduce_precisely};
 use super::expr::{Expr, Operand, Table};
 use super::polynomial::{odd_polynomial, polynomial};
-use super::tables::{ATAN, COS, SIN, SIN_WIDE, TAN};
-use crate::kernel::Type;
+use super::tables::{ASIN, ATAN, COS, SIN, SIN_WIDE, TAN};
+use crate::kernel::{Type, Unary};
 
 fn sin_polynomial<'g>(r: Expr<'g>, square: Expr<'g>, table: &Table) -> Expr<'g> {
     // This cube is +0 for either zero. The polynomial makes that -0, which leaves the sign of `r` alone.
@@ -38,6 +38,30 @@ pub fn tan(x: Expr) -> Expr {
     let Reduced { count, rest, square } = reduce_precisely(x, Step::QuarterTurn);
     let tan = (rest * square).mul_add(polynomial(square, &TAN), rest);
     (count & 1).equals(0).select(tan, (-1.0).like(x) / tan)
+}
+
+/// Beyond 1/2, `asin(m) = pi / 2 - 2 asin(s)`, where `s^2 = (1 - m) / 2`. Returns whether `m` is beyond, the square of
+/// whichever of `m` and `s` is less, and its root.
+fn halved_arc(magnitude: Expr) -> [Expr; 3] {
+    let square = (magnitude * magnitude).at_most(magnitude.mul_add(-0.5, 0.5));
+    [magnitude.exceeds(0.5), square, square.unary(Unary::Sqrt)]
+}
+
+/// `axis + k asin(s)`, from `k s` and `s^2`.
+fn arc_from<'g>(axis: Expr<'g>, chord: Expr<'g>, square: Expr<'g>) -> Expr<'g> {
+    (chord * square).mul_add(polynomial(square, &ASIN), axis + chord)
+}
+
+pub fn asin(x: Expr) -> Expr {
+    let magnitude = x.flip(x.sign());
+    let [is_far, square, root] = halved_arc(magnitude);
+    arc_from(is_far.select(FRAC_PI_2, 0.0.like(x)), is_far.select(root * -2.0, magnitude), square).flip(x.sign())
+}
+
+pub fn acos(x: Expr) -> Expr {
+    let [is_far, square, root] = halved_arc(x.flip(x.sign()));
+    let axis = is_far.select(x.less(0.0).select(PI, 0.0.like(x)), FRAC_PI_2.like(x));
+    arc_from(axis, is_far.select((root + root).flip(x.sign()), -x), square)
 }
 
 /// Finds the angle to the nearest axis, and reflects it into place.

@@ -1,12 +1,12 @@
 //! The math functions, against the evaluator's results in `f64`.
 
-use std::f64::consts::FRAC_PI_2;
+use std::f64::consts::{FRAC_PI_2, PI};
 
 use fastrand::Rng;
 use xlift_hlo::op::{BinaryOp, UnaryOp};
 use xlift_hlo::{ElementType, Literal, Op};
 
-use super::samples::{bits, converted, numbers, operands};
+use super::samples::{bits, converted, exhaustive, numbers, operands, tiny_floats};
 use super::{actual, describe, expected, literal, lower};
 use crate::kernel::{Conversion, Function, Node};
 
@@ -21,12 +21,8 @@ fn arity(op: &Op) -> usize {
 
 /// The fraction bits and the greatest exponent.
 fn format(element: ElementType) -> (i32, i32) {
-    match element {
-        ElementType::F16 => (10, 15),
-        ElementType::BF16 => (7, 127),
-        ElementType::F32 => (23, 127),
-        _ => (52, 1023),
-    }
+    let format = element.float_format().unwrap();
+    (format.mantissa_bits as i32, format.bias)
 }
 
 /// The error in units of the last place of `exact`. A wrong sign, NaN or infinity is infinitely wrong.
@@ -48,17 +44,15 @@ fn reference(op: &Op, operands: &[Literal]) -> Literal {
     expected(op, ElementType::F64, &wide).unwrap()
 }
 
-/// Checks that no error exceeds `bound`, and returns the worst.
-fn check(op: &Op, operands: &[Literal], bound: f64) -> f64 {
+/// Checks that no error exceeds `bound`.
+fn check(op: &Op, operands: &[Literal], bound: f64) {
     let element = operands[0].shape().element;
     let (actual, exact) = (actual(op, element, operands), reference(op, operands));
-    let errors = (0..exact.shape().elements()).map(|position| {
+    for position in 0..exact.shape().elements() {
         let (actual, exact) = (actual.number(position), exact.number(position));
         let error = ulps(element, actual, exact);
         assert!(error <= bound, "{} is {actual:e}, {error} ULPs from {exact:e}", describe(op, operands, position));
-        error
-    });
-    errors.fold(0.0, f64::max)
+    }
 }
 
 /// Arguments of every size, and more where functions change method, cancel, overflow or underflow.
@@ -89,8 +83,8 @@ fn exponents(bases: &Literal, rng: &mut Rng) -> Literal {
     numbers(element, (0..bases.shape().elements()).map(exponent))
 }
 
-/// The worst error on the corners and on `count` arguments.
-fn sweep(op: &Op, element: ElementType, count: usize, bound: f64) -> f64 {
+/// Checks the corners, and `count` arguments.
+fn sweep(op: &Op, element: ElementType, count: usize, bound: f64) {
     let mut rng = Rng::with_seed(3);
     let x = arguments(element, count, &mut rng);
     let chosen = match op {
@@ -98,7 +92,8 @@ fn sweep(op: &Op, element: ElementType, count: usize, bound: f64) -> f64 {
         Op::Binary(_) => vec![x, arguments(element, count, &mut rng)],
         _ => vec![x],
     };
-    check(op, &chosen, bound).max(check(op, &operands(&vec![element; arity(op)], 2000), bound))
+    check(op, &chosen, bound);
+    check(op, &operands(&vec![element; arity(op)], 2000), bound);
 }
 
 #[test]
@@ -118,13 +113,29 @@ fn narrow_floats_are_almost_correctly_rounded() {
 }
 
 #[test]
-#[ignore = "a long sweep, which prints the worst errors"]
-fn dense_sweep() {
-    for op in functions() {
-        let single = sweep(&op, ElementType::F32, 500_000, 3.0);
-        // In `f64` this is a distance from `libm`, which so many arguments find up to 2 ULPs off itself.
-        let double = sweep(&op, ElementType::F64, 500_000, 3.0 + 2.0);
-        println!("{:22} f32 {single:.2}  f64 {double:.2}", op.name());
+fn tiny_floats_are_rounded_from_a_result_that_is_almost_exact() {
+    for (op, element) in functions().flat_map(|op| tiny_floats().map(move |element| (op.clone(), element))) {
+        let operands = if arity(&op) == 1 { exhaustive(element, 1) } else { operands(&[element; 2], 500) };
+        let (actual, exact) = (actual(&op, element, &operands), reference(&op, &operands));
+        for position in 0..exact.shape().elements() {
+            let nearby =
+                [1.0 - 4e-7, 1.0 + 4e-7].map(|error| element.decode(element.encode(exact.number(position) * error)));
+            let actual = actual.number(position);
+            let is_same = |x: f64| x.to_bits() == actual.to_bits() || x.is_nan() && actual.is_nan();
+            assert!(nearby.into_iter().any(is_same), "{} is {actual}", describe(&op, &operands, position));
+        }
+    }
+}
+
+#[test]
+fn powers_of_two_and_their_logarithms_are_exact() {
+    for element in [ElementType::F32, ElementType::F64] {
+        let (fraction_bits, greatest) = format(element);
+        let range = || 1 - greatest - fraction_bits..=greatest;
+        let exponents = numbers(element, range().map(f64::from));
+        let powers = numbers(element, range().map(|exponent| libm::ldexp(1.0, exponent)));
+        assert_eq!(actual(&Op::Unary(UnaryOp::Exp2), element, std::slice::from_ref(&exponents)), powers);
+        assert_eq!(actual(&Op::Unary(UnaryOp::Log2), element, &[powers]), exponents);
     }
 }
 
@@ -161,6 +172,15 @@ fn familiar_values_are_exact() {
         (Op::Unary(Erf), &[f64::INFINITY], 1.0),
         (Op::Unary(Sin), &[FRAC_PI_2], 1.0),
         (Op::Unary(Cos), &[0.0], 1.0),
+        (Op::Unary(Asin), &[1.0], FRAC_PI_2),
+        (Op::Unary(Acos), &[1.0], 0.0),
+        (Op::Unary(Acos), &[0.0], FRAC_PI_2),
+        (Op::Unary(Acos), &[-1.0], PI),
+        (Op::Unary(Cosh), &[0.0], 1.0),
+        (Op::Unary(Acosh), &[1.0], 0.0),
+        (Op::Unary(Erfc), &[0.0], 1.0),
+        (Op::Unary(Erfc), &[f64::INFINITY], 0.0),
+        (Op::Unary(Erfc), &[f64::NEG_INFINITY], 2.0),
         (Op::Unary(Rsqrt), &[4.0], 0.5),
         (cube_root.clone(), &[-27.0], -3.0),
         (cube_root, &[1000.0], 10.0),
@@ -205,14 +225,24 @@ fn operation_counts_in_f32() {
     cbrt 25 + 0
     exponential 17 + 0
     exponential-minus-one 19 + 0
+    exp2 16 + 0
     log 25 + 0
+    log2 26 + 0
     log-plus-one 24 + 0
     logistic 22 + 0
     tanh 17 + 0
     sine 15 + 103
     cosine 22 + 103
     tan 28 + 103
+    asin 18 + 0
+    acos 21 + 0
+    sinh 23 + 0
+    cosh 21 + 0
+    asinh 34 + 0
+    acosh 31 + 0
+    atanh 26 + 0
     erf 31 + 0
+    erfc 50 + 0
     erf-inv 30 + 19
     power 100 + 0
     atan2 30 + 0

@@ -5,6 +5,23 @@ use xlift_hlo::{ElementType, Literal, Op};
 
 use super::{expected, literal};
 
+/// The element types that reach a kernel.
+pub fn types() -> impl Iterator<Item = ElementType> {
+    ElementType::ALL.iter().copied().filter(|element| !element.is_complex())
+}
+
+/// The floats of a byte or less.
+pub fn tiny_floats() -> impl Iterator<Item = ElementType> {
+    types().filter(|element| element.is_float() && element.bits() <= 8)
+}
+
+/// Every combination of `arity` elements.
+pub fn exhaustive(element: ElementType, arity: usize) -> Vec<Literal> {
+    let width = element.value_bits();
+    let operand = |number| literal(element, (0..1u64 << (width * arity)).map(|bits| bits >> (width * number)));
+    (0..arity).map(operand).collect()
+}
+
 /// The nearest elements to these numbers.
 pub fn numbers(element: ElementType, numbers: impl IntoIterator<Item = f64>) -> Literal {
     converted(element, literal(ElementType::F64, numbers.into_iter().map(f64::to_bits)))
@@ -20,10 +37,10 @@ pub fn bits(x: &Literal) -> Vec<u64> {
 
 /// The elements that have rules of their own, and their neighbours.
 pub fn corners(element: ElementType) -> Vec<u64> {
-    let top = 1u64 << (element.bits() - 1);
+    let top = 1u64 << (element.value_bits() - 1);
     let mut corners = if element.is_float() {
         let plain = bits(&numbers(element, [0.0, 0.5, 1.0, 2.0, 2.5, 3.0, f64::INFINITY, f64::NAN]));
-        let near = [1, plain[1] - 1, plain[2] - 1, plain[2] + 1, plain[6] - 1];
+        let near = [1, plain[1] - 1, plain[2] - 1, plain[2] + 1, element.float_format().unwrap().largest()];
         plain.into_iter().chain(near).flat_map(|bits| [bits, bits ^ top]).collect()
     } else {
         let sizes = [0, 1, 2, 3, 7, 10, 64, 641, element.bits() as u64 - 1, element.bits() as u64, top - 1, top];
