@@ -20,6 +20,8 @@ macro_rules! named_ops {
     };
 }
 
+pub(crate) use named_ops;
+
 mod attributes;
 mod communication;
 mod elementwise;

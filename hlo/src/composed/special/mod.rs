@@ -1,27 +1,114 @@
 //! The elementwise functions of `chlo` that are not instructions.
 
-use crate::{Builder, Id, Result};
+mod bessel;
+mod bits;
+mod gamma;
+mod polynomial;
+#[rustfmt::skip]
+mod tables;
+#[cfg(test)]
+mod tests;
+mod zeta;
 
-/// An elementwise function, named as in `chlo`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names are those of the specification")]
-pub enum Special {
-    Atan,
-    BesselI1e,
-    Conj,
-    Digamma,
-    IsInf,
-    IsNegInf,
-    IsPosInf,
-    Lgamma,
-    MulHi,
-    NextAfter,
-    Polygamma,
-    Square,
-    Zeta,
+use super::layers::checked;
+use super::{Term, compose, working_type};
+use crate::op::{BinaryOp, UnaryOp, named_ops};
+use crate::{ArrayShape, Builder, ElementType, Id, Op, Result};
+
+named_ops! {
+    /// An elementwise function, named as in `chlo`.
+    Special {
+        Atan "atan",
+        BesselI1e "bessel_i1e",
+        Conj "conj",
+        Digamma "digamma",
+        IsInf "is_inf",
+        IsNegInf "is_neg_inf",
+        IsPosInf "is_pos_inf",
+        Lgamma "lgamma",
+        MulHi "mulhi",
+        NextAfter "next_after",
+        Polygamma "polygamma",
+        Square "square",
+        Zeta "zeta",
+    }
 }
 
 /// Applies a function to operands of one shape.
-pub fn special(_: &mut Builder, _: Special, _: &[Id]) -> Result<Id> {
-    unimplemented!("PENDING math")
+pub fn special(builder: &mut Builder, function: Special, operands: &[Id]) -> Result<Id> {
+    checked(builder, function.name(), operands, |shapes| function.check(shapes))?;
+    compose(builder, |formula| {
+        let [x, y] = [0, operands.len() - 1].map(|number| formula.term(operands[number]));
+        function.apply(x, y).id
+    })
+}
+
+impl Special {
+    fn check(self, shapes: &[&ArrayShape]) -> Result<(), String> {
+        use Special::*;
+        let count = if matches!(self, MulHi | NextAfter | Polygamma | Zeta) { 2 } else { 1 };
+        if shapes.len() != count {
+            return Err(format!("it takes {}", if count == 1 { "one operand" } else { "two operands" }));
+        }
+        let element = shapes[0].element;
+        if shapes.iter().any(|shape| shape.element != element || shape.dims != shapes[0].dims) {
+            return Err("its operands must have one shape".into());
+        }
+        let (is_legal, expected) = match self {
+            Atan | Conj => (element.real().is_float(), "floats or complex numbers"),
+            MulHi => (element.is_integer(), "integers"),
+            Square => (element != ElementType::Pred, "numbers"),
+            _ => (element.is_float(), "floats"),
+        };
+        if is_legal { Ok(()) } else { Err(format!("it takes {expected}, not {element}")) }
+    }
+
+    /// A function of one operand ignores `y`.
+    fn apply<'f>(self, x: Term<'f>, y: Term<'f>) -> Term<'f> {
+        let element = x.element();
+        let wide = |x: Term<'f>| x.convert(working_type(element));
+        match self {
+            Self::Atan if element.is_complex() => {
+                // atan(z) = -i atanh(i z)
+                let (re, im) = parts(x);
+                let (re, im) = parts(complex(-im, re).unary(UnaryOp::Atanh));
+                complex(im, -re)
+            }
+            Self::Atan => x.binary(BinaryOp::Atan2, 1.0),
+            Self::Conj if element.is_complex() => {
+                let (re, im) = parts(x);
+                complex(re, -im)
+            }
+            Self::Conj => x,
+            Self::Square if element.is_complex() => {
+                let (re, im) = parts(x);
+                // One factor is zero here, and the other may overflow.
+                let cancels = abs(re).eq(abs(im)) & re.unary(UnaryOp::IsFinite);
+                complex((!cancels).select((re - im) * (re + im), 0.0), re * im * 2.0)
+            }
+            Self::Square => x * x,
+            Self::IsInf => abs(wide(x)).eq(f64::INFINITY),
+            Self::IsNegInf => wide(x).eq(f64::NEG_INFINITY),
+            Self::IsPosInf => wide(x).eq(f64::INFINITY),
+            Self::MulHi => bits::mul_high(x, y),
+            Self::NextAfter => bits::next_after(x, y),
+            Self::BesselI1e => bessel::i1e(wide(x)).convert(element),
+            Self::Lgamma => gamma::lgamma(wide(x)).convert(element),
+            Self::Digamma => gamma::digamma(wide(x)).convert(element),
+            Self::Polygamma => zeta::polygamma(wide(x), wide(y)).convert(element),
+            Self::Zeta => zeta::zeta(wide(x), wide(y)).convert(element),
+        }
+    }
+}
+
+fn parts(z: Term) -> (Term, Term) {
+    (z.unary(UnaryOp::Real), z.unary(UnaryOp::Imag))
+}
+
+fn complex<'f>(re: Term<'f>, im: Term<'f>) -> Term<'f> {
+    re.apply(Op::Complex, &[im])
+}
+
+fn abs(x: Term) -> Term {
+    x.unary(UnaryOp::Abs)
 }
