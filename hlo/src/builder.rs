@@ -57,6 +57,11 @@ impl Builder {
         id
     }
 
+    /// The number of instructions so far.
+    pub(crate) fn size(&self) -> usize {
+        self.instructions.len()
+    }
+
     /// Ends the computation, which returns `root`.
     pub fn finish(self, root: Id) -> Result<Arc<Computation>> {
         self.checked(root)?;

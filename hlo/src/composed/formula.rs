@@ -4,13 +4,17 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 use std::{mem, ops};
 
+use rustc_hash::FxHashMap;
+
 use crate::op::{BinaryOp, Direction, SliceRange, UnaryOp};
-use crate::{ArrayShape, Builder, Computation, Dims, ElementType, Error, Id, Literal, Op, Result, Shape};
+use crate::{ArrayShape, Builder, Computation, Dims, ElementType, Error, Id, Literal, Location, Op, Result, Shape};
 
 /// A builder that [`Term`]s add to. It keeps the first error, which [`compose`] returns.
 pub(crate) struct Formula {
     builder: RefCell<Builder>,
     error: OnceCell<Error>,
+    /// What [`filled`](Self::filled) has made, by shape and the bits of the value.
+    numbers: RefCell<FxHashMap<(ArrayShape, u64), Id>>,
 }
 
 /// An instruction of a [`Formula`].
@@ -22,13 +26,31 @@ pub(crate) struct Term<'f> {
 
 /// Adds to `builder` what `write` makes.
 pub(crate) fn compose<T>(builder: &mut Builder, write: impl FnOnce(&Formula) -> T) -> Result<T> {
-    let formula = Formula { builder: RefCell::new(mem::replace(builder, Builder::new(""))), error: OnceCell::new() };
+    let formula = Formula::new(mem::replace(builder, Builder::new("")));
     let written = write(&formula);
     *builder = formula.builder.into_inner();
     formula.error.into_inner().map_or(Ok(written), Err)
 }
 
 impl Formula {
+    fn new(builder: Builder) -> Self {
+        Self { builder: RefCell::new(builder), error: OnceCell::new(), numbers: RefCell::default() }
+    }
+
+    /// Gives this location to the instructions added from now on.
+    pub fn locate(&self, location: &Location) {
+        self.builder.borrow_mut().location = location.clone();
+    }
+
+    /// The number of instructions.
+    pub fn size(&self) -> usize {
+        self.builder.borrow().size()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.error.get().is_some()
+    }
+
     pub fn term(&self, id: Id) -> Term<'_> {
         Term { formula: self, id }
     }
@@ -37,9 +59,19 @@ impl Formula {
     pub fn add<'f>(&'f self, op: Op, operands: &[Term<'f>]) -> Term<'f> {
         let ids: smallvec::SmallVec<[Id; 4]> = operands.iter().map(|operand| operand.id).collect();
         let added = self.builder.borrow_mut().add(op, &ids);
+        self.term_or(added, operands.first().copied())
+    }
+
+    /// Adds the next parameter.
+    pub fn parameter(&self, shape: impl Into<Shape>) -> Term<'_> {
+        let added = self.builder.borrow_mut().parameter(shape);
+        self.term_or(added, None)
+    }
+
+    fn term_or<'f>(&'f self, added: Result<Id>, stand_in: Option<Term<'f>>) -> Term<'f> {
         added.map(|id| self.term(id)).unwrap_or_else(|error| {
             self.error.get_or_init(|| error);
-            operands.first().copied().unwrap_or_else(|| self.constant(Literal::scalar(false)))
+            stand_in.unwrap_or_else(|| self.constant(Literal::scalar(false)))
         })
     }
 
@@ -49,9 +81,12 @@ impl Formula {
 
     /// An array that repeats the element nearest to `value`.
     pub fn filled(&self, element: ElementType, dims: &[usize], value: f64) -> Term<'_> {
-        let number = Literal::scalar(value);
-        let rounded = crate::evaluate_op(&Op::Convert(element), &ArrayShape::scalar(element), &[number]);
-        self.constant(rounded.expect("a number converts to every type")).broadcast(dims, &[])
+        let mut numbers = self.numbers.borrow_mut();
+        self.term(*numbers.entry((ArrayShape::new(element, dims), value.to_bits())).or_insert_with(|| {
+            let number = Literal::scalar(value);
+            let rounded = crate::evaluate_op(&Op::Convert(element), &ArrayShape::scalar(element), &[number]);
+            self.constant(rounded.expect("a number converts to every type")).broadcast(dims, &[]).id
+        }))
     }
 
     pub fn iota(&self, element: ElementType, dims: &[usize], dimension: usize) -> Term<'_> {
@@ -67,9 +102,8 @@ impl Formula {
     ) -> Arc<Computation> {
         let mut builder = Builder::new(name);
         builder.location = self.builder.borrow().location.clone();
-        let inner = Formula { builder: RefCell::new(builder), error: OnceCell::new() };
-        let parameter = |(number, shape)| inner.add(Op::Parameter { number, shape }, &[]);
-        let root = body(&inner, &parameters.into_iter().enumerate().map(parameter).collect::<Vec<_>>()).id;
+        let inner = Formula::new(builder);
+        let root = body(&inner, &parameters.into_iter().map(|shape| inner.parameter(shape)).collect::<Vec<_>>()).id;
         if let Some(error) = inner.error.into_inner() {
             self.error.get_or_init(|| error);
         }
@@ -199,6 +233,16 @@ impl<'f> Term<'f> {
     /// A part of a tuple.
     pub fn part(self, index: usize) -> Self {
         self.apply(Op::GetTupleElement(index), &[])
+    }
+
+    /// The parts of a tuple, or else this term alone.
+    pub fn unbundle(self) -> Vec<Self> {
+        let shape = self.formula.builder.borrow()[self.id].shape.clone();
+        if let Shape::Tuple(parts) = shape {
+            (0..parts.len()).map(|index| self.part(index)).collect()
+        } else {
+            vec![self]
+        }
     }
 }
 

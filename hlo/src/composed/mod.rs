@@ -2,6 +2,7 @@
 //!
 //! Each function checks its operands, and refuses wrong ones with [`Error::InvalidOp`](crate::Error::InvalidOp).
 
+mod floats;
 mod formula;
 mod layers;
 mod special;

@@ -1,26 +1,39 @@
 //! Inlines calls, takes tuples apart and drops tokens, so that only arrays pass between instructions.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::rewrite::{Ids, Memo, rewrite_scalar_callees, with_operands};
-use crate::op::CustomCall;
-use crate::{Builder, Computation, Error, Id, Instruction, Op, Result, Shape};
+use crate::op::{Communication, CustomCall};
+use crate::{Builder, Computation, Error, Id, Instruction, Location, Op, Result, Shape};
 
 /// The most instructions that a program may have, with every callee counted at each place that calls it. This bounds
 /// the work of all later passes, which specialise loops and branches to their place.
 const MAX_INSTRUCTIONS: usize = 2_000_000;
 
 pub(super) fn flatten(entry: &Computation) -> Result<Arc<Computation>> {
-    if expanded_size(entry, &mut FxHashMap::default()) > MAX_INSTRUCTIONS {
-        return Err(Error::Unsupported {
-            what: format!("program of more than {MAX_INSTRUCTIONS} instructions once its calls are inlined"),
-            location: entry[entry.root()].location.clone(),
-        });
-    }
+    let size = expanded_size(entry, &mut FxHashMap::default());
+    Size::default().add(size, "calls are inlined", &entry[entry.root()].location)?;
     flatten_computation(entry, Root::Tuple, &mut Memo::default())
+}
+
+/// The instructions that a pass has made, in all computations.
+#[derive(Default)]
+pub(super) struct Size(Cell<usize>);
+
+impl Size {
+    /// Refuses a program that `growth` has made too large.
+    pub fn add(&self, instructions: usize, growth: &str, location: &Location) -> Result<()> {
+        self.0.set(self.0.get() + instructions);
+        if self.0.get() <= MAX_INSTRUCTIONS {
+            return Ok(());
+        }
+        let what = format!("program of more than {MAX_INSTRUCTIONS} instructions once its {growth}");
+        Err(Error::Unsupported { what, location: location.clone() })
+    }
 }
 
 fn expanded_size(computation: &Computation, sizes: &mut FxHashMap<*const Computation, usize>) -> usize {
@@ -137,6 +150,11 @@ impl Flattener<'_> {
                 // The token was what kept such a call alive and in its place.
                 let has_effects = call.has_effects || holds_token(&call.result);
                 *call = Arc::new(CustomCall { has_effects, result: flat.shape.clone(), ..CustomCall::clone(call) });
+            }
+            Op::Communicate(exchange) if exchange.combiner().is_none() => {
+                if let Communication::Recv(_, data) | Communication::Infeed(data) = Arc::make_mut(exchange) {
+                    *data = flat.shape.clone();
+                }
             }
             op => rewrite_scalar_callees(op, self.memo, |callee, memo| flatten_computation(callee, Root::Bare, memo))?,
         }

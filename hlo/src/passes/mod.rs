@@ -5,11 +5,17 @@
 //! - There is no `call`, token or `after-all`, and no dead instruction. Effects happen in the order listed.
 //! - Every parameter is an array. A `tuple` is only ever a flat root, and the root of the entry, of a loop body and of
 //!   a branch is one. Other tuple-shaped results are read only by `get-tuple-element`, at most once for each index.
-//! - Only parameters, constants, roots and host calls hold or read an empty array.
-//! - There is no `select-and-scatter`, and no `bitcast-convert` between widths.
+//! - An exchange takes and gives arrays alone, and has no combiner.
+//! - Only parameters, constants, roots, host calls and exchanges hold or read an empty array.
+//! - There is no `select-and-scatter`, `reduce-precision`, `rng-bit-generator`, `complex`, `real` or `imag`. An `fft`,
+//!   `cholesky` or `triangular-solve` is one that the target [claims](Target::claims).
+//! - Only the entry's parameters and root, host calls, exchanges, claimed ops and empty constants have complex types. A
+//!   `bitcast-convert` between `c64[...]` and `f32[...,2]`, or `c128` and `f64`, joins them to the rest, and only
+//!   renames memory. There is no other `bitcast-convert` between widths.
 //! - A convolution has no padding, base dilation or reversal. The operands of a dot or convolution have the type of its
-//!   result, or are `f16` or `bf16` with an `f32` result.
-//! - `sort` and `topk` see no packed type, and a sort that orders by keys has the form that [`sort_key_count`] knows.
+//!   result, or are `f16` or `bf16` with an `f32` result. Neither is a float of under 16 bits.
+//! - `sort` and `topk` see no packed type, and `topk` no float that lacks infinities. A sort that orders by keys has
+//!   the form that [`sort_key_count`] knows.
 //! - A `broadcast` keeps the order of its operand's dimensions, none of which has size 1.
 
 mod expand;
@@ -26,6 +32,7 @@ mod tests;
 use std::sync::Arc;
 
 pub use fusion::{Reduction, Scan, UNROLLED_TERMS};
+pub(crate) use simplify::is_foldable;
 pub use simplify::right_identity;
 pub use sort_order::sort_key_count;
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::op::Communication;
 use crate::{Computation, Id, Instruction, Op, Result};
 
 /// A short list of instructions.
@@ -86,6 +87,12 @@ pub(super) fn rewrite_scalar_callees(
         | Op::ReduceWindow { combiner: callee, .. }
         | Op::Sort { comparator: callee, .. } => replace(callee),
         Op::SelectAndScatter { select, scatter, .. } => replace(select).and_then(|()| replace(scatter)),
+        Op::Communicate(exchange) if exchange.combiner().is_some() => match Arc::make_mut(exchange) {
+            Communication::AllReduce { combiner, .. }
+            | Communication::ReduceScatter { combiner, .. }
+            | Communication::CollectiveReduce { combiner, .. } => replace(combiner),
+            _ => Ok(()),
+        },
         _ => Ok(()),
     }
 }

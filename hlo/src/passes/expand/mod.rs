@@ -1,26 +1,29 @@
 //! Rewrites what backends do not know into the core op set, in a flattened computation and all its callees.
 //!
-//! A program that needs none of this is read once, and returned as it is.
+//! Complex numbers come last, since the other expansions may use them. A program that needs none of this is only read.
 
 mod collectives;
+mod complex;
 mod fft;
+mod precision;
 mod random;
+mod select_and_scatter;
 mod triangular;
 
 use std::sync::Arc;
 
 use super::Target;
-use super::flatten::flatten;
+use super::flatten::{Size, flatten};
 use super::rewrite::{Memo, Renaming, any_instruction, rewrite_callees};
 use crate::composed::{Formula, Term, compose};
 use crate::{Builder, Computation, Instruction, Op, Result};
 
 pub(super) fn expand(entry: &Arc<Computation>, target: &Target) -> Result<Arc<Computation>> {
     if !any_instruction(entry, &|computation, instruction| is_expanded(computation, instruction, target)) {
-        return Ok(entry.clone());
+        return complex::expand(entry);
     }
     // An expansion may use calls and tuples.
-    flatten(&*expand_within(entry, target, &mut Memo::default())?)
+    complex::expand(&flatten(&*expand_within(entry, target, &Size::default(), &mut Memo::default())?)?)
 }
 
 fn is_expanded(computation: &Computation, Instruction { op, operands, .. }: &Instruction, target: &Target) -> bool {
@@ -30,17 +33,17 @@ fn is_expanded(computation: &Computation, Instruction { op, operands, .. }: &Ins
             // Simplification removes an op on empty arrays.
             shapes.iter().all(|shape| shape.elements() > 0) && !(target.claims)(op, &shapes)
         }
-        Op::RandomBits { .. } | Op::Communicate(_) => true,
+        Op::RandomBits { .. } | Op::Communicate(_) | Op::ReducePrecision { .. } | Op::SelectAndScatter { .. } => true,
         _ => false,
     }
 }
 
-fn expand_within(computation: &Computation, target: &Target, memo: &mut Memo) -> Result<Arc<Computation>> {
+fn expand_within(computation: &Computation, target: &Target, size: &Size, memo: &mut Memo) -> Result<Arc<Computation>> {
     let (mut builder, mut renaming) = (Builder::new(computation.name()), Renaming::new(computation));
     for (id, instruction) in computation.iter() {
         let mut copy = renaming.copy(instruction);
-        rewrite_callees(&mut copy.op, memo, |callee, memo| expand_within(callee, target, memo))?;
-        let mut expanded = None;
+        rewrite_callees(&mut copy.op, memo, |callee, memo| expand_within(callee, target, size, memo))?;
+        let (before, mut expanded) = (builder.size(), None);
         if is_expanded(computation, instruction, target) {
             builder.location = copy.location.clone();
             expanded = compose(&mut builder, |formula| {
@@ -49,6 +52,7 @@ fn expand_within(computation: &Computation, target: &Target, memo: &mut Memo) ->
             })?;
         }
         renaming.set(id, expanded.unwrap_or_else(|| builder.push(copy)));
+        size.add(builder.size() - before, "ops are expanded", &instruction.location)?;
     }
     builder.finish(renaming[computation.root()])
 }
@@ -63,6 +67,12 @@ fn expansion<'f>(formula: &'f Formula, op: &Op, operands: &[Term<'f>]) -> Option
             Some(formula.add(Op::Tuple, &random::bits(operands[0], *algorithm, shape)))
         }
         Op::Communicate(exchange) => collectives::expand(formula, exchange, operands),
+        Op::ReducePrecision { exponent_bits, mantissa_bits } => {
+            Some(precision::reduce(operands[0], *exponent_bits, *mantissa_bits))
+        }
+        Op::SelectAndScatter { window, select, scatter } => {
+            Some(select_and_scatter::expand([operands[0], operands[1], operands[2]], window, select, scatter))
+        }
         _ => None,
     }
 }

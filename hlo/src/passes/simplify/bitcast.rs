@@ -1,19 +1,30 @@
-//! Expands a `bitcast-convert` between widths into shifts.
+//! Expands a `bitcast-convert` between real widths into shifts.
 
 use super::constants::{integer_like, number};
 use super::{Rewritten, Simplifier};
 use crate::op::BinaryOp;
-use crate::{ElementType, Id, Result};
+use crate::{ElementType, Id, Instruction, Op, Result};
 
 impl Simplifier<'_> {
     pub(super) fn expand_bitcast(&mut self, x: Id, to: ElementType) -> Rewritten {
         let from = self.element(x);
+        if from.is_complex() || to.is_complex() {
+            return self.rename_complex(x, to).map(Some);
+        }
         if from.bits() == to.bits() {
             return Ok(None);
         }
         let (bits, word) = (self.bitcast(x, integer_like(from, false))?, integer_like(to, false));
         let words = if from.bits() > to.bits() { self.split_words(bits, word)? } else { self.join_words(bits, word)? };
         self.bitcast(words, to).map(Some)
+    }
+
+    /// Between a complex array and its pairs of reals. No other rule sees this, so none makes a complex op or constant.
+    fn rename_complex(&mut self, x: Id, to: ElementType) -> Result<Id> {
+        match &self.builder[x] {
+            Instruction { op: Op::Bitcast(_), operands, .. } if self.element(operands[0]) == to => Ok(operands[0]),
+            _ => self.add_verbatim(Op::Bitcast(to), &[x]),
+        }
     }
 
     fn split_words(&mut self, x: Id, narrow: ElementType) -> Result<Id> {

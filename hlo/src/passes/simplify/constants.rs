@@ -1,40 +1,45 @@
 //! The scalars that rules look for and make.
 
-use half::{bf16, f16};
-
 use crate::op::BinaryOp;
-use crate::{ElementKind, ElementType, Literal};
+use crate::{ElementKind, ElementType, Literal, NonFinite};
 
-/// `value` as a scalar of a type that holds it exactly. A negative integer wraps.
+/// `value` as a scalar of a real type. A float rounds, and a negative integer wraps.
 pub(super) fn number(element: ElementType, value: f64) -> Literal {
     Literal::scalar_from_bits(element, number_bits(element, value))
 }
 
 fn number_bits(element: ElementType, value: f64) -> u64 {
-    match element {
-        ElementType::F16 => f16::from_f64(value).to_bits().into(),
-        ElementType::BF16 => bf16::from_f64(value).to_bits().into(),
-        ElementType::F32 => (value as f32).to_bits().into(),
-        ElementType::F64 => value.to_bits(),
-        _ => value as i128 as u64 & all_ones(element),
-    }
+    if element.is_float() { element.encode(value) } else { value as i128 as u64 & all_ones(element) }
 }
 
 fn all_ones(element: ElementType) -> u64 {
-    if element == ElementType::Pred { 1 } else { u64::MAX >> (64 - element.bits()) }
+    element.value_mask() as u64
+}
+
+/// Whether `element` is a float with no infinities. Its bits may not be in the order of a sign and a magnitude.
+pub(super) fn lacks_infinities(element: ElementType) -> bool {
+    element.float_format().is_some_and(|format| format.non_finite != NonFinite::Ieee)
 }
 
 /// The bits of the `y` for which `op(x, y)` is always `x`.
 pub fn right_identity(op: BinaryOp, element: ElementType) -> Option<u64> {
     use BinaryOp::*;
     let ones = all_ones(element);
+    if let (Some(format), Add | Subtract | Maximum | Minimum) = (element.float_format(), op) {
+        let greatest = format.largest() + u64::from(!lacks_infinities(element));
+        match op {
+            Minimum => return Some(greatest),
+            Maximum => return Some(if format.is_signed { greatest | format.sign_bit() } else { 0 }),
+            // The one type with no sign has no zero either.
+            _ if !format.is_signed => return None,
+            _ => {}
+        }
+    }
     Some(match (op, element.kind()) {
         // Adding +0 would turn -0 into +0.
         (Add, _) => number_bits(element, -0.0),
         (Subtract | Or | Xor | ShiftLeft | ShiftRightArithmetic | ShiftRightLogical, _) => 0,
         (Multiply | Divide | Power, _) => number_bits(element, 1.0),
-        (Maximum, ElementKind::Float) => number_bits(element, f64::NEG_INFINITY),
-        (Minimum, ElementKind::Float) => number_bits(element, f64::INFINITY),
         (Maximum, ElementKind::Signed) => ones ^ (ones >> 1),
         (Minimum, ElementKind::Signed) => ones >> 1,
         (Maximum, _) => 0,
@@ -72,6 +77,6 @@ pub(super) fn integer_like(element: ElementType, signed: bool) -> ElementType {
 }
 
 /// A signed type that can count to `size`.
-pub(super) fn index_type(size: usize) -> ElementType {
+pub(in crate::passes) fn index_type(size: usize) -> ElementType {
     if i32::try_from(size).is_ok() { ElementType::S32 } else { ElementType::S64 }
 }

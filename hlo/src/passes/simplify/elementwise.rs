@@ -2,18 +2,25 @@
 
 use smallvec::SmallVec;
 
-use super::constants::{exact_reciprocal, right_absorber, right_identity};
+use super::constants::{exact_reciprocal, number, right_absorber, right_identity};
 use super::emit::long_dimensions;
 use super::{Rewritten, Simplifier};
 use crate::op::{BinaryOp, Direction, UnaryOp};
 use crate::passes::rewrite::Ids;
-use crate::{Dims, ElementKind, ElementType, Id, Instruction, Literal, Op};
+use crate::{Dims, ElementKind, ElementType, FloatFormat, Id, Instruction, Literal, NonFinite, Op};
 
-/// A `bitcast-convert` counts, because one between widths is expanded before any rule asks.
+/// A `bitcast-convert` counts, because one between widths is dealt with before any rule asks.
 pub(super) fn is_elementwise(op: &Op) -> bool {
     matches!(
         op,
-        Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Clamp | Op::Convert(_) | Op::Bitcast(_)
+        Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Compare(_)
+            | Op::Select
+            | Op::Clamp
+            | Op::Fma
+            | Op::Convert(_)
+            | Op::Bitcast(_)
     )
 }
 
@@ -38,6 +45,8 @@ impl Simplifier<'_> {
         use UnaryOp::*;
         let Instruction { op: Op::Unary(inner), operands, .. } = &self.builder[x] else { return Ok(None) };
         match (op, inner) {
+            // With no sign, a negation is NaN.
+            _ if self.element(x).float_format().is_some_and(|format| !format.is_signed) => Ok(None),
             (Negate, Negate) | (Not, Not) => Ok(Some(operands[0])),
             (Abs, Abs | Negate) => self.unary(Abs, operands[0]).map(Some),
             _ => Ok(None),
@@ -115,7 +124,7 @@ impl Simplifier<'_> {
         let Instruction { op, operands, .. } = &self.builder[x];
         match op {
             _ if self.element(x) == element => Ok(Some(x)),
-            Op::Bitcast(_) => self.bitcast(operands[0], element).map(Some),
+            Op::Bitcast(_) if !self.element(operands[0]).is_complex() => self.bitcast(operands[0], element).map(Some),
             _ => Ok(None),
         }
     }
@@ -175,8 +184,15 @@ fn counts_to(element: ElementType, bits: usize) -> bool {
 fn holds_every(wide: ElementType, narrow: ElementType) -> bool {
     use ElementKind::*;
     match (narrow.kind(), wide.kind()) {
-        (Pred, _) => true,
-        (Float, Float) | (Signed, Signed) | (Unsigned, Signed | Unsigned) => wide.bits() > narrow.bits(),
+        (Pred, _) => number(wide, 0.0).number(0) == 0.0,
+        (Float, Float) => wide.float_format().zip(narrow.float_format()).is_some_and(|(outer, inner)| {
+            let least_step = |format: FloatFormat| format.least_exponent() - format.mantissa_bits as i32;
+            outer.non_finite == NonFinite::Ieee
+                && outer.mantissa_bits >= inner.mantissa_bits
+                && least_step(outer) <= least_step(inner)
+                && wide.decode(outer.largest()) >= narrow.decode(inner.largest())
+        }),
+        (Signed, Signed) | (Unsigned, Signed | Unsigned) => wide.bits() > narrow.bits(),
         _ => false,
     }
 }

@@ -33,7 +33,7 @@ impl Simplifier<'_> {
         let Instruction { op, operands, shape, .. } = instruction;
         match op {
             Op::Constant(_) | Op::Tuple | Op::While { .. } | Op::Conditional(_) => Ok(None),
-            Op::CustomCall(_) => {
+            Op::CustomCall(_) | Op::Communicate(_) => {
                 let call = self.intern(instruction.clone());
                 self.constant_if_empty(call).map(Some)
             }
@@ -59,7 +59,6 @@ impl Simplifier<'_> {
                 self.add(op.clone(), &pieces)?
             }
             Op::Pad(_) => self.broadcast(operands[1], &result.dims, &[])?,
-            Op::SelectAndScatter { .. } => self.broadcast(operands[2], &result.dims, &[])?,
             Op::DynamicUpdateSlice => operands[0],
             Op::Dot(_) => self.zeros(result)?,
             // An empty input has padding, which makes it whole.

@@ -9,7 +9,7 @@ use crate::{Id, Instruction, Literal, Op, Result, evaluate_op};
 const MAX_ELEMENTS: usize = 128;
 
 /// Whether the result is small, and so exactly specified that folding cannot differ from computing.
-pub(super) fn is_foldable(instruction: &Instruction) -> bool {
+pub(crate) fn is_foldable(instruction: &Instruction) -> bool {
     let Some(shape) = instruction.shape.as_array().filter(|shape| shape.elements() <= MAX_ELEMENTS) else {
         return false;
     };

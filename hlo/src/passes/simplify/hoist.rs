@@ -92,8 +92,11 @@ fn worth_hoisting(callee: &Computation, is_invariant: &[bool]) -> Vec<bool> {
             op if op.has_effects() => None,
             op => read.map(|read| {
                 let grows = size > read.max(size_of::<u64>());
-                is_worthwhile[id.index()] = is_heavy(op) || !(is_view(op) || grows);
-                if is_worthwhile[id.index()] { size } else { read.min(size) }
+                let is_kept = is_heavy(op) || !(is_view(op) || grows);
+                // A loop's state is real, so it takes the renaming that follows.
+                let is_complex = instruction.shape.as_array().is_some_and(|array| array.element.is_complex());
+                is_worthwhile[id.index()] = is_kept && !is_complex;
+                if is_kept { size } else { read.min(size) }
             }),
         });
     }
@@ -102,5 +105,6 @@ fn worth_hoisting(callee: &Computation, is_invariant: &[bool]) -> Vec<bool> {
 
 /// Whether the op does much work for each result, or reads the result of one that does.
 fn is_heavy(op: &Op) -> bool {
-    matches!(op, Op::Dot(_) | Op::Convolution(_) | Op::TopK(_) | Op::GetTupleElement(_)) || !op.callees().is_empty()
+    let is_routine = matches!(op, Op::TopK(_) | Op::Fft { .. } | Op::Cholesky { .. } | Op::TriangularSolve(_));
+    is_routine || matches!(op, Op::Dot(_) | Op::Convolution(_) | Op::GetTupleElement(_)) || !op.callees().is_empty()
 }

@@ -1,4 +1,4 @@
-//! Expansion, simplification, constant folding and CSE, in one forward walk over a flattened computation.
+//! Canonical forms, simplification, constant folding and CSE, in one forward walk over a flattened computation.
 //!
 //! Each instruction is offered to the rules as it is added, when its operands are already as simple as they get, and
 //! what a rule adds is offered in turn. So nothing repeats to a fixed point. What is left dead is pruned afterwards.
@@ -27,12 +27,13 @@ mod indexing;
 mod layout;
 mod products;
 mod reduce;
-mod select_and_scatter;
 mod slicing;
 mod sort;
 mod unroll;
 
+pub(super) use constants::index_type;
 pub use constants::right_identity;
+pub(crate) use fold::is_foldable;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -182,9 +183,6 @@ impl<'a> Simplifier<'a> {
         match op {
             Op::Bitcast(element) => self.expand_bitcast(operands[0], *element),
             Op::Broadcast { sizes, dimensions } => self.simplify_broadcast(operands[0], sizes, dimensions),
-            Op::SelectAndScatter { window, select, scatter } => self
-                .expand_select_and_scatter([operands[0], operands[1], operands[2]], window, select, scatter)
-                .map(Some),
             Op::Dot(dot) => self.expand_dot(operands, dot),
             Op::Convolution(convolution) => self.expand_convolution(operands, convolution),
             Op::Sort { dimension, comparator } => self.expand_sort(operands, *dimension, comparator),

@@ -13,7 +13,9 @@ impl Simplifier<'_> {
     }
 
     pub(super) fn expand_convolution(&mut self, operands: &[Id], convolution: &Convolution) -> Rewritten {
-        if convolution.window.iter().all(|dim| dim.padding == Padding::default() && !dim.reversed) {
+        // Padding is a true zero, which a narrow float may lack.
+        let is_plain = convolution.window.iter().all(|dim| dim.padding == Padding::default() && !dim.reversed);
+        if is_plain || is_narrow_float(self.element(operands[0])) {
             return self.convert_around_product(operands, convolution.element, |element| {
                 Op::Convolution(Arc::new(Convolution { element, ..convolution.clone() }))
             });
@@ -32,7 +34,7 @@ impl Simplifier<'_> {
         self.add(Op::Convolution(Arc::new(plain)), &[input, kernel]).map(Some)
     }
 
-    /// Leaves a product one type, or a narrow float type and its accumulator. `product` makes the op for a result type.
+    /// Leaves a product one type, or a 16-bit float type and its accumulator. `product` makes the op for a result type.
     fn convert_around_product(
         &mut self,
         operands: &[Id],
@@ -40,11 +42,12 @@ impl Simplifier<'_> {
         product: impl Fn(ElementType) -> Op,
     ) -> Rewritten {
         let from = self.element(operands[0]);
-        if from == to || accumulator(from) == to {
+        let is_read = !is_narrow_float(from);
+        if is_read && (from == to || accumulator(from) == to) {
             return Ok(None);
         }
         let within = product_type(from, to);
-        let operands = if accumulator(from) == within {
+        let operands = if is_read && accumulator(from) == within {
             operands.into()
         } else {
             self.each(operands, |this, x| this.convert(x, within))?
@@ -77,6 +80,11 @@ impl Simplifier<'_> {
         let sum = self.binary_with(BinaryOp::Add, product, 0.0)?;
         self.convert(sum, dot.element).map(Some)
     }
+}
+
+/// Whether `element` is a float that no product reads.
+fn is_narrow_float(element: ElementType) -> bool {
+    element.is_float() && element.bits() < 16
 }
 
 /// The type in which the evaluator multiplies and sums operands of `from` for a result of `to`.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::constants::integer_like;
+use super::constants::{integer_like, lacks_infinities};
 use super::emit::is_mappable;
 use super::{Rewritten, Simplifier};
 use crate::op::{BinaryOp, Direction, UnaryOp};
@@ -12,7 +12,16 @@ use crate::{Computation, ElementKind, ElementType, Id, Op, Result};
 
 /// A type of whole bytes that holds every value of `element`.
 fn unpacked(element: ElementType) -> ElementType {
-    if element.is_packed() { integer_like(ElementType::U8, element.is_signed()) } else { element }
+    match element.is_packed() {
+        true if element.is_float() => ElementType::F32,
+        true => integer_like(ElementType::U8, element.is_signed()),
+        false => element,
+    }
+}
+
+/// A type that holds every value of `element`, and whose bits show their order in the usual way.
+fn ordered(element: ElementType) -> ElementType {
+    if lacks_infinities(element) { ElementType::F32 } else { unpacked(element) }
 }
 
 fn twice<T: Copy>(items: impl IntoIterator<Item = T>) -> Vec<T> {
@@ -70,10 +79,10 @@ impl Simplifier<'_> {
 
     /// A `u32` or `u64` for each of `values`, which ascends in the order that `key` asks for.
     fn unsigned_key(&mut self, values: Id, key: &Key) -> Result<Id> {
-        let element = self.element(values);
+        let element = ordered(self.element(values));
         let unsigned = if element.bits() == 64 { ElementType::U64 } else { ElementType::U32 };
         let (signed, top) = (integer_like(unsigned, true), unsigned.bits() - 1);
-        let mut bits = values;
+        let mut bits = self.convert(values, element)?;
         if element.is_float() {
             if !key.total_order {
                 // This makes -0 equal to +0.
@@ -107,10 +116,10 @@ impl Simplifier<'_> {
 
     pub(super) fn expand_top_k(&mut self, x: Id, k: usize) -> Rewritten {
         let element = self.element(x);
-        if !element.is_packed() {
+        if ordered(element) == element {
             return Ok(None);
         }
-        let x = self.convert(x, unpacked(element))?;
+        let x = self.convert(x, ordered(element))?;
         self.convert_results(Op::TopK(k), &[x], &[element, ElementType::S32]).map(Some)
     }
 

@@ -1,9 +1,11 @@
 //! The canonical form, as a check.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
-use crate::op::Padding;
-use crate::{Computation, ElementType, Id, Instruction, Op};
+use crate::op::{Padding, UnaryOp};
+use crate::{Computation, ElementType, Id, Instruction, NonFinite, Op};
 
 /// Names the first instruction of the entry, a loop body or a branch that is out of canonical form.
 pub(super) fn check(computation: &Computation) -> Result<(), String> {
@@ -24,6 +26,13 @@ fn check_instructions(computation: &Computation) -> Result<(), String> {
         if !is_needed || is_repeated || !is_canonical(computation, id) {
             return Err(format!("{} {id} of `{}` is not canonical", op.name(), computation.name()));
         }
+        let takes_complex = |callee: &&Arc<Computation>| {
+            let mut shapes = callee.parameters().iter().chain(callee.results()).map(|&id| callee[id].array());
+            shapes.any(|array| array.element.is_complex())
+        };
+        if op.callees().iter().any(takes_complex) {
+            return Err(format!("{} {id} of `{}` passes a complex array", op.name(), computation.name()));
+        }
         match op {
             Op::While { condition, body } => check_instructions(condition).and(check(body))?,
             Op::Conditional(branches) => branches.iter().try_for_each(|branch| check(branch))?,
@@ -43,15 +52,23 @@ fn is_canonical(computation: &Computation, id: Id) -> bool {
     let (Some(inputs), Some(outputs)) = (inputs, outputs) else { return false };
     let has_product_types = || {
         let (from, to) = (inputs[0].element, outputs[0].element);
-        from == to || (matches!(from, ElementType::F16 | ElementType::BF16) && to == ElementType::F32)
+        let is_narrow = from.is_float() && from.bits() < 16;
+        (from == to && !is_narrow) || (matches!(from, ElementType::F16 | ElementType::BF16) && to == ElementType::F32)
     };
     match op {
         Op::Parameter { .. } => shape.as_array().is_some(),
         Op::Tuple => id == computation.root(),
-        Op::Constant(_) | Op::CustomCall(_) | Op::Conditional(_) => true,
-        Op::Call(_) | Op::AfterAll | Op::SelectAndScatter { .. } => false,
+        Op::Constant(literal) => !literal.shape().element.is_complex() || literal.shape().elements() == 0,
+        Op::CustomCall(_) | Op::Conditional(_) => true,
+        Op::Communicate(exchange) => exchange.combiner().is_none(),
+        Op::Call(_) | Op::AfterAll | Op::SelectAndScatter { .. } | Op::ReducePrecision { .. } => false,
+        Op::RandomBits { .. } | Op::Unary(UnaryOp::Real | UnaryOp::Imag) => false,
         _ if inputs.iter().chain(&outputs).any(|array| array.elements() == 0) => false,
+        Op::Fft { .. } | Op::Cholesky { .. } | Op::TriangularSolve(_) => true,
+        Op::Bitcast(element) if element.real() == inputs[0].element.real() => true,
+        _ if inputs.iter().chain(&outputs).any(|array| array.element.is_complex()) => false,
         Op::Bitcast(element) => element.bits() == inputs[0].element.bits(),
+        Op::TopK(_) if inputs[0].element.float_format().is_some_and(|of| of.non_finite != NonFinite::Ieee) => false,
         Op::Broadcast { dimensions, .. } => dimensions.is_sorted() && !inputs[0].dims.contains(&1),
         Op::Sort { .. } | Op::TopK(_) => inputs.iter().all(|array| !array.element.is_packed()),
         Op::Dot(_) => has_product_types(),

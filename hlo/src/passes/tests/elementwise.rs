@@ -18,8 +18,15 @@ fn check_every_type(build: impl Fn(&mut Builder, Id) -> Vec<Id>) {
         let module = Module::new(builder.finish(root).unwrap());
         let optimized = canonicalize(&module).unwrap();
         canonical::check(&optimized.entry).unwrap();
-        assert_same(&module, &optimized, &[array(&shape, values.into_iter())]);
+        assert_same(&module, &optimized, &[array(&shape, values.iter().chain(values.iter().rev()).copied())]);
     }
+}
+
+/// Adds `op`, if it takes these operands and its result is specified to the bit.
+fn add_exact(builder: &mut Builder, op: Op, operands: &[Id]) -> Option<Id> {
+    let is_formula = matches!(op, Op::Unary(UnaryOp::Abs | UnaryOp::Sign | UnaryOp::Sqrt))
+        || matches!(op, Op::Binary(BinaryOp::Divide | BinaryOp::Power | BinaryOp::Atan2));
+    (!is_formula || !builder[operands[0]].array().element.is_complex()).then(|| builder.add(op, operands).ok())?
 }
 
 #[test]
@@ -32,7 +39,7 @@ fn every_binary_op_with_every_special_constant() {
         let ops = BinaryOp::ALL.iter().map(|&op| Op::Binary(op)).chain(comparisons);
         let cases =
             ops.flat_map(|op| others.iter().flat_map(|&y| [[x, y], [y, x]]).map(move |pair| (op.clone(), pair)));
-        cases.filter_map(|(op, operands)| builder.add(op, &operands).ok()).collect()
+        cases.filter_map(|(op, operands)| add_exact(builder, op, &operands)).collect()
     });
 }
 
@@ -42,9 +49,33 @@ fn every_pair_of_unary_ops_and_conversions() {
     let conversions = ElementType::ALL.iter().flat_map(|&element| [Op::Convert(element), Op::Bitcast(element)]);
     let ops: Vec<Op> = exact.chain(conversions).collect();
     check_every_type(|builder, x| {
-        let inner: Vec<Id> = ops.iter().filter_map(|op| builder.add(op.clone(), &[x]).ok()).collect();
+        let inner: Vec<Id> = ops.iter().filter_map(|op| add_exact(builder, op.clone(), &[x])).collect();
         let cases = inner.iter().flat_map(|&y| ops.iter().map(move |op| (op.clone(), y)));
-        cases.filter_map(|(op, y)| builder.add(op, &[y]).ok()).collect()
+        cases.filter_map(|(op, y)| add_exact(builder, op, &[y])).collect()
+    });
+}
+
+#[test]
+fn every_op_of_three_operands() {
+    check_every_type(|builder, x| {
+        let shape = builder[x].array().clone();
+        let values = special_values(shape.element);
+        let turned = |by| builder.constant(array(&shape, values.iter().copied().cycle().skip(by))).unwrap();
+        let others: Vec<Id> = (0..values.len()).step_by(3).map(turned).collect();
+        let triples = others.windows(2).flat_map(|y| [[x, y[0], y[1]], [y[0], x, y[1]], [y[0], y[1], y[0]]]);
+        let cases = triples.flat_map(|operands| [(Op::Fma, operands), (Op::Clamp, operands)]);
+        cases.filter_map(|(op, operands)| add_exact(builder, op, &operands)).collect()
+    });
+}
+
+#[test]
+fn every_reduced_precision() {
+    check_every_type(|builder, x| {
+        let formats = [1, 2, 4, 5, 8, 11, u32::MAX].map(|exponent_bits| {
+            [0, 1, 3, 7, 10, 22, 23, 52, u32::MAX]
+                .map(|mantissa_bits| Op::ReducePrecision { exponent_bits, mantissa_bits })
+        });
+        formats.into_iter().flatten().filter_map(|op| add_exact(builder, op, &[x])).collect()
     });
 }
 

@@ -1,10 +1,12 @@
 //! Each test optimises a program, and checks that the result is canonical and means the same to the evaluator.
 
 mod canonical;
+mod complex;
 mod control;
 mod elementwise;
 mod expansions;
 mod movement;
+mod narrow_floats;
 mod numerical;
 mod random;
 mod reductions;
@@ -13,7 +15,6 @@ mod structure;
 use std::cell::RefCell;
 
 use fastrand::Rng;
-use half::{bf16, f16};
 
 use super::{PASSES, Target, run};
 use crate::op::CustomCall;
@@ -37,8 +38,12 @@ fn read(parameters: &str, body: &str) -> Module {
 
 /// Runs the passes that make the canonical form.
 fn canonicalize(module: &Module) -> Result<Module> {
+    canonicalize_for(&TARGET, module)
+}
+
+fn canonicalize_for(target: &Target, module: &Module) -> Result<Module> {
     let last = PASSES.iter().position(|&(name, _)| name == "prune").unwrap();
-    run(&PASSES[..=last], module, &TARGET)
+    run(&PASSES[..=last], module, target)
 }
 
 /// The optimised program, as text.
@@ -48,7 +53,11 @@ fn check(parameters: &str, body: &str) -> String {
 
 /// The optimised module, once it has been run beside the original on arguments drawn from `values`.
 fn check_module(module: &Module, values: impl Fn(ElementType) -> Vec<u64>) -> Module {
-    let optimized = canonicalize(module).unwrap_or_else(|error| panic!("{error}\n{module:#}"));
+    check_for(&TARGET, module, values)
+}
+
+fn check_for(target: &Target, module: &Module, values: impl Fn(ElementType) -> Vec<u64>) -> Module {
+    let optimized = canonicalize_for(target, module).unwrap_or_else(|error| panic!("{error}\n{module:#}"));
     if let Err(flaw) = canonical::check(&optimized.entry) {
         panic!("{flaw}\n{module:#}\n{optimized:#}");
     }
@@ -68,13 +77,25 @@ fn assert_same(module: &Module, optimized: &Module, arguments: &[Literal]) {
         let host = Host::default();
         let results = evaluate(module, arguments, &host).unwrap();
         let bits = |array: &Literal| {
-            let element = |position| (!array.number(position).is_nan()).then(|| array.bits(position));
-            (array.shape().clone(), (0..array.shape().elements()).map(element).collect::<Vec<_>>())
+            let reals = reals(array);
+            let element = |position| (!reals.number(position).is_nan()).then(|| reals.bits(position));
+            (array.shape().clone(), (0..reals.shape().elements()).map(element).collect::<Vec<_>>())
         };
         (results.iter().map(bits).collect::<Vec<_>>(), host.calls.take(), results)
     });
     assert_eq!(expected.1, found.1, "{module:#}\n{optimized:#}");
-    assert!(expected.0 == found.0, "{module:#}\n{optimized:#}\n{arguments:?}\n{:?}\n{:?}", expected.2, found.2);
+    assert_eq!(expected.0.len(), found.0.len());
+    for number in 0..expected.0.len() {
+        let is_same = expected.0[number] == found.0[number];
+        let (expected, found) = (&expected.2[number], &found.2[number]);
+        assert!(is_same, "{module:#}\n{optimized:#}\n{arguments:?}\nresult {number}\n{expected:?}\n{found:?}");
+    }
+}
+
+/// The elements of an array in a row, or the parts of each if they are complex.
+fn reals(array: &Literal) -> Literal {
+    let element = array.shape().element.real();
+    array.reinterpret(&ArrayShape::new(element, &[array.bytes().len() / element.host_bytes()]))
 }
 
 /// Records the calls with effects, and answers each with the number that have been made.
@@ -98,9 +119,10 @@ impl Outside for Host {
     }
 }
 
+/// A complex element takes two of `bits`.
 fn array(shape: &ArrayShape, bits: impl Iterator<Item = u64>) -> Literal {
-    let element = |bits: u64| bits.to_le_bytes().into_iter().take(shape.element.host_bytes());
-    let bytes: Vec<u8> = bits.take(shape.elements()).flat_map(element).collect();
+    let part = |bits: u64| bits.to_le_bytes().into_iter().take(shape.element.real().host_bytes());
+    let bytes: Vec<u8> = bits.flat_map(part).take(shape.elements() * shape.element.host_bytes()).collect();
     Literal::from_bytes(shape.clone(), &bytes).unwrap()
 }
 
@@ -108,33 +130,23 @@ fn random_array(rng: &mut Rng, shape: &ArrayShape, values: &[u64]) -> Literal {
     array(shape, std::iter::repeat_with(|| values[rng.usize(..values.len())]))
 }
 
-fn float_bits(element: ElementType, value: f64) -> u64 {
-    match element {
-        ElementType::F16 => f16::from_f64(value).to_bits().into(),
-        ElementType::BF16 => bf16::from_f64(value).to_bits().into(),
-        ElementType::F32 => (value as f32).to_bits().into(),
-        _ => value.to_bits(),
-    }
-}
-
-/// The bits of the values at which rules go wrong: NaN, infinities, zeros, subnormals and extremes, of both signs.
+/// The bits of the values at which rules go wrong: NaN, infinities, zeros, subnormals and extremes, of both signs. For
+/// a complex type, those of a part.
 fn special_values(element: ElementType) -> Vec<u64> {
-    let sign = 1u64 << (element.bits() - 1);
-    if !element.is_float() {
-        let width = element.bits() as u64;
+    let Some(format) = element.real().float_format() else {
+        let (width, sign) = (element.bits() as u64, 1u64 << (element.bits() - 1));
         return vec![0, 0, 1, 1, 2, 3, 4, width - 1, width, sign - 1, sign, sign + 1, u64::MAX - 1, u64::MAX];
-    }
-    let bits = |value| float_bits(element, value);
-    let smallest_normal = 1 << bits(1.0).trailing_zeros();
-    let largest_power = bits(f64::INFINITY) - smallest_normal;
-    let extremes = [1, smallest_normal / 2, smallest_normal, largest_power, bits(f64::INFINITY) - 1];
-    let magnitudes = [0.0, 0.1, 0.5, 1.0, 2.0, 3.0, f64::INFINITY, f64::NAN].map(bits).into_iter().chain(extremes);
-    magnitudes.flat_map(|bits| [bits, bits ^ sign]).collect()
+    };
+    let smallest_normal = 1 << format.mantissa_bits;
+    let largest_power = format.largest() & !(smallest_normal - 1);
+    let extremes = [1, smallest_normal / 2, smallest_normal, largest_power, format.largest()];
+    let magnitudes = [0.0, 0.1, 0.5, 1.0, 2.0, 3.0, f64::INFINITY, f64::NAN].map(|x| element.real().encode(x));
+    let sign = if format.is_signed { format.sign_bit() } else { 0 };
+    magnitudes.into_iter().chain(extremes).flat_map(|bits| [bits, bits ^ sign]).collect()
 }
 
 /// The bits of -1, 0 and 1, whose sums are exact in any order.
 fn small_integers(element: ElementType) -> Vec<u64> {
-    [-1, 0, 1]
-        .map(|value: i64| if element.is_float() { float_bits(element, value as f64) } else { value as u64 })
-        .into()
+    let real = element.real();
+    [-1, 0, 1].map(|value: i64| if real.is_float() { real.encode(value as f64) } else { value as u64 }).into()
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::*;
 use crate::op::*;
+use crate::passes::UNROLLED_TERMS;
 use crate::testing::{combiner, comparator};
 use crate::{Builder, Computation, Dims, Id, Op, Shape};
 
 #[test]
 fn random_programs_keep_their_meaning() {
     let mut rng = Rng::with_seed(1);
-    for _ in 0..2000 {
+    for _ in 0..3000 {
         let mut generator = Generator { rng: rng.fork(), builder: Builder::new("main"), values: Vec::new(), depth: 0 };
         let shape = ArrayShape::new(generator.element(), &generator.dims());
         let first = generator.array(&shape).unwrap();
@@ -53,7 +54,7 @@ impl Generator {
 
     fn element(&mut self) -> ElementType {
         use ElementType::*;
-        self.rng.choice([F32, F32, F16, S32, S32, U8, S4]).unwrap()
+        self.rng.choice([F32, F32, F16, S32, S32, U8, S4, C64, C64, C128, F8E4M3FNUZ, F8E8M0FNU, F4E2M1FN]).unwrap()
     }
 
     fn size(&mut self) -> usize {
@@ -125,7 +126,7 @@ impl Generator {
         let (op, others) = match self.rng.usize(..24) {
             0 | 1 => (Op::Binary(combine), vec![shape.clone()]),
             2 => (Op::Convert(self.element()), vec![]),
-            3 if !shape.element.is_float() => {
+            3 if shape.element.is_integer() => {
                 (Op::Bitcast(self.rng.choice([ElementType::U8, ElementType::S16]).unwrap()), vec![])
             }
             4 => {
@@ -183,13 +184,14 @@ impl Generator {
                     vec![self.builder[pooled].array().clone(), scalar],
                 )
             }
-            19 if rank > 0 && !shape.element.is_float() => {
+            19 if rank > 0 && shape.element.is_integer() => {
                 let other = shape.with_element(self.element());
                 let order = self.rng.choice([Direction::Lt, Direction::Gt, Direction::Le]).unwrap();
                 let comparator = comparator(order, &format!("{scalar} {scalar} {0}[] {0}[]", other.element));
                 (Op::Sort { dimension: self.rng.usize(..rank), comparator }, vec![other])
             }
-            20 if rank >= 2 => {
+            // Complex products are reordered, except in a short dot.
+            20 if rank >= 2 && !shape.element.is_complex() => {
                 let mut window = self.window(rank - 2);
                 window.iter_mut().for_each(|dim| dim.reversed = self.rng.bool());
                 let kernel: Dims =
@@ -201,7 +203,7 @@ impl Generator {
                     Convolution { window, input, kernel: layout, output, feature_groups: 1, batch_groups: 1, element };
                 (Op::Convolution(convolution.into()), vec![like(&kernel)])
             }
-            21 => {
+            21 if !shape.element.is_complex() || shape.elements() <= UNROLLED_TERMS => {
                 let order = self.shuffled(0..rank);
                 let (batch, rest) = order.split_at(self.rng.usize(..=rank));
                 let contracting = self.subset(rest.iter().copied());
