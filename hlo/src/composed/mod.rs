@@ -5,8 +5,10 @@
 mod floats;
 mod formula;
 mod layers;
+mod promotion;
 mod special;
 
 pub(crate) use formula::{Formula, Term, compose};
 pub use layers::*;
+pub(crate) use promotion::common_type;
 pub use special::*;

@@ -16,7 +16,10 @@ impl Dense {
         let ArrayShape { element, dims, .. } = values.shape().clone();
         let (bytes, size) = (values.bytes(), element.host_bytes());
         let is_uniform = !bytes.is_empty() && bytes[size..] == bytes[..bytes.len() - size];
-        Self { dims, values: if is_uniform { Literal::scalar_from_bits(element, values.bits(0)) } else { values } }
+        Self {
+            dims,
+            values: if is_uniform { Literal::scalar_from_wide_bits(element, values.wide_bits(0)) } else { values },
+        }
     }
 
     /// Reads MLIR's raw form: little-endian elements of whole bytes, or just one. Older writers pack `i1` into bits.
@@ -37,6 +40,12 @@ impl Dense {
             Literal::from_bytes(shape.clone(), bytes)
         };
         Ok(Self { dims: shape.dims.clone(), ..Self::new(values?) })
+    }
+
+    /// The elements of a constant of integers, in row-major order.
+    pub fn integers(&self) -> Option<impl Iterator<Item = i128>> {
+        let positions = (0..self.dims.iter().product()).map(|at| if self.is_splat() { 0 } else { at });
+        (!self.values.shape().element.real().is_float()).then(|| positions.map(|at| self.values.integer(at)))
     }
 
     pub fn is_splat(&self) -> bool {

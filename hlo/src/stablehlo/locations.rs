@@ -4,9 +4,6 @@ use std::sync::Arc;
 
 use crate::{Location, Position};
 
-/// The frames that a stack keeps, from the innermost. Without a bound, a chain of call sites could double at each link.
-const MAX_FRAMES: usize = 32;
-
 /// Names a location.
 #[derive(Clone, Copy)]
 pub struct LocationId(usize);
@@ -48,7 +45,7 @@ impl Node {
                 let [callee, caller] = parts.map(|part| known.get(part));
                 let stack = match (&callee.stack, &caller.stack) {
                     (Some(inner), Some(outer)) => {
-                        Some(inner.iter().chain(&**outer).take(MAX_FRAMES).cloned().collect())
+                        Some(inner.iter().chain(&**outer).take(Location::MAX_FRAMES).cloned().collect())
                     }
                     (inner, outer) => inner.as_ref().or(outer.as_ref()).cloned(),
                 };

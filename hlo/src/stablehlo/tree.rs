@@ -50,7 +50,7 @@ pub struct Program<'s> {
 pub type Value = usize;
 
 pub struct Operation<'s> {
-    pub name: &'s str,
+    pub name: Cow<'s, str>,
     pub opcode: Opcode,
     pub operands: SmallVec<[Value; 2]>,
     pub results: Range<Value>,
@@ -77,8 +77,6 @@ pub struct Place {
 }
 
 impl Place {
-    pub const START: Self = Self { line: 1, column: 1 };
-
     pub fn in_file(self, file: &Arc<str>) -> Position {
         Position { file: file.clone(), line: self.line, column: self.column }
     }

@@ -1,7 +1,7 @@
 //! XLA's HLO text syntax.
 
 mod print;
-mod spelling;
+pub(crate) mod spelling;
 
 use crate::{Module, Result};
 

@@ -188,7 +188,7 @@ fn platform_index<'s>((value, location): (Value, LocationId), index: usize, type
     let element = element.ok_or_else(|| invalid("the platform index is not an integer"))?;
     let constant = Attribute::Dense(Dense::new(Literal::scalar_from_bits(element, index as u64)));
     Ok(Operation {
-        name: "stablehlo.constant",
+        name: "stablehlo.constant".into(),
         opcode: Opcode::Constant,
         operands: Default::default(),
         results: value..value + 1,

@@ -2,159 +2,216 @@
 
 use std::sync::Arc;
 
+use smallvec::smallvec;
+
+use super::Importer;
 use super::emitter::{Emitter, Ids};
-use super::regions::Ending;
+use super::regions::{Body, Ending, Input, declared_inputs};
 use super::site::Site;
-use super::{Importer, settings};
 use crate::stablehlo::opcode::Opcode;
-use crate::{Builder, Computation, ElementType, Id, Op, Result, Shape};
+use crate::stablehlo::tree::Region;
+use crate::{Computation, ElementType, Op, Result, Shape, composed};
 
-impl<'p> Importer<'p> {
+impl Importer<'_> {
     /// Adds the instructions of any op, and returns its results.
-    pub(super) fn lower(&mut self, out: &mut Emitter<'_, 'p>, operands: Ids) -> Result<Ids> {
+    pub(super) fn lower(&mut self, out: &mut Emitter) -> Result<Ids> {
+        use Opcode::*;
         let site = out.site;
-        match site.op.opcode {
-            Opcode::Call | Opcode::Composite => {
-                let name = site.string(if site.op.opcode == Opcode::Call { "callee" } else { "decomposition" })?;
-                let callee = self.function(site, name)?;
-                out.add_variadic(Op::Call(callee), &operands)
-            }
-            Opcode::ManualComputation => {
-                let ([body], passed) = self.regions(out, [("manual", Ending::Value)])?;
-                out.add_variadic(Op::Call(body), &[&*operands, &passed].concat())
-            }
-            Opcode::While => {
-                let ([condition, body], passed) =
-                    self.regions(out, [("condition", Ending::Value), ("body", Ending::LoopState)])?;
-                let mut state = out.add_unpacked(Op::While { condition, body }, &[&*operands, &passed].concat())?;
-                state.truncate(operands.len());
-                Ok(state)
-            }
-            Opcode::If | Opcode::Case => self.conditional(out, operands),
-            Opcode::Reduce | Opcode::ReduceWindow | Opcode::Scatter => {
+        match site.opcode {
+            Call | Composite => self.call(out),
+            ManualComputation | AsyncStart => self.region_call(out),
+            While => self.while_loop(out),
+            If | Case => self.conditional(out),
+            Scan => self.scan(out),
+            Reduce | ReduceWindow | Scatter => {
                 let [combiner] = self.scalar_regions(out, ["combiner"])?;
-                out.combining_op(combiner, operands)
+                out.combining_op(combiner)
             }
-            Opcode::SelectAndScatter => {
+            SelectAndScatter => {
                 let [select, scatter] = self.scalar_regions(out, ["select", "scatter"])?;
-                out.select_and_scatter(select, scatter, operands)
+                out.select_and_scatter(select, scatter)
             }
-            Opcode::Sort => {
+            Sort | ApproxTopK => {
                 let [comparator] = self.scalar_regions(out, ["comparator"])?;
-                out.sort(comparator, operands)
+                if site.opcode == Sort { out.sort(comparator) } else { out.approximate_top_k(comparator) }
             }
-            _ => site.regions::<0>().and_then(|_| out.flat_op(operands)),
+            Map => {
+                let [function] = self.scalar_regions(out, ["function"])?;
+                if !site.dims("dimensions")?.into_iter().eq(0..out.operand(0)?.rank()) {
+                    return Err(site.malformed("dimensions", "every dimension, in order"));
+                }
+                Ok(smallvec![out.build(|builder, operands| composed::map(builder, &function, operands))?])
+            }
+            AllReduce | ReduceScatter | CollectiveReduce => {
+                let [combiner] = self.scalar_regions(out, ["combiner"])?;
+                out.folding_exchange(combiner, self.members.replicas)
+            }
+            ReplicaId | PartitionId | AllGather | AllToAll | CollectiveBroadcast | CollectivePermute
+            | CrossReplicaSum | Send | Recv | Infeed | Outfeed => {
+                site.regions::<0>().and_then(|_| out.exchange(self.members.replicas))
+            }
+            _ => site.regions::<0>().and_then(|_| out.flat_op()),
         }
     }
 
-    /// The computations of an op's regions, and the extra operands that they take.
-    fn regions<const N: usize>(
-        &mut self,
-        out: &Emitter<'_, 'p>,
-        roles: [(&str, Ending); N],
-    ) -> Result<([Arc<Computation>; N], Ids)> {
-        out.site.regions::<N>()?;
-        let (closures, passed) = self.close(out);
-        let import = |(closure, (name, ending))| self.computation(out.site, name, closure, ending);
-        let computations: Vec<_> = closures.into_iter().zip(roles).map(import).collect::<Result<_>>()?;
-        Ok((std::array::from_fn(|index| computations[index].clone()), passed))
+    /// What a region is told of the operands that its arguments stand for. Only those that `is_constant` accepts, by
+    /// position, have the same value whenever it runs.
+    fn inputs(&self, out: &mut Emitter, region: &Region, is_constant: impl Fn(usize) -> bool) -> Result<Vec<Input>> {
+        let input = |position: usize| {
+            let is_wanted = region.arguments.get(position).is_some_and(|(value, _)| self.shape_values.contains(value));
+            let id = out.operands[position];
+            let value = if is_wanted && is_constant(position) { out.scope.fold(id)? } else { None };
+            Ok(Input { shape: out.scope.builder[id].shape.clone(), value })
+        };
+        (0..out.site.op.operands.len()).map(input).collect()
     }
 
-    /// The computations of regions that run once for each element, and so take no extra operands.
-    fn scalar_regions<const N: usize>(
-        &mut self,
-        out: &Emitter<'_, 'p>,
-        names: [&str; N],
-    ) -> Result<[Arc<Computation>; N]> {
-        let (computations, passed) = self.regions(out, names.map(|name| (name, Ending::Value)))?;
-        if !passed.is_empty() {
-            let what =
-                format!("use of an outside value, other than a constant, in the region of `{}`", out.site.op.name);
-            return Err(out.site.unsupported(what));
-        }
-        Ok(computations)
-    }
-
-    fn conditional(&mut self, out: &mut Emitter<'_, 'p>, operands: Ids) -> Result<Ids> {
+    #[inline(never)]
+    fn call(&mut self, out: &mut Emitter) -> Result<Ids> {
         let site = out.site;
-        let &[mut index] = &*operands else { return Err(site.invalid("it takes one operand")) };
-        let (mut closures, passed) = self.close(out);
-        if site.op.opcode == Opcode::If {
+        let function = self.members.function(site, site.callee()?)?;
+        let [body] = function.regions()?;
+        let inputs = self.inputs(out, body, |_| true)?;
+        let callee = self.function(site, function, inputs)?;
+        let results = out.apply_variadic(Op::Call(callee.computation.clone()))?;
+        callee.with_constants(out, results)
+    }
+
+    /// An op that runs its region once, on its operands or on the values around it.
+    #[inline(never)]
+    fn region_call(&mut self, out: &mut Emitter) -> Result<Ids> {
+        let site = out.site;
+        let [region] = site.regions()?;
+        let mut inputs = self.inputs(out, region, |_| true)?;
+        if region.arguments.is_empty() {
+            inputs.clear();
+            out.operands.clear();
+        }
+        let name = if site.opcode == Opcode::AsyncStart { "async" } else { "manual" };
+        let [body] = self.regions(out, [(name, inputs, Ending::Value)])?;
+        let results = out.apply_variadic(Op::Call(body.computation.clone()))?;
+        body.with_constants(out, results)
+    }
+
+    #[inline(never)]
+    fn while_loop(&mut self, out: &mut Emitter) -> Result<Ids> {
+        let ([condition, body], initial) = (out.site.regions()?, out.operands.clone());
+        let is_unchanged = |position: usize| {
+            let next = body.operations.last().and_then(|end| end.operands.get(position));
+            body.arguments.get(position).is_some_and(|(current, _)| Some(current) == next)
+        };
+        let roles = [
+            ("condition", self.inputs(out, condition, is_unchanged)?, Ending::Value),
+            ("body", self.inputs(out, body, is_unchanged)?, Ending::LoopState),
+        ];
+        let [condition, body] = self.regions(out, roles)?.map(|body| body.computation);
+        let mut state = out.apply_unpacked(Op::While { condition, body })?;
+        state.truncate(initial.len());
+        for (position, value) in out.site.op.results.clone().enumerate().take(initial.len()) {
+            if self.shape_values.contains(&value) && is_unchanged(position) {
+                state[position] = initial[position];
+            }
+        }
+        Ok(state)
+    }
+
+    #[inline(never)]
+    fn conditional(&mut self, out: &mut Emitter) -> Result<Ids> {
+        let (site, [mut index]) = (out.site, out.exactly()?);
+        let mut order: Vec<_> = (0..site.op.regions.len()).collect();
+        if site.opcode == Opcode::If {
             site.regions::<2>()?;
-            if site.operand(0)?.element != ElementType::Pred {
+            if out.operand(0)?.element != ElementType::Pred {
                 return Err(site.invalid("its condition must be a tensor<i1>"));
             }
             index = out.convert(index, ElementType::S32)?;
-            closures.reverse();
+            order.reverse();
         }
-        let branches = closures.into_iter().map(|closure| self.computation(site, "branch", closure, Ending::Tuple));
-        let branches = branches.collect::<Result<_>>()?;
-        out.add_unpacked(Op::Conditional(branches), &[&[index], &*passed].concat())
+        // The other branches may be for other platforms, or for other shapes.
+        if let Some(known) = out.scope.fold(index)?.filter(|known| known.shape().rank() == 0)
+            && let Ok(&[chosen]) = known.as_slice::<i32>()
+            && let Some(&branch) = order.get(chosen as u32 as usize).or(order.last())
+        {
+            return self.inline(out, &site.op.regions[branch]);
+        }
+        out.operands = smallvec![index];
+        let closures = self.close(out, false)?;
+        let import = |branch: usize| self.computation(site, "branch", &closures[branch], &[], Ending::Tuple);
+        let branches = order.into_iter().map(import).map(|body| Ok(body?.computation)).collect::<Result<_>>()?;
+        out.apply_unpacked(Op::Conditional(branches))
     }
-}
 
-impl Emitter<'_, '_> {
-    /// Widens `x` to the type of a combiner's parameter, as StableHLO does within one family of types. Inference
-    /// refuses any other mismatch.
-    fn promote(&mut self, x: Id, combiner: &Computation, parameter: usize) -> Result<Id> {
-        let parameter = combiner.parameters().get(parameter).and_then(|&id| combiner[id].shape.as_array());
-        let Some((from, to)) = self.array(x).zip(parameter).map(|(from, to)| (from.element, to.element)) else {
-            return Ok(x);
+    /// `chlo.scan`. The values that its body takes from outside go along as carries.
+    #[inline(never)]
+    fn scan(&mut self, out: &mut Emitter) -> Result<Ids> {
+        let site = out.site;
+        let ([region], dimension) = (site.regions()?, site.natural("dimension")?);
+        let count = match site.dims("operandSegmentSizes")?[..] {
+            [inputs, carries] if inputs + carries == out.operands.len() => inputs,
+            _ => return Err(site.malformed("operandSegmentSizes", "the numbers of its inputs and carries")),
         };
-        let same_family = (from.is_float(), from.is_integer()) == (to.is_float(), to.is_integer());
-        if same_family && from.bits() <= to.bits() { self.convert(x, to) } else { Ok(x) }
-    }
-
-    /// A `reduce`, `reduce_window` or `scatter`: its first and last operands are arrays that the combiner meets.
-    fn combining_op(&mut self, combiner: Arc<Computation>, mut operands: Ids) -> Result<Ids> {
-        let (site, count) = (self.site, operands.len() / 2);
-        for parameter in 0..count {
-            for position in [parameter, operands.len() - count + parameter] {
-                operands[position] = self.promote(operands[position], &combiner, parameter)?;
+        let mut inputs = self.inputs(out, region, |_| false)?;
+        for Input { shape, .. } in &mut inputs[..count] {
+            match shape {
+                Shape::Array(array) if dimension < array.rank() => drop(array.dims.remove(dimension)),
+                _ => return Err(site.invalid(format!("{shape} has no dimension {dimension}"))),
             }
         }
-        let op = match site.op.opcode {
-            Opcode::Scatter => Op::Scatter { dimensions: settings::scatter(site)?, combiner },
-            Opcode::ReduceWindow => Op::ReduceWindow { window: settings::pooling_window(site)?, combiner },
-            _ => {
-                let mut dimensions = site.dims("dimensions")?;
-                dimensions.sort_unstable();
-                Op::Reduce { dimensions, combiner }
-            }
-        };
-        self.add_variadic(op, &operands)
+        let (length, is_reversed) = (site.optional("scan_dim_size", Site::natural)?, site.flag("is_reverse")?);
+        let [body] = self.regions(out, [("step", inputs, Ending::LoopState)])?;
+        let passed = out.operands.len() - site.op.operands.len();
+        let results = out.build(|builder, operands| {
+            composed::scan(
+                builder,
+                &body.computation,
+                &operands[..count],
+                &operands[count..],
+                dimension,
+                length,
+                is_reversed,
+            )
+        })?;
+        Ok(results[..results.len() - passed].into())
     }
 
-    fn select_and_scatter(
+    /// Imports an op's regions, and appends the outside values that they take to its operands.
+    fn regions<const N: usize>(
         &mut self,
-        mut select: Arc<Computation>,
-        scatter: Arc<Computation>,
-        operands: Ids,
-    ) -> Result<Ids> {
-        let site = self.site;
-        let narrow = site.operand(0)?.element;
-        let promoted: Ids = operands.iter().map(|&x| self.promote(x, &scatter, 0)).collect::<Result<_>>()?;
-        if let Some(wide) = self.array(promoted[0]).map(|x| x.element).filter(|&element| element != narrow) {
-            // HLO has one type for both computations, so `select` gets its arguments narrowed back.
-            let mut builder = Builder::new(select.name());
-            let mut inner = Emitter::new(&mut builder, site);
-            let mut argument = |number| {
-                let parameter = inner.parameter(number, Shape::array(wide, &[]))?;
-                inner.convert(parameter, narrow)
-            };
-            let arguments = [argument(0)?, argument(1)?];
-            let root = inner.add(Op::Call(select), &arguments)?;
-            select = builder.finish(root)?;
-        }
-        self.add_variadic(Op::SelectAndScatter { window: settings::pooling_window(site)?, select, scatter }, &promoted)
+        out: &mut Emitter,
+        roles: [(&str, Vec<Input>, Ending); N],
+    ) -> Result<[Body; N]> {
+        out.site.regions::<N>()?;
+        let closures = self.close(out, false)?;
+        let import = |(closure, (name, inputs, ending)): (_, (_, Vec<_>, _))| {
+            self.computation(out.site, name, closure, &inputs, ending)
+        };
+        let bodies: Vec<_> = closures.iter().zip(roles).map(import).collect::<Result<_>>()?;
+        Ok(std::array::from_fn(|index| bodies[index].clone()))
     }
 
-    fn sort(&mut self, comparator: Arc<Computation>, operands: Ids) -> Result<Ids> {
-        let site = self.site;
-        let dimension = site.optional("dimension", Site::integer)?.unwrap_or(-1);
-        let from_start = if dimension < 0 { dimension + site.operand(0)?.rank() as i64 } else { dimension };
-        let dimension =
-            from_start.try_into().map_err(|_| site.invalid(format!("there is no dimension {dimension}")))?;
-        self.add_variadic(Op::Sort { dimension, comparator }, &operands)
+    /// The computations that run once for each element, and so take no extra operands. A custom call names its own.
+    #[inline(never)]
+    fn scalar_regions<const N: usize>(&mut self, out: &mut Emitter, names: [&str; N]) -> Result<[Arc<Computation>; N]> {
+        let (site, count) = (out.site, out.operands.len());
+        let mut bodies = Vec::new();
+        if site.op.opcode == Opcode::CustomCall {
+            for name in site.symbols("called_computations", site.items("called_computations")?)? {
+                let function = self.members.function(site, name)?;
+                let [body] = function.regions()?;
+                bodies.push(self.function(site, function, declared_inputs(function, body)?)?.computation);
+            }
+            return bodies.try_into().map_err(|_| site.malformed("called_computations", "one function"));
+        }
+        let (regions, closures) = (site.regions::<N>()?, self.close(out, true)?);
+        if out.operands.len() > count {
+            let what = format!("use of an outside value, other than a constant, in the region of `{}`", site.op.name);
+            return Err(site.unsupported(what));
+        }
+        for ((closure, region), name) in closures.iter().zip(regions).zip(names) {
+            bodies.push(
+                self.computation(site, name, closure, &declared_inputs(site, region)?, Ending::Value)?.computation,
+            );
+        }
+        Ok(std::array::from_fn(|index| bodies[index].clone()))
     }
 }

@@ -1,8 +1,10 @@
 //! Adding the instructions that one op becomes.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
+use super::scope::Scope;
 use super::site::Site;
+use crate::composed::{Formula, compose};
 use crate::stablehlo::dense::Dense;
 use crate::stablehlo::types::spell_shape;
 use crate::{ArrayShape, Builder, Dims, ElementType, Error, Id, Op, Result, Shape};
@@ -10,41 +12,53 @@ use crate::{ArrayShape, Builder, Dims, ElementType, Error, Id, Op, Result, Shape
 pub type Ids = SmallVec<[Id; 4]>;
 
 /// A builder whose instructions, and errors, belong to one op.
-pub struct Emitter<'a, 'p> {
-    pub builder: &'a mut Builder,
-    pub site: Site<'p>,
+pub struct Emitter<'a> {
+    pub scope: &'a mut Scope,
+    pub site: Site<'a>,
+    /// The op's operands, as far as they have been prepared for its instruction.
+    pub operands: Ids,
 }
 
-impl<'a, 'p> Emitter<'a, 'p> {
-    pub fn new(builder: &'a mut Builder, site: Site<'p>) -> Self {
-        builder.location = site.location(site.op.location);
-        Self { builder, site }
+impl<'a> Emitter<'a> {
+    pub fn new(scope: &'a mut Scope, site: Site<'a>, operands: Ids) -> Self {
+        scope.builder.location = site.location(site.op.location);
+        Self { scope, site, operands }
     }
 
-    pub fn add(&mut self, op: Op, operands: &[Id]) -> Result<Id> {
-        self.builder.add(op, operands).map_err(|error| match error {
+    /// Lends the builder to `build`, and blames its errors on the op.
+    pub fn build<T>(&mut self, build: impl FnOnce(&mut Builder, &[Id]) -> Result<T>) -> Result<T> {
+        build(&mut self.scope.builder, &self.operands).map_err(|error| match error {
             Error::InvalidOp { reason, .. } => self.site.invalid(reason),
             other => other,
         })
     }
 
-    pub fn parameter(&mut self, number: usize, shape: Shape) -> Result<Id> {
-        self.add(Op::Parameter { number, shape }, &[])
+    pub fn compose<T>(&mut self, write: impl FnOnce(&Formula) -> T) -> Result<T> {
+        self.build(|builder, _| compose(builder, write))
     }
 
-    /// Adds an op that returns a tuple, and takes that apart.
-    pub fn add_unpacked(&mut self, op: Op, operands: &[Id]) -> Result<Ids> {
-        let tuple = self.add(op, operands)?;
-        let count = self.builder[tuple].shape.parts().len();
-        (0..count).map(|index| self.add(Op::GetTupleElement(index), &[tuple])).collect()
+    pub fn add(&mut self, op: Op, operands: &[Id]) -> Result<Id> {
+        self.build(|builder, _| builder.add(op, operands))
     }
 
-    /// Adds an op that returns one result as it is, and any other number as a tuple.
-    pub fn add_variadic(&mut self, op: Op, operands: &[Id]) -> Result<Ids> {
-        match self.site.op.results.len() {
-            1 => Ok(Ids::from_slice(&[self.add(op, operands)?])),
-            _ => self.add_unpacked(op, operands),
-        }
+    /// Applies an op that returns one result to the operands.
+    pub fn apply(&mut self, op: Op) -> Result<Ids> {
+        Ok(smallvec![self.build(|builder, operands| builder.add(op, operands))?])
+    }
+
+    /// Applies an op that returns a tuple, and takes that apart.
+    pub fn apply_unpacked(&mut self, op: Op) -> Result<Ids> {
+        let tuple = self.apply(op)?[0];
+        self.unpack(tuple)
+    }
+
+    /// Applies an op that returns one result as it is, and any other number as a tuple.
+    pub fn apply_variadic(&mut self, op: Op) -> Result<Ids> {
+        if self.site.op.results.len() == 1 { self.apply(op) } else { self.apply_unpacked(op) }
+    }
+
+    pub fn unpack(&mut self, tuple: Id) -> Result<Ids> {
+        (0..self.shape(tuple).parts().len()).map(|index| self.add(Op::GetTupleElement(index), &[tuple])).collect()
     }
 
     pub fn constant(&mut self, dense: &Dense) -> Result<Id> {
@@ -68,24 +82,51 @@ impl<'a, 'p> Emitter<'a, 'p> {
         }
     }
 
-    pub fn array(&self, x: Id) -> Option<&ArrayShape> {
-        self.builder[x].shape.as_array()
+    pub fn shape(&self, x: Id) -> &Shape {
+        &self.scope.builder[x].shape
     }
 
-    /// Checks that the op's declared results are those that inference gave.
+    pub fn array(&self, x: Id) -> Option<&ArrayShape> {
+        self.shape(x).as_array()
+    }
+
+    /// The shape of an operand that must be an array of known sizes.
+    pub fn operand(&self, index: usize) -> Result<&ArrayShape> {
+        match self.operands.get(index).and_then(|&x| self.array(x)) {
+            Some(array) if array.bounded == 0 => Ok(array),
+            Some(array) => Err(self.site.unsupported(format!("`{}` of the bounded {array}", self.site.op.name))),
+            None => Err(self.site.invalid(format!("it needs a tensor as operand {index}"))),
+        }
+    }
+
+    /// The operands, which must be `N` arrays.
+    pub fn exactly<const N: usize>(&self) -> Result<[Id; N]> {
+        let count = self.operands.len();
+        let operands = self.operands[..].try_into();
+        let operands = operands.map_err(|_| self.site.invalid(format!("it cannot take {count} operands")))?;
+        (0..N).try_for_each(|index| self.operand(index).map(drop)).map(|()| operands)
+    }
+
+    /// The dimension of the first operand that an attribute counts from either end.
+    pub fn dimension(&self, number: i64) -> Result<usize> {
+        let rank = self.operand(0)?.rank();
+        let from_start = usize::try_from(if number < 0 { number + rank as i64 } else { number });
+        from_start
+            .ok()
+            .filter(|&dim| dim < rank)
+            .ok_or_else(|| self.site.invalid(format!("there is no dimension {number}")))
+    }
+
+    /// Checks that the op's declared results admit those that inference gave.
     pub fn check_results(&self, results: &[Id]) -> Result<()> {
-        let declared = self.site.op.results.clone();
+        let (types, declared) = (&self.site.program.types, self.site.op.results.clone());
         if declared.len() != results.len() {
-            return Err(self.site.invalid(format!(
-                "its number of results is {}, but it declares {}",
-                results.len(),
-                declared.len()
-            )));
+            let reason = format!("its number of results is {}, but it declares {}", results.len(), declared.len());
+            return Err(self.site.invalid(reason));
         }
         for (value, &id) in declared.zip(results) {
-            let (declared, inferred) = (self.site.shape(value)?, &self.builder[id].shape);
-            if declared != inferred {
-                let [declared, inferred] = [declared, inferred].map(spell_shape);
+            if !types.admits(types.of(value), self.shape(id)) {
+                let (inferred, declared) = (spell_shape(self.shape(id)), types.spell([types.of(value)]));
                 return Err(self.site.invalid(format!("it gives {inferred}, but declares {declared}")));
             }
         }

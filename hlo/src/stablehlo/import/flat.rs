@@ -1,117 +1,147 @@
 //! Ops that call no computation.
 
-use std::sync::Arc;
-
 use smallvec::smallvec;
 
 use super::emitter::{Emitter, Ids};
-use super::settings;
-use super::site::Site;
-use crate::op::{BinaryOp, CustomCall, UnaryOp};
+use super::settings::{self, named};
+use crate::composed::{self, BatchNorm, Distribution};
+use crate::op::FftKind;
 use crate::stablehlo::dense::Dense;
 use crate::stablehlo::opcode::Opcode;
 use crate::stablehlo::tree::Attribute;
-use crate::{ElementType, Error, Id, Literal, Op, Result, Shape};
+use crate::{ArrayShape, Error, Id, Literal, Op, Result};
 
-/// Custom calls that only say where a value lives, or how it is laid out.
-const ANNOTATIONS: [&[u8]; 6] = [
-    b"Sharding",
-    b"SPMDFullToShardShape",
-    b"SPMDShardToFullShape",
-    b"xla.sdy.FuncResultSharding",
-    b"LayoutConstraint",
-    b"annotate_device_placement",
-];
-
-impl Emitter<'_, '_> {
+impl Emitter<'_> {
     /// Kept out of line so that its locals are not on the stack at each level of calls.
     #[inline(never)]
-    pub fn flat_op(&mut self, mut operands: Ids) -> Result<Ids> {
+    pub fn flat_op(&mut self) -> Result<Ids> {
         let site = self.site;
-        let op = match site.op.opcode {
+        let op = match site.opcode {
             Opcode::Unary(op) => Op::Unary(op),
             Opcode::Binary(op) => Op::Binary(op),
-            Opcode::Square if operands.len() == 1 => {
-                operands.push(operands[0]);
-                Op::Binary(BinaryOp::Multiply)
-            }
-            Opcode::Compare => Op::Compare(settings::comparison(site)?),
-            Opcode::Select => {
-                let sizes = &site.operand(1)?.dims;
-                operands[0] = self.spread_scalar(operands[0], sizes)?;
-                Op::Select
-            }
-            Opcode::Clamp => {
-                let sizes = &site.operand(1)?.dims;
-                for bound in &mut operands {
-                    *bound = self.spread_scalar(*bound, sizes)?;
-                }
-                Op::Clamp
-            }
-            Opcode::Convert => Op::Convert(site.result()?.element),
-            Opcode::BitcastConvert => Op::Bitcast(site.result()?.element),
+            Opcode::Fma => Op::Fma,
+            Opcode::Complex => Op::Complex,
+            Opcode::Compare => Op::Compare(settings::comparison(site, self.operand(0)?.element)?),
+            Opcode::Select => self.spread_scalars(1).map(|()| Op::Select)?,
+            Opcode::Clamp => self.spread_scalars(3).map(|()| Op::Clamp)?,
+            Opcode::ReducePrecision => settings::reduce_precision(site)?,
+            Opcode::Convert => Op::Convert(site.result(0)?.expressed()),
 
-            Opcode::Constant if operands.is_empty() => return Ok(smallvec![self.constant_op()?]),
-            Opcode::GetDimensionSize if operands.len() == 1 => {
-                let size = site.operand(0)?.dims.get(site.natural("dimension")?).and_then(|&size| size.try_into().ok());
+            Opcode::GetDimensionSize => {
+                self.exactly::<1>()?;
+                let size = self.operand(0)?.dims.get(site.natural("dimension")?).and_then(|&size| size.try_into().ok());
                 let size: i32 = size.ok_or_else(|| site.malformed("dimension", "one whose size fits in i32"))?;
-                operands.clear();
+                self.operands.clear();
                 Op::Constant(Literal::scalar(size))
             }
-            Opcode::Iota => Op::Iota { shape: site.result()?.clone(), dimension: site.natural("iota_dimension")? },
+            Opcode::SetDimensionSize => {
+                return Err(site.unsupported(format!("op `{}` (sizes must be known before a run)", site.op.name)));
+            }
+            Opcode::Iota => {
+                let shape = ArrayShape::new(site.result(0)?.expressed(), &site.result_dims(0)?);
+                Op::Iota { shape, dimension: site.natural("iota_dimension")? }
+            }
 
             Opcode::Broadcast => {
                 let mut sizes = site.dims("broadcast_sizes")?;
                 let added = sizes.len();
-                sizes.extend_from_slice(&site.operand(0)?.dims);
+                sizes.extend_from_slice(&self.operand(0)?.dims);
                 Op::Broadcast { dimensions: (added..sizes.len()).collect(), sizes }
             }
             Opcode::BroadcastInDim => {
-                Op::Broadcast { sizes: site.result()?.dims.clone(), dimensions: site.dims("broadcast_dimensions")? }
+                Op::Broadcast { sizes: site.result_dims(0)?, dimensions: site.dims("broadcast_dimensions")? }
             }
-            Opcode::Reshape => Op::Reshape(site.result()?.dims.clone()),
+            Opcode::Reshape => Op::Reshape(site.result_dims(0)?),
             Opcode::Transpose => Op::Transpose(site.dims("permutation")?),
             Opcode::Reverse => Op::Reverse(site.dims("dimensions")?),
-            Opcode::Slice => Op::Slice(settings::slice(site)?),
+            Opcode::Slice => Op::Slice(settings::slice(site, self.operand(0)?.rank())?),
             Opcode::Concatenate => Op::Concatenate(site.natural("dimension")?),
-            Opcode::Pad => Op::Pad(settings::padding(site)?),
+            Opcode::Pad => Op::Pad(settings::padding(site, self.operand(0)?.rank())?),
             Opcode::DynamicSlice => Op::DynamicSlice(site.dims("slice_sizes")?),
             Opcode::DynamicUpdateSlice => Op::DynamicUpdateSlice,
             Opcode::Gather => {
                 Op::Gather { dimensions: settings::gather(site)?, slice_sizes: site.dims("slice_sizes")? }
             }
+            Opcode::TorchIndexSelect => self.index_select()?,
 
-            Opcode::Dot => return self.product(Op::Dot(settings::dot(site)?), operands),
-            Opcode::DotGeneral => return self.product(Op::Dot(settings::dot_general(site)?), operands),
-            Opcode::Convolution => return self.product(Op::Convolution(settings::convolution(site)?), operands),
-            Opcode::TopK => return self.add_unpacked(Op::TopK(site.natural("k")?), &operands),
+            Opcode::Fft => {
+                let kind = site.choice("fft_type", named(FftKind::ALL, FftKind::name))?;
+                Op::Fft { kind, lengths: site.dims("fft_length")? }
+            }
+            Opcode::Cholesky => Op::Cholesky { lower: site.flag("lower")? },
+            Opcode::TriangularSolve => Op::TriangularSolve(settings::triangular_solve(site)?),
 
             Opcode::Tuple => Op::Tuple,
             Opcode::GetTupleElement => Op::GetTupleElement(site.natural("index")?),
             Opcode::AfterAll => Op::AfterAll,
-            Opcode::CustomCall => return self.custom_call(operands),
-            Opcode::OptimizationBarrier | Opcode::Sharding => return Ok(operands),
-            Opcode::ShardingGroup => return Ok(Ids::new()),
-
-            Opcode::Square | Opcode::Constant | Opcode::GetDimensionSize => {
-                return Err(site.invalid(format!("it cannot take {} operands", operands.len())));
-            }
-            _ => return Err(site.invalid("it cannot stand here")),
+            _ => return self.compound_op(),
         };
-        Ok(smallvec![self.add(op, &operands)?])
+        self.apply(op)
     }
 
-    fn constant_op(&mut self) -> Result<Id> {
+    /// The ops that are not one instruction with one result.
+    fn compound_op(&mut self) -> Result<Ids> {
         let site = self.site;
-        match site.required("value")? {
-            Attribute::Dense(dense) => self.constant(dense),
-            Attribute::Resource(name) => {
-                let Some(bytes) = site.program.resources.get(name) else {
-                    return Err(
-                        site.invalid("its value was elided when the program was printed, so it is not in this file")
-                    );
-                };
-                let dense = Dense::from_bytes(site.result()?, bytes).map_err(|error| match error {
+        let result = match site.opcode {
+            Opcode::Constant => self.exactly().and_then(|[]| self.value(site.result(0)?.shape().as_ref()))?,
+            Opcode::ConstantLike => self.constant_like()?,
+            Opcode::Special(function) => self.build(|builder, x| composed::special(builder, function, x))?,
+            Opcode::BitcastConvert => self.bitcast()?,
+            Opcode::Dot | Opcode::DotGeneral | Opcode::RaggedDot | Opcode::Convolution => self.product()?,
+            Opcode::Einsum => self.einsum()?,
+            Opcode::Rng => {
+                let cases = [("UNIFORM", Distribution::Uniform), ("NORMAL", Distribution::Normal)];
+                let (distribution, bounds) = (site.choice("rng_distribution", cases)?, self.exactly()?);
+                self.build(|builder, _| composed::rng(builder, distribution, bounds, &site.result_dims(0)?))?
+            }
+            Opcode::RngBitGenerator => {
+                let shape = ArrayShape::new(site.result(1)?.element, &site.result_dims(1)?);
+                return self.apply_unpacked(Op::RandomBits { algorithm: settings::random_algorithm(site)?, shape });
+            }
+            Opcode::BatchNormInference => return self.batch_norm(BatchNorm::Inference),
+            Opcode::BatchNormTraining => return self.batch_norm(BatchNorm::Training),
+            Opcode::BatchNormGrad => return self.batch_norm(BatchNorm::Gradient),
+            Opcode::Broadcasting => return self.broadcasting_op(),
+            Opcode::TopK => return self.top_k(),
+            Opcode::RealDynamicSlice => return self.moving_slice(),
+
+            Opcode::CustomCall => return self.custom_call(),
+            Opcode::ShapeAssertion => return self.shape_assertion(),
+            Opcode::ExpectEq | Opcode::ExpectAlmostEq | Opcode::ExpectClose => return self.expectation(),
+            Opcode::RunParallel => return self.run_parallel(),
+
+            Opcode::OptimizationBarrier | Opcode::Sharding | Opcode::Cast | Opcode::Requantize => {
+                return Ok(self.operands.clone());
+            }
+            Opcode::AsyncDone if self.operands.len() == 1 && site.op.results.len() > 1 => {
+                return self.unpack(self.operands[0]);
+            }
+            Opcode::AsyncDone => return Ok(self.operands.clone()),
+            Opcode::ShardingGroup => return Ok(Ids::new()),
+            _ => return Err(site.invalid("it cannot stand here")),
+        };
+        Ok(smallvec![result])
+    }
+
+    /// Gives the scalars among the first `count` operands the sizes of the second.
+    fn spread_scalars(&mut self, count: usize) -> Result<()> {
+        let sizes = self.operand(1)?.dims.clone();
+        for position in 0..count.min(self.operands.len()) {
+            self.operands[position] = self.spread_scalar(self.operands[position], &sizes)?;
+        }
+        Ok(())
+    }
+
+    /// The constant in the attribute `value`. One that is kept as a resource is read as an array of this shape.
+    pub fn value(&mut self, shape: Option<&ArrayShape>) -> Result<Id> {
+        let site = self.site;
+        match (site.required("value")?, shape) {
+            (Attribute::Dense(dense), _) => self.constant(dense),
+            (Attribute::Resource(name), Some(shape)) => {
+                let elided =
+                    || site.invalid("its value was elided when the program was printed, so it is not in this file");
+                let bytes = site.program.resources.get(name).ok_or_else(elided)?;
+                let dense = Dense::from_bytes(shape, bytes).map_err(|error| match error {
                     Error::InvalidArgument(reason) => site.invalid(reason),
                     other => other,
                 });
@@ -121,53 +151,19 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Adds a dot or a convolution, whose two sides StableHLO lets differ in type.
-    fn product(&mut self, op: Op, mut operands: Ids) -> Result<Ids> {
-        let (lhs, rhs) = (self.site.operand(0)?.element, self.site.operand(1)?.element);
-        if lhs != rhs {
-            let common = common_type([lhs, rhs, self.site.result()?.element]);
-            for side in &mut operands {
-                *side = self.convert(*side, common)?;
-            }
-        }
-        Ok(smallvec![self.add(op, &operands)?])
-    }
-
-    fn custom_call(&mut self, operands: Ids) -> Result<Ids> {
-        let site = self.site;
-        let op = match site.string("call_target_name")? {
-            target if ANNOTATIONS.contains(&target) => return Ok(operands),
-            // How exports spell the ops that StableHLO lacked when they were made.
-            b"mhlo.erf" => Op::Unary(UnaryOp::Erf),
-            b"mhlo.tan" => Op::Unary(UnaryOp::Tan),
-            b"mhlo.topk" => {
-                let settings = site.within("mhlo.attributes", site.required("mhlo.attributes")?)?;
-                if settings.has("largest") && !settings.flag("largest")? {
-                    return Err(site.unsupported("`mhlo.topk` of the smallest values".into()));
-                }
-                Op::TopK(settings.natural("k")?)
-            }
-            target => {
-                let mut results =
-                    site.op.results.clone().map(|value| site.shape(value).cloned()).collect::<Result<Vec<_>>>()?;
-                let config_name =
-                    if site.has("mhlo.backend_config") { "mhlo.backend_config" } else { "backend_config" };
-                Op::CustomCall(Arc::new(CustomCall {
-                    target: String::from_utf8_lossy(target).into_owned(),
-                    config: site.optional(config_name, Site::string)?.unwrap_or_default().to_vec(),
-                    has_effects: site.flag("has_side_effect")?,
-                    result: if results.len() == 1 { results.remove(0) } else { Shape::tuple(results) },
-                }))
-            }
+    fn constant_like(&mut self) -> Result<Id> {
+        self.exactly::<1>()?;
+        let values = match self.site.required("value")? {
+            &Attribute::Integer(value, element) => Literal::scalar_from_bits(element, value as u64),
+            &Attribute::Float(value, element) => Literal::scalar_from_bits(element, element.encode(value)),
+            Attribute::Dense(dense) if dense.dims.is_empty() => dense.values.clone(),
+            _ => return Err(self.site.malformed("value", "a number")),
         };
-        self.add_variadic(op, &operands)
+        self.constant(&Dense { dims: self.operand(0)?.dims.clone(), values })
     }
-}
 
-/// The widest of the types, with floats above integers. Neither 16-bit float holds the other, so `f32` holds both.
-fn common_type(types: [ElementType; 3]) -> ElementType {
-    let has_both_halves = types.contains(&ElementType::F16) && types.contains(&ElementType::BF16);
-    let least = if has_both_halves { ElementType::F32 } else { types[0] };
-    let width = |ty: &ElementType| (ty.is_float(), *ty != ElementType::Pred, ty.bits());
-    types.into_iter().fold(least, |widest, ty| std::cmp::max_by_key(widest, ty, width))
+    fn batch_norm(&mut self, kind: BatchNorm) -> Result<Ids> {
+        let (epsilon, feature) = (self.site.float("epsilon")?, self.site.natural("feature_index")?);
+        self.build(|builder, operands| composed::batch_norm(builder, kind, epsilon, feature, operands)).map(Ids::from)
+    }
 }

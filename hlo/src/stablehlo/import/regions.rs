@@ -1,25 +1,61 @@
 //! Regions, as computations. A region may use values from outside it, and a computation may not.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::Importer;
 use super::emitter::{Emitter, Ids};
+use super::scope::Scope;
 use super::site::Site;
 use crate::stablehlo::dense::Dense;
 use crate::stablehlo::opcode::Opcode;
 use crate::stablehlo::tree::{Operation, Region, Value};
-use crate::{Builder, Computation, Id, Location, Op, Result};
+use crate::stablehlo::types::spell_shape;
+use crate::{Builder, Computation, Id, Literal, Location, Op, Result, Shape};
 
-type Values = IndexSet<Value, FxBuildHasher>;
+type Values = IndexMap<Value, Id, FxBuildHasher>;
+
+/// What is known of an argument of a region.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Input {
+    pub shape: Shape,
+    /// Its value, if it is a constant that shapes depend on.
+    pub value: Option<Literal>,
+}
+
+/// The arguments of a region, as their types describe them.
+pub fn declared_inputs(site: Site, region: &Region) -> Result<Vec<Input>> {
+    region.arguments.iter().map(|&(value, _)| Ok(Input { shape: site.shape(value)?.clone(), value: None })).collect()
+}
+
+/// An imported region.
+#[derive(Clone)]
+pub struct Body {
+    pub computation: Arc<Computation>,
+    /// The results that are constants and that shapes depend on, by position.
+    constants: Vec<(usize, Literal)>,
+}
+
+impl Body {
+    /// The results of a call of it, with its constants made again where they can be folded.
+    pub fn with_constants(self, out: &mut Emitter, mut results: Ids) -> Result<Ids> {
+        for (position, value) in self.constants {
+            if let Some(result) = results.get_mut(position).filter(|id| out.array(**id) == Some(value.shape())) {
+                *result = out.add(Op::Constant(value), &[])?;
+            }
+        }
+        Ok(results)
+    }
+}
 
 /// A region, with what stands for the outside values that it uses.
 pub struct Closure<'p> {
     region: &'p Region<'p>,
     /// Values that become parameters, after the region's own.
-    passed: Arc<[Value]>,
+    passed: Rc<[(Value, Shape)]>,
     /// Values that are made again inside, where passes can see them.
     constants: Vec<(Value, Dense, Location)>,
 }
@@ -37,14 +73,14 @@ pub enum Ending {
 impl<'p> Closure<'p> {
     /// The closure of a function, which has no value around it.
     pub fn isolated(region: &'p Region<'p>) -> Self {
-        Self { region, passed: Arc::default(), constants: Vec::new() }
+        Self { region, passed: Rc::default(), constants: Vec::new() }
     }
 }
 
-/// The values of a region that is not yet imported have no ids, so those that have one are from outside.
+/// The values of a region that is not being imported have no ids, so those that have one are from outside.
 fn find_outside_values(region: &Region, ids: &[Option<Id>], found: &mut Values) {
     for op in &region.operations {
-        found.extend(op.operands.iter().filter(|&&value| ids[value].is_some()));
+        found.extend(op.operands.iter().filter_map(|&value| Some((value, ids[value]?))));
         op.regions.iter().for_each(|inner| find_outside_values(inner, ids, found));
     }
 }
@@ -60,92 +96,153 @@ fn constant_value(builder: &Builder, id: Id) -> Option<Dense> {
     Some(Dense { dims: instruction.array().dims.clone(), values: values.clone() })
 }
 
-impl<'p> Importer<'p> {
-    /// The closures of an op's regions, and the instructions to pass to every one of them.
-    pub(super) fn close(&self, out: &Emitter<'_, 'p>) -> (Vec<Closure<'p>>, Ids) {
+impl Importer<'_> {
+    /// The closures of an op's regions. The instructions to pass to every one of them are appended to its operands. An
+    /// outside value is folded instead if shapes depend on it, or if `folds_all`.
+    pub(super) fn close<'a>(&self, out: &mut Emitter<'a>, folds_all: bool) -> Result<Vec<Closure<'a>>> {
         let (mut closures, mut passed) = (Vec::new(), Values::default());
         for region in &out.site.op.regions {
             let (mut outside, mut constants) = (Values::default(), Vec::new());
             find_outside_values(region, &self.ids, &mut outside);
-            for (value, id) in outside.into_iter().filter_map(|value| Some((value, self.ids[value]?))) {
-                match constant_value(out.builder, id) {
-                    Some(dense) => constants.push((value, dense, out.builder[id].location.clone())),
-                    None => drop(passed.insert(value)),
+            for (value, id) in outside {
+                let mut constant = constant_value(&out.scope.builder, id);
+                if constant.is_none() && (folds_all || self.shape_values.contains(&value)) {
+                    constant = out.scope.fold(id)?.map(Dense::new);
+                }
+                match constant {
+                    Some(dense) => constants.push((value, dense, out.scope.builder[id].location.clone())),
+                    None => drop(passed.insert(value, id)),
                 }
             }
             closures.push((region, constants));
         }
-        let passed: Arc<[Value]> = passed.into_iter().collect();
-        let closures =
-            closures.into_iter().map(|(region, constants)| Closure { region, passed: passed.clone(), constants });
-        (closures.collect(), passed.iter().filter_map(|&value| self.ids[value]).collect())
+        out.operands.extend(passed.values().copied());
+        let passed: Rc<[_]> = passed.into_iter().map(|(value, id)| (value, out.shape(id).clone())).collect();
+        Ok(closures
+            .into_iter()
+            .map(|(region, constants)| Closure { region, passed: passed.clone(), constants })
+            .collect())
     }
 
     /// Imports a region of the op at `site`.
     pub(super) fn computation(
         &mut self,
-        site: Site<'p>,
+        site: Site,
         name: &str,
-        closure: Closure<'p>,
+        closure: &Closure,
+        inputs: &[Input],
         ending: Ending,
-    ) -> Result<Arc<Computation>> {
-        if self.depth == Computation::MAX_DEPTH {
-            return Err(site.invalid(format!("calls and regions are nested more than {} deep", Computation::MAX_DEPTH)));
+    ) -> Result<Body> {
+        let mut scope = Scope::new(name);
+        let shadowed = self.bind(Emitter::new(&mut scope, site, Ids::new()), closure, inputs)?;
+        let (end, mut results) = self.operations(&mut scope, site, closure.region)?;
+        let mut constants = Vec::new();
+        for (position, (value, &id)) in end.op.operands.iter().zip(&results).enumerate() {
+            if self.shape_values.contains(value) {
+                constants.extend(scope.fold(id)?.map(|value| (position, value)));
+            }
         }
-        let (end, body) = match closure.region.operations.split_last() {
-            Some((end, body)) if end.opcode == Opcode::Return => (Site::new(self.program, end), body),
-            _ => return Err(site.invalid("a region of it does not end with a return")),
-        };
-        let mut builder = Builder::new(name);
-        let shadowed = self.bind(Emitter::new(&mut builder, site), &closure)?;
-        self.depth += 1;
-        for op in body {
-            self.operation(&mut builder, op)?;
-        }
-        self.depth -= 1;
-
-        let mut results = self.ids_of(end, &end.op.operands)?;
         if let Ending::LoopState = ending {
-            results.extend(self.ids_of(end, &closure.passed)?);
+            results.extend(closure.passed.iter().filter_map(|&(value, _)| self.ids[value]));
         }
         let root = match (ending, &*results) {
             (Ending::Value, &[only]) => only,
-            _ => Emitter::new(&mut builder, end).add(Op::Tuple, &results)?,
+            _ => Emitter::new(&mut scope, end, results).apply(Op::Tuple)?[0],
         };
         for (value, id) in shadowed {
             self.ids[value] = id;
         }
-        builder.finish(root)
+        Ok(Body { computation: scope.builder.finish(root)?, constants })
+    }
+
+    /// Imports a region without arguments in place of its op.
+    pub(super) fn inline(&mut self, out: &mut Emitter, region: &Region) -> Result<Ids> {
+        if !region.arguments.is_empty() {
+            return Err(out.site.invalid("a region of it must take no arguments"));
+        }
+        let location = out.scope.builder.location.clone();
+        let (_, results) = self.operations(out.scope, out.site, region)?;
+        out.scope.builder.location = location;
+        Ok(results)
+    }
+
+    /// Imports the ops of a region, and gives its `return` and what that returns.
+    fn operations<'a>(&mut self, scope: &mut Scope, site: Site<'a>, region: &'a Region<'a>) -> Result<(Site<'a>, Ids)> {
+        if self.depth == Computation::MAX_DEPTH {
+            return Err(site.invalid(format!("calls and regions are nested more than {} deep", Computation::MAX_DEPTH)));
+        }
+        let (end, body) = match region.operations.split_last() {
+            Some((end, body)) if end.opcode == Opcode::Return => (Site::new(site.program, end), body),
+            _ => return Err(site.invalid("a region of it does not end with a return")),
+        };
+        self.depth += 1;
+        for op in body {
+            self.operation(scope, op)?;
+        }
+        self.depth -= 1;
+        let results = self.operands(end)?;
+        body.iter().for_each(|op| self.ids[op.results.clone()].fill(None));
+        Ok((end, results))
     }
 
     /// Starts a computation with its parameters and constants, and returns the ids that their values had before.
-    fn bind(&mut self, mut out: Emitter<'_, 'p>, closure: &Closure) -> Result<Vec<(Value, Option<Id>)>> {
-        let (site, mut shadowed) = (out.site, Vec::new());
-        let passed = closure.passed.iter().map(|&value| (value, site.op.location));
-        for (number, (value, location)) in closure.region.arguments.iter().copied().chain(passed).enumerate() {
-            out.builder.location = site.location(location);
-            shadowed.push((value, self.ids[value].replace(out.parameter(number, site.shape(value)?.clone())?)));
+    #[inline(never)]
+    fn bind(&mut self, mut out: Emitter, closure: &Closure, inputs: &[Input]) -> Result<Vec<(Value, Option<Id>)>> {
+        let (site, arguments, mut shadowed) = (out.site, &closure.region.arguments, Vec::new());
+        if arguments.len() != inputs.len() {
+            return Err(site.invalid(format!(
+                "a region of it takes {} arguments, not {}",
+                arguments.len(),
+                inputs.len()
+            )));
+        }
+        let (types, hoisted) = (&site.program.types, site.arguments_with("jax.const"));
+        for (number, (&(value, location), input)) in arguments.iter().zip(inputs).enumerate() {
+            site.check_type(value)?;
+            if !types.admits(types.of(value), &input.shape) {
+                let (taken, given) = (types.spell([types.of(value)]), spell_shape(&input.shape));
+                return Err(
+                    site.invalid(format!("a region of it takes {taken} as argument {number}, but is given {given}"))
+                );
+            }
+            out.scope.builder.location = site.location(location);
+            if hoisted.binary_search(&number).is_ok() {
+                out.scope.builder.location.name = Some("jax.const".into());
+            }
+            let parameter = out.add(Op::Parameter { number, shape: input.shape.clone() }, &[])?;
+            let id = input.value.clone().map_or(Ok(parameter), |value| out.add(Op::Constant(value), &[]))?;
+            shadowed.push((value, self.ids[value].replace(id)));
+        }
+        out.scope.builder.location = site.location(site.op.location);
+        for (number, (value, shape)) in (inputs.len()..).zip(&*closure.passed) {
+            let parameter = out.add(Op::Parameter { number, shape: shape.clone() }, &[])?;
+            shadowed.push((*value, self.ids[*value].replace(parameter)));
         }
         for (value, dense, location) in &closure.constants {
-            out.builder.location = location.clone();
+            out.scope.builder.location = location.clone();
             shadowed.push((*value, self.ids[*value].replace(out.constant(dense)?)));
         }
         Ok(shadowed)
     }
 
-    fn ids_of(&self, site: Site, values: &[Value]) -> Result<Ids> {
+    fn operands(&self, site: Site) -> Result<Ids> {
         let undefined = || site.invalid("it uses a value that is not defined in its function");
-        values.iter().map(|&value| self.ids[value].ok_or_else(undefined)).collect()
+        site.op.operands.iter().map(|&value| self.ids[value].ok_or_else(undefined)).collect()
     }
 
-    fn operation(&mut self, builder: &mut Builder, op: &'p Operation<'p>) -> Result<()> {
-        let site = Site::new(self.program, op);
+    fn operation(&mut self, scope: &mut Scope, op: &Operation) -> Result<()> {
+        let site = Site::new(self.members.program, op);
         if op.opcode == Opcode::Unknown {
             return Err(site.unsupported_op());
         }
-        op.results.clone().try_for_each(|value| site.shape(value).map(drop))?;
-        let mut out = Emitter::new(builder, site);
-        let results = self.lower(&mut out, self.ids_of(site, &op.operands)?)?;
+        self.count_op(site)?;
+        op.results.clone().try_for_each(|value| site.check_type(value))?;
+        let mut out = Emitter::new(scope, site.meaning()?, self.operands(site)?);
+        let settled = out.settle()?;
+        let mut out = Emitter { site: out.site.with_shapes(&settled.attributes, &settled.result_sizes), ..out };
+        out.dequantize_operands()?;
+        let results = self.lower(&mut out)?;
+        let results = out.quantize_results(results)?;
         out.check_results(&results)?;
         for (value, id) in op.results.clone().zip(results) {
             self.ids[value] = Some(id);

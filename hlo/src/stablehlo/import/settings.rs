@@ -5,12 +5,13 @@ use std::sync::Arc;
 use smallvec::smallvec;
 
 use super::site::Site;
+use crate::composed::RaggedDot;
 use crate::op::{
-    Comparison, Convolution, ConvolutionLayout, Direction, Dot, IndexingDimensions, Padding, SliceRange,
-    WindowDimension,
+    Comparison, Convolution, ConvolutionLayout, Direction, Dot, IndexingDimensions, Padding, RandomAlgorithm,
+    SliceRange, Transposition, TriangularSolve, WindowDimension,
 };
 use crate::stablehlo::tree::Integers;
-use crate::{Dims, ElementKind, Result};
+use crate::{Dims, ElementKind, ElementType, Op, Result};
 
 /// A list that must have `count` items.
 fn counted<T, L: AsRef<[T]>>(site: Site, name: &str, count: usize, list: L) -> Result<L> {
@@ -25,15 +26,19 @@ fn list_or(site: Site, name: &str, count: usize, default: usize) -> Result<Dims>
     counted(site, name, count, site.optional(name, Site::dims)?.unwrap_or_else(|| smallvec![default; count]))
 }
 
-pub fn comparison(site: Site) -> Result<Comparison> {
-    let name = site.string("comparison_direction")?;
-    let direction = Direction::ALL.iter().find(|direction| direction.name().as_bytes() == name);
-    let &direction = direction.ok_or_else(|| site.malformed("comparison_direction", "EQ, NE, LT, LE, GT or GE"))?;
-    let element = site.operand(0)?.element;
+/// The cases of an enum whose names in HLO are those in StableHLO.
+pub fn named<T: Copy>(all: &[T], name: fn(T) -> &'static str) -> impl Iterator<Item = (&'static str, T)> + Clone {
+    all.iter().map(move |&case| (name(case), case))
+}
+
+pub fn comparison(site: Site, element: ElementType) -> Result<Comparison> {
+    let direction = site.choice("comparison_direction", named(Direction::ALL, Direction::name))?;
+    let is_quantized = site.op.operands.first().and_then(|&x| site.tensor(x)).is_some_and(|x| x.quantization.is_some());
     let total_order = match (site.optional("compare_type", Site::string)?, element.kind()) {
+        _ if is_quantized => false,
         (Some(b"TOTALORDER"), _) => element.is_float(),
         (None | Some(b"NOTYPE"), _)
-        | (Some(b"FLOAT"), ElementKind::Float)
+        | (Some(b"FLOAT"), ElementKind::Float | ElementKind::Complex)
         | (Some(b"SIGNED"), ElementKind::Signed)
         | (Some(b"UNSIGNED"), ElementKind::Unsigned | ElementKind::Pred) => false,
         (Some(other), _) => {
@@ -45,15 +50,13 @@ pub fn comparison(site: Site) -> Result<Comparison> {
     Ok(Comparison { direction, total_order })
 }
 
-pub fn slice(site: Site) -> Result<Vec<SliceRange>> {
-    let rank = site.operand(0)?.rank();
+pub fn slice(site: Site, rank: usize) -> Result<Vec<SliceRange>> {
     let list = |name| counted(site, name, rank, site.dims(name)?);
     let (starts, limits, strides) = (list("start_indices")?, list("limit_indices")?, list("strides")?);
     Ok((0..rank).map(|dim| SliceRange { start: starts[dim], limit: limits[dim], stride: strides[dim] }).collect())
 }
 
-pub fn padding(site: Site) -> Result<Vec<Padding>> {
-    let rank = site.operand(0)?.rank();
+pub fn padding(site: Site, rank: usize) -> Result<Vec<Padding>> {
     let edges = |name| counted(site, name, rank, site.integers(name)?);
     let (low, high) = (edges("edge_padding_low")?, edges("edge_padding_high")?);
     let interior = counted(site, "interior_padding", rank, site.dims("interior_padding")?)?;
@@ -85,7 +88,7 @@ fn window(site: Site, sizes: &[usize], base_name: &str, dilation_name: &str) -> 
     (0..rank).map(dimension).collect()
 }
 
-pub fn convolution(site: Site) -> Result<Arc<Convolution>> {
+pub fn convolution(site: Site, kernel_dims: &[usize], element: ElementType) -> Result<Arc<Convolution>> {
     const FIELDS: [[&str; 3]; 3] = [
         ["input_batch_dimension", "input_feature_dimension", "input_spatial_dimensions"],
         ["kernel_output_feature_dimension", "kernel_input_feature_dimension", "kernel_spatial_dimensions"],
@@ -97,7 +100,6 @@ pub fn convolution(site: Site) -> Result<Arc<Convolution>> {
         Ok(ConvolutionLayout { batch, feature, spatial: fields.dims_or_empty(spatial)? })
     });
     let (input, kernel, output) = (input?, kernel?, output?);
-    let kernel_dims = &site.operand(1)?.dims;
     let sizes: Option<Dims> = kernel.spatial.iter().map(|&dim| kernel_dims.get(dim).copied()).collect();
     let sizes = sizes.ok_or_else(|| site.invalid("the kernel has fewer dimensions than `dimension_numbers` names"))?;
     Ok(Arc::new(Convolution {
@@ -107,28 +109,61 @@ pub fn convolution(site: Site) -> Result<Arc<Convolution>> {
         output,
         feature_groups: site.natural("feature_group_count")?,
         batch_groups: site.natural("batch_group_count")?,
-        element: site.result()?.element,
+        element,
     }))
 }
 
 /// A product of vectors or matrices.
-pub fn dot(site: Site) -> Result<Arc<Dot>> {
-    let (last @ 1..=2, 1..=2) = (site.operand(0)?.rank(), site.operand(1)?.rank()) else {
+pub fn dot(site: Site, ranks: [usize; 2], element: ElementType) -> Result<Dot> {
+    let [last @ 1..=2, 1..=2] = ranks else {
         return Err(site.invalid("it takes only vectors and matrices"));
     };
     let contracting = [smallvec![last - 1], smallvec![0]];
-    Ok(Arc::new(Dot { batch: Default::default(), contracting, element: site.result()?.element }))
+    Ok(Dot { batch: Default::default(), contracting, element })
 }
 
-pub fn dot_general(site: Site) -> Result<Arc<Dot>> {
-    const FIELDS: [[&str; 2]; 2] = [
-        ["lhs_batching_dimensions", "rhs_batching_dimensions"],
-        ["lhs_contracting_dimensions", "rhs_contracting_dimensions"],
-    ];
-    let fields = site.fields("dot_dimension_numbers", FIELDS.as_flattened())?;
-    let [batch, contracting] =
-        FIELDS.map(|[lhs, rhs]| -> Result<_> { Ok([fields.dims_or_empty(lhs)?, fields.dims_or_empty(rhs)?]) });
-    Ok(Arc::new(Dot { batch: batch?, contracting: contracting?, element: site.result()?.element }))
+/// The fields of a ragged product, whose first four are those of any product.
+const DOT_FIELDS: [&str; 6] = [
+    "lhs_batching_dimensions",
+    "rhs_batching_dimensions",
+    "lhs_contracting_dimensions",
+    "rhs_contracting_dimensions",
+    "lhs_ragged_dimensions",
+    "rhs_group_dimensions",
+];
+
+fn dot_dimensions(fields: Site, element: ElementType) -> Result<RaggedDot> {
+    let list = |index: usize| fields.dims_or_empty(DOT_FIELDS[index]);
+    let dot = Dot { batch: [list(0)?, list(1)?], contracting: [list(2)?, list(3)?], element };
+    Ok(RaggedDot { dot, lhs_ragged: list(4)?, rhs_group: list(5)? })
+}
+
+pub fn dot_general(site: Site, element: ElementType) -> Result<Dot> {
+    Ok(dot_dimensions(site.fields("dot_dimension_numbers", &DOT_FIELDS[..4])?, element)?.dot)
+}
+
+pub fn ragged_dot(site: Site, element: ElementType) -> Result<RaggedDot> {
+    dot_dimensions(site.fields("ragged_dot_dimension_numbers", &DOT_FIELDS)?, element)
+}
+
+pub fn triangular_solve(site: Site) -> Result<TriangularSolve> {
+    let flag = |name| site.integer(name).map(|value| value != 0);
+    Ok(TriangularSolve {
+        left_side: flag("left_side")?,
+        lower: flag("lower")?,
+        unit_diagonal: flag("unit_diagonal")?,
+        transposition: site.choice("transpose_a", named(Transposition::ALL, Transposition::name))?,
+    })
+}
+
+pub fn reduce_precision(site: Site) -> Result<Op> {
+    let width = |name| site.natural(name).map(|bits| u32::try_from(bits).unwrap_or(u32::MAX));
+    Ok(Op::ReducePrecision { exponent_bits: width("exponent_bits")?, mantissa_bits: width("mantissa_bits")? })
+}
+
+pub fn random_algorithm(site: Site) -> Result<RandomAlgorithm> {
+    use RandomAlgorithm::*;
+    site.choice("rng_algorithm", [("DEFAULT", Default), ("THREE_FRY", ThreeFry), ("PHILOX", Philox)])
 }
 
 pub fn gather(site: Site) -> Result<Arc<IndexingDimensions>> {

@@ -5,19 +5,34 @@ use std::iter;
 use crate::stablehlo::locations::LocationId;
 use crate::stablehlo::opcode::Opcode;
 use crate::stablehlo::tree::{Attribute, Entry, Integers, Operation, Program, Region, Value};
+use crate::stablehlo::types::Tensor;
 use crate::{ArrayShape, Dims, Error, Location, Result, Shape};
 
 #[derive(Clone, Copy)]
 pub struct Site<'p> {
     pub program: &'p Program<'p>,
     pub op: &'p Operation<'p>,
+    /// What the op is imported as, which may not be what its name says.
+    pub opcode: Opcode,
     /// The op's attributes, or the fields of one of them.
     entries: &'p [Entry<'p>],
+    /// The values of its shape operands, as the attributes of its static form. They hide any of the same name.
+    settled: &'p [Entry<'p>],
+    /// The sizes of its last results, where shape operands gave them.
+    result_sizes: &'p [Dims],
 }
 
 impl<'p> Site<'p> {
     pub fn new(program: &'p Program<'p>, op: &'p Operation<'p>) -> Self {
-        Self { program, op, entries: &op.attributes }
+        Self { program, op, opcode: op.opcode, entries: &op.attributes, settled: &[], result_sizes: &[] }
+    }
+
+    pub fn as_op(self, opcode: Opcode) -> Self {
+        Self { opcode, ..self }
+    }
+
+    pub fn with_shapes(self, settled: &'p [Entry<'p>], result_sizes: &'p [Dims]) -> Self {
+        Self { settled, result_sizes, ..self }
     }
 
     /// A location of the op or of one of its arguments. If that names no file, the op's place stands in.
@@ -41,7 +56,7 @@ impl<'p> Site<'p> {
     #[cold]
     pub fn invalid(self, reason: impl Into<String>) -> Error {
         Error::InvalidOp {
-            op: Opcode::lookup(self.op.name).1,
+            op: Opcode::lookup(&self.op.name).1,
             operands: self.spell(self.op.operands.iter().copied()),
             location: self.error_location(),
             reason: reason.into(),
@@ -65,28 +80,49 @@ impl<'p> Site<'p> {
         self.unsupported(format!("op `{}` : ({operands}) -> {results}", self.op.name))
     }
 
-    /// The declared shape of a value.
-    pub fn shape(self, value: Value) -> Result<&'p Shape> {
+    /// Refuses a value of a type that HLO lacks.
+    pub fn check_type(self, value: Value) -> Result<()> {
         let types = &self.program.types;
-        let is_quantized = types.tensor(types.of(value)).is_some_and(|tensor| tensor.quantization.is_some());
-        let unsupported =
-            || self.unsupported(format!("type `{}` in `{}`", self.spell(iter::once(value)), self.op.name));
-        types.shape(types.of(value)).filter(|_| !is_quantized).ok_or_else(unsupported)
+        let refuse = |other| Err(self.unsupported(format!("type `{}` in `{}`", types.spell([other]), self.op.name)));
+        types.other_within(types.of(value)).map_or(Ok(()), refuse)
     }
 
-    /// The declared shape of an operand that must be an array.
-    pub fn operand(self, index: usize) -> Result<&'p ArrayShape> {
-        self.array("operand", index, self.op.operands.get(index).copied())
+    /// The declared shape of a value, which must leave no size open.
+    pub fn shape(self, value: Value) -> Result<&'p Shape> {
+        self.check_type(value)?;
+        let open = || self.invalid(format!("nothing settles the sizes of {}", self.spell(iter::once(value))));
+        self.program.types.shape(self.program.types.of(value)).ok_or_else(open)
     }
 
-    /// The declared shape of the first result, which must be an array.
-    pub fn result(self) -> Result<&'p ArrayShape> {
-        self.array("result", 0, self.op.results.clone().next())
+    /// The declared type of a value, if it is a tensor.
+    pub fn tensor(self, value: Value) -> Option<&'p Tensor> {
+        self.program.types.tensor(self.program.types.of(value))
     }
 
-    fn array(self, role: &str, index: usize, value: Option<Value>) -> Result<&'p ArrayShape> {
-        let shape = value.map(|value| self.shape(value)).transpose()?;
-        shape.and_then(Shape::as_array).ok_or_else(|| self.invalid(format!("it needs a tensor as {role} {index}")))
+    /// The declared type of a result that must be a tensor.
+    pub fn result(self, index: usize) -> Result<&'p Tensor> {
+        let tensor = self.op.results.clone().nth(index).and_then(|value| self.tensor(value));
+        tensor.ok_or_else(|| self.invalid(format!("it needs a tensor as result {index}")))
+    }
+
+    /// The sizes of a result that its operands' shapes do not give.
+    pub fn result_dims(self, index: usize) -> Result<Dims> {
+        self.result(index)?;
+        Ok(self.result_shape(index)?.as_array().map(|array| array.dims.clone()).unwrap_or_default())
+    }
+
+    /// What a result stores, as its type or a shape operand says.
+    pub fn result_shape(self, index: usize) -> Result<Shape> {
+        match (index + self.result_sizes.len()).checked_sub(self.op.results.len()) {
+            Some(settled) => Ok(Shape::array(self.result(index)?.element, &self.result_sizes[settled])),
+            None => self.shape(self.op.results.start + index).cloned(),
+        }
+    }
+
+    /// What the first `count` results store: one shape as it is, and any other number as a tuple.
+    pub fn result_shapes(self, count: usize) -> Result<Shape> {
+        let mut shapes = (0..count).map(|index| self.result_shape(index)).collect::<Result<Vec<_>>>()?;
+        Ok(if count == 1 { shapes.remove(0) } else { Shape::tuple(shapes) })
     }
 
     pub fn regions<const N: usize>(self) -> Result<&'p [Region<'p>; N]> {
@@ -95,10 +131,13 @@ impl<'p> Site<'p> {
     }
 
     pub fn has(self, name: &str) -> bool {
-        self.entries.iter().any(|(key, _)| *key == name)
+        self.settled.iter().chain(self.entries).any(|(key, _)| *key == name)
     }
 
     pub fn required(self, name: &str) -> Result<&'p Attribute<'p>> {
+        if let Some((_, attribute)) = self.settled.iter().find(|(key, _)| *key == name) {
+            return Ok(attribute);
+        }
         let mut found = self.entries.iter().filter(|(key, _)| *key == name);
         match (found.next(), found.next()) {
             (Some((_, attribute)), None) => Ok(attribute),
@@ -126,6 +165,43 @@ impl<'p> Site<'p> {
         }
     }
 
+    pub fn float(self, name: &str) -> Result<f64> {
+        match self.required(name)? {
+            Attribute::Float(value, _) => Ok(*value),
+            _ => Err(self.malformed(name, "a float")),
+        }
+    }
+
+    /// What the case of an enum stands for.
+    pub fn choice<T: Copy>(self, name: &str, cases: impl IntoIterator<Item = (&'static str, T)> + Clone) -> Result<T> {
+        let given = self.string(name)?;
+        let names = || cases.clone().into_iter().map(|(case, _)| case).collect::<Vec<_>>().join(", ");
+        let found = cases.clone().into_iter().find(|(case, _)| case.as_bytes() == given);
+        found.map(|(_, meaning)| meaning).ok_or_else(|| self.malformed(name, &format!("one of {}", names())))
+    }
+
+    /// The items of an array, which has none by default.
+    pub fn items(self, name: &str) -> Result<&'p [Attribute<'p>]> {
+        match self.optional(name, Self::required)? {
+            None => Ok(&[]),
+            Some(Attribute::Array(items)) => Ok(items),
+            Some(_) => Err(self.malformed(name, "a list")),
+        }
+    }
+
+    /// The names among the items of an array.
+    pub fn symbols(self, name: &str, items: &'p [Attribute<'p>]) -> Result<Vec<&'p [u8]>> {
+        let symbol = |item: &'p Attribute| if let Attribute::String(bytes) = item { Some(&**bytes) } else { None };
+        items.iter().map(symbol).collect::<Option<_>>().ok_or_else(|| self.malformed(name, "a list of functions"))
+    }
+
+    /// The arguments of a function that have this attribute, by number.
+    pub fn arguments_with(self, name: &str) -> Vec<usize> {
+        let is_marked = |attributes| self.within("arg_attrs", attributes).is_ok_and(|argument| argument.has(name));
+        let arguments = self.items("arg_attrs").unwrap_or_default().iter().enumerate();
+        arguments.filter(|&(_, attributes)| is_marked(attributes)).map(|(number, _)| number).collect()
+    }
+
     pub fn natural(self, name: &str) -> Result<usize> {
         self.integer(name)?.try_into().map_err(|_| self.malformed(name, "at least 0"))
     }
@@ -144,9 +220,8 @@ impl<'p> Site<'p> {
                 .iter()
                 .map(|item| if let Attribute::Integer(value, _) = item { Some(*value) } else { None })
                 .collect(),
-            Attribute::Dense(dense) if !dense.values.shape().element.is_float() => {
-                let positions = (0..dense.dims.iter().product()).map(|at| if dense.is_splat() { 0 } else { at });
-                positions.take(MOST + 1).map(|at| dense.values.integer(at).try_into().ok()).collect()
+            Attribute::Dense(dense) => {
+                dense.integers().and_then(|all| all.take(MOST + 1).map(|value| value.try_into().ok()).collect())
             }
             _ => None,
         };

@@ -164,6 +164,14 @@ impl<'s> Parser<'s> {
             | "#chlo.ragged_dot" => return self.dictionary_until(">").map(Some),
             "#stablehlo.conv" if self.eat_word("raw") => return self.dictionary_until(">").map(Some),
             "#stablehlo.conv" => self.convolution_layouts()?,
+            "#complex.number" if self.eat(":") => {
+                let part = element_type(self.word("a type")?).and_then(ElementType::complex);
+                let element = part.ok_or_else(|| self.error_at(body.place(), "its parts must be f32 or f64"))?;
+                let mut bytes = Vec::new();
+                self.items_until(">", |parser| parser.element(element.real(), &mut bytes))?;
+                let number = Literal::from_bytes(ArrayShape::scalar(element), &bytes);
+                return Ok(number.ok().map(|number| Attribute::Dense(Dense::new(number))));
+            }
             "#stablehlo.bounds" => return self.bounds_until(">").map(Some),
             "#stablehlo.type_extensions" => {
                 self.assignment("bounds")?;

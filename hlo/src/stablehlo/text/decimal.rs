@@ -9,33 +9,30 @@ pub fn round_decimal(text: &str, element: ElementType) -> Option<u64> {
     match element {
         ElementType::F64 => Some(text.parse::<f64>().ok()?.to_bits()),
         ElementType::F32 => Some(text.parse::<f32>().ok()?.to_bits().into()),
-        ElementType::F16 => round_narrow(text, 5, 10),
-        ElementType::BF16 => round_narrow(text, 8, 7),
-        _ => None,
+        _ => round_narrow(text, element),
     }
 }
 
 /// Goes through `f64`. That rounds twice, which matters only if it lands halfway between two narrow values: then the
 /// digits decide.
-fn round_narrow(text: &str, exponent_bits: u32, fraction_bits: i32) -> Option<u64> {
+fn round_narrow(text: &str, element: ElementType) -> Option<u64> {
     let wide: f64 = text.parse().ok()?;
-    let bias = (1 << (exponent_bits - 1)) - 1;
-    let infinity = ((1 << exponent_bits) - 1) << fraction_bits;
-    let sign = u64::from(wide.is_sign_negative()) << exponent_bits << fraction_bits;
-    let exponent = libm::ilogb(wide).max(1 - bias);
-    if exponent > bias {
-        return Some(sign | infinity);
+    let bits = wide.to_bits();
+    if !wide.is_normal() || bits % 2 == 1 {
+        return Some(element.encode(wide));
     }
-    let units = libm::scalbn(wide.abs(), fraction_bits - exponent);
-    let below = (((exponent + bias - 1) as u64) << fraction_bits) + units as u64;
-    // No halfway value has 200 digits, or is a power of ten, so digits alone order it and a number this close to it.
-    let exactly = || significant_digits(text).cmp(&significant_digits(&format!("{wide:.200e}")));
-    let step = match units.fract().total_cmp(&0.5).then_with(exactly) {
-        Ordering::Less => 0,
-        Ordering::Equal => below & 1,
-        Ordering::Greater => 1,
-    };
-    Some(sign | (below + step))
+    let [smaller, nearest, larger] = [bits - 1, bits, bits + 1].map(|bits| element.encode(f64::from_bits(bits)));
+    if smaller == larger {
+        return Some(nearest);
+    }
+    // No halfway value has 200 digits. Digits alone order two numbers this close, unless a power of ten parts them.
+    let (given, halfway) = (significant_digits(text), significant_digits(&format!("{wide:.200e}")));
+    Some(match given.cmp(&halfway) {
+        Ordering::Greater if halfway == "1" && given.starts_with('9') => smaller,
+        Ordering::Less => smaller,
+        Ordering::Equal => nearest,
+        Ordering::Greater => larger,
+    })
 }
 
 fn significant_digits(text: &str) -> String {

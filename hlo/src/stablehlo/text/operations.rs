@@ -8,7 +8,8 @@ use super::{Parsed, Parser};
 use crate::stablehlo::locations::LocationId;
 use crate::stablehlo::opcode::Opcode;
 use crate::stablehlo::tree::{Entry, Operation, Place, Region, Signature, Value};
-use crate::stablehlo::types::TypeId;
+use crate::stablehlo::types::{TypeId, TypeList};
+use crate::{Error, Location};
 
 /// A block argument that is not yet in scope.
 #[derive(Clone, Copy)]
@@ -22,7 +23,7 @@ pub struct Argument<'s> {
 /// An op with only its name.
 pub fn blank_operation(name: &str, place: Option<Place>) -> Operation<'_> {
     Operation {
-        name,
+        name: name.into(),
         opcode: Opcode::lookup(name).0,
         operands: SmallVec::new(),
         results: 0..0,
@@ -49,8 +50,8 @@ impl<'s> Parser<'s> {
         let signature = if is_generic { self.generic_form(&mut op)? } else { self.pretty_form(&mut op, place)? };
         op.location = self.optional_location()?.unwrap_or(op.location);
 
-        let operand_types = op.operands.iter().map(|&operand| self.types.of(operand));
-        if !operand_types.clone().eq(signature.inputs.iter().copied()) {
+        let operand_types = self.operand_types(&op);
+        if operand_types != signature.inputs {
             let (declared, given) = (self.types.spell(signature.inputs), self.types.spell(operand_types));
             return Err(
                 self.error_at(place, format!("`{}` declares operands ({declared}), but gets ({given})", op.name))
@@ -77,6 +78,11 @@ impl<'s> Parser<'s> {
             self.optional_dictionary(&mut op.attributes)?;
             self.expect(">")?;
         }
+        self.regions_and_signature(op)
+    }
+
+    /// `({regions}) {attributes} : signature`
+    pub(super) fn regions_and_signature(&mut self, op: &mut Operation<'s>) -> Parsed<Signature> {
         if self.at("(") {
             op.regions = self.collect("(", ")", |parser| parser.region(&[]))?;
         }
@@ -97,6 +103,10 @@ impl<'s> Parser<'s> {
         let index = if self.eat("#") { self.integer()? } else { 0 };
         let value = self.visible.get(name).and_then(|values| values.clone().nth(index));
         value.ok_or_else(|| self.error_at(start.place(), format!("`{}` is not defined here", self.since(start))))
+    }
+
+    pub(super) fn operand_types(&self, op: &Operation) -> TypeList {
+        op.operands.iter().map(|&operand| self.types.of(operand)).collect()
     }
 
     fn define(&mut self, name: &'s str, values: Range<Value>, place: Place) -> Parsed {
@@ -146,5 +156,37 @@ impl<'s> Parser<'s> {
             self.visible.remove(name);
         }
         Ok(region)
+    }
+
+    /// The error for an op whose syntax is unknown, so that reading cannot go on.
+    pub(super) fn unsupported(&mut self, name: &str, place: Place) -> Box<Error> {
+        if !name.contains('.') {
+            return self.error_at(place, format!("expected an op, found `{name}`"));
+        }
+        let types = self.types_of_unknown_op().map_or(String::new(), |types| format!(" : {types}"));
+        let location = Location::at(place.in_file(&self.file));
+        Box::new(Error::Unsupported { what: format!("op `{name}`{types}"), location })
+    }
+
+    /// By convention, an op's types follow its first colon outside brackets.
+    fn types_of_unknown_op(&mut self) -> Option<&'s str> {
+        while !self.eat(":") {
+            match self.peek()? {
+                b'<' | b'(' | b'[' | b'{' => self.skip_group().ok()?,
+                b'"' => drop(self.raw_string().ok()?),
+                byte if byte.is_ascii() && byte != b'}' => self.advance(1),
+                _ => return None,
+            }
+        }
+        let start = self.cursor;
+        if self.at("(") {
+            self.skip_group().ok()?
+        } else {
+            drop(self.bare_types().ok()?)
+        }
+        if self.eat("->") {
+            self.result_types().ok()?;
+        }
+        Some(self.since(start))
     }
 }

@@ -3,23 +3,29 @@
 use smallvec::smallvec;
 
 use super::{Parsed, Parser};
+use crate::ElementType;
 use crate::stablehlo::opcode::Opcode;
 use crate::stablehlo::tree::{Attribute, Entry, Integers, Operation, Place, Signature};
 use crate::stablehlo::types::TypeList;
-use crate::{Error, Location};
 
 /// The attribute that `keyword = value` sets in the pretty form of an op.
 fn attribute_of_keyword(opcode: Opcode, keyword: &str) -> Option<&'static str> {
     Some(match (opcode, keyword) {
         (Opcode::Broadcast, "sizes") => "broadcast_sizes",
-        (Opcode::BroadcastInDim, "dims") => "broadcast_dimensions",
-        (Opcode::Concatenate | Opcode::GetDimensionSize, "dim") => "dimension",
+        (Opcode::BroadcastInDim | Opcode::DynamicBroadcastInDim, "dims") => "broadcast_dimensions",
+        (Opcode::Concatenate | Opcode::GetDimensionSize | Opcode::SetDimensionSize, "dim") => "dimension",
+        (Opcode::Cholesky, "lower") => "lower",
         (Opcode::DynamicSlice, "sizes") => "slice_sizes",
-        (Opcode::Iota, "dim") => "iota_dimension",
+        (Opcode::Einsum, "config") => "einsum_config",
+        (Opcode::Fft, "type") => "fft_type",
+        (Opcode::Fft, "length") => "fft_length",
+        (Opcode::Iota | Opcode::DynamicIota, "dim") => "iota_dimension",
         (Opcode::Pad, "low") => "edge_padding_low",
         (Opcode::Pad, "high") => "edge_padding_high",
         (Opcode::Pad, "interior") => "interior_padding",
         (Opcode::Reverse, "dims") => "dimensions",
+        (Opcode::Rng, "distribution") => "rng_distribution",
+        (Opcode::RngBitGenerator, "algorithm") => "rng_algorithm",
         (Opcode::TopK, "k") => "k",
         (Opcode::TopK, "is_stable") => "is_stable",
         (Opcode::Transpose, "dims") => "permutation",
@@ -28,6 +34,9 @@ fn attribute_of_keyword(opcode: Opcode, keyword: &str) -> Option<&'static str> {
         (Opcode::Convolution, "lhs_dilate") => "lhs_dilation",
         (Opcode::Convolution, "rhs_dilate") => "rhs_dilation",
         (Opcode::Convolution, "reverse") => "window_reversal",
+        (Opcode::ExpectAlmostEq, "tolerance") => "tolerance",
+        (Opcode::ExpectClose, "max_ulp_difference") => "max_ulp_difference",
+        (Opcode::ExpectClose, "min_ulp_difference") => "min_ulp_difference",
         _ => return None,
     })
 }
@@ -40,8 +49,11 @@ impl<'s> Parser<'s> {
             Opcode::Func => self.function(op),
             Opcode::While => self.while_loop(op),
             Opcode::Reduce => self.reduce(op),
+            Opcode::Scan => self.scan(op),
+            Opcode::Composite => self.composite(op),
+            Opcode::ExpectEq | Opcode::ExpectAlmostEq | Opcode::ExpectClose => self.expectation(op),
             Opcode::ManualComputation => self.manual_computation(op),
-            Opcode::Unknown => Err(self.unsupported(op.name, place)),
+            Opcode::Unknown => Err(self.unsupported(&op.name, place)),
             _ => self.flat_form(op),
         }
     }
@@ -76,10 +88,7 @@ impl<'s> Parser<'s> {
                 op.attributes.push((attribute, Attribute::String(self.symbol()?)));
                 op.operands = self.collect("(", ")", Self::operand)?;
             }
-            Opcode::Composite => {
-                op.attributes.push(("name", Attribute::String(self.string()?)));
-                self.operands_and_settings(op)?;
-            }
+            Opcode::ReducePrecision => self.reduce_precision(op)?,
             Opcode::Compare => self.compare(op)?,
             Opcode::Convolution => self.convolution(op)?,
             Opcode::Dot | Opcode::DotGeneral => self.dot(op)?,
@@ -115,10 +124,11 @@ impl<'s> Parser<'s> {
         let (place, types) = (self.place(), self.bare_types()?);
         let (inputs, outputs) = match (op.opcode, &*types) {
             _ if self.eat("->") => (types, self.result_types()?),
+            (Opcode::Cast, _) if self.eat_word("to") => (types, self.bare_types()?),
             (Opcode::Return | Opcode::ShardingGroup, _) => (types, TypeList::new()),
             (Opcode::OptimizationBarrier, _) => (types.clone(), types),
             (Opcode::Select, &[pred, value]) => (smallvec![pred, value, value], smallvec![value]),
-            (Opcode::Tuple, _) => (op.operands.iter().map(|&operand| self.types.of(operand)).collect(), types),
+            (Opcode::Tuple | Opcode::Complex, _) => (self.operand_types(op), types),
             (_, &[all]) => (smallvec![all; op.operands.len()], types),
             _ => return Err(self.error_at(place, format!("expected one type or a function type for `{}`", op.name))),
         };
@@ -126,8 +136,8 @@ impl<'s> Parser<'s> {
     }
 
     /// `%a, %b, keyword = [1, 2]`
-    fn operands_and_settings(&mut self, op: &mut Operation<'s>) -> Parsed {
-        if matches!(self.peek(), Some(b':' | b'{' | b')')) {
+    pub(super) fn operands_and_settings(&mut self, op: &mut Operation<'s>) -> Parsed {
+        if matches!(self.peek(), Some(b':' | b'{' | b'(' | b')')) {
             return Ok(());
         }
         loop {
@@ -142,7 +152,7 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// `keyword = value`, where the value is an integer, a list of them, or for `pad` a list of pairs.
+    /// `keyword = value`, where the value is a number, a list of integers, a name, or for `pad` a list of pairs.
     fn setting(&mut self, opcode: Opcode) -> Parsed<Entry<'s>> {
         let keyword = self.peek_word();
         let Some(attribute) = attribute_of_keyword(opcode, keyword) else {
@@ -161,6 +171,12 @@ impl<'s> Parser<'s> {
             Attribute::Integers(edges)
         } else if self.at("[") {
             Attribute::Integers(self.integer_list()?)
+        } else if self.at("\"") {
+            Attribute::String(self.string()?)
+        } else if self.peek().is_some_and(|byte| byte.is_ascii_uppercase()) {
+            self.enum_case()?
+        } else if keyword == "tolerance" {
+            Attribute::Float(self.float(ElementType::F64)?, ElementType::F64)
         } else {
             Attribute::integer(self.integer()?)
         };
@@ -202,7 +218,13 @@ impl<'s> Parser<'s> {
                 (Opcode::DotGeneral, "contracting_dims") => {
                     ["lhs_contracting_dimensions", "rhs_contracting_dimensions"]
                 }
-                (_, "precision" | "algorithm") => {
+                (Opcode::DotGeneral, "algorithm") => {
+                    self.assignment(keyword)?;
+                    self.expect("<")?;
+                    op.attributes.push(("algorithm", self.dictionary_until(">")?));
+                    continue;
+                }
+                (_, "precision") => {
                     self.assignment(keyword)?;
                     self.skip_group()?;
                     continue;
@@ -228,6 +250,41 @@ impl<'s> Parser<'s> {
         self.list("{", "}", |parser| parser.setting(op.opcode).map(|setting| op.attributes.push(setting)))
     }
 
+    /// `%a, format = e5m10`
+    fn reduce_precision(&mut self, op: &mut Operation<'s>) -> Parsed {
+        op.operands.push(self.operand()?);
+        self.expect(",")?;
+        self.assignment("format")?;
+        for (letter, name) in [("e", "exponent_bits"), ("m", "mantissa_bits")] {
+            self.expect(letter)?;
+            op.attributes.push((name, Attribute::integer(self.integer()?)));
+        }
+        Ok(())
+    }
+
+    /// `%a, %b, tolerance = 0.1 : type`, or `%a, dense<...> : type`, with attributes on either side of the types.
+    #[inline(never)]
+    fn expectation(&mut self, op: &mut Operation<'s>) -> Parsed<Signature> {
+        let is_constant = op.name.ends_with("_const");
+        op.operands.push(self.operand()?);
+        self.expect(",")?;
+        if is_constant {
+            op.attributes.push(("value", self.elements()?.0));
+        }
+        if !is_constant || self.eat(",") {
+            self.operands_and_settings(op)?;
+        }
+        self.optional_dictionary(&mut op.attributes)?;
+        let mut inputs = self.operand_types(op);
+        if !is_constant {
+            self.expect(":")?;
+            self.optional_dictionary(&mut op.attributes)?;
+            inputs = self.bare_types()?;
+            inputs.resize(inputs.len().max(2), inputs[0]);
+        }
+        Ok(Signature { inputs, outputs: TypeList::new() })
+    }
+
     /// `%a [0:4, 1:7:2]`
     fn slice(&mut self, op: &mut Operation<'s>) -> Parsed {
         op.operands.push(self.operand()?);
@@ -242,37 +299,5 @@ impl<'s> Parser<'s> {
         let settings = [("start_indices", starts), ("limit_indices", limits), ("strides", strides)];
         op.attributes.extend(settings.map(|(name, values)| (name, Attribute::Integers(values))));
         Ok(())
-    }
-
-    /// The error for an op whose syntax is unknown, so that reading cannot go on.
-    fn unsupported(&mut self, name: &str, place: Place) -> Box<Error> {
-        if !name.contains('.') {
-            return self.error_at(place, format!("expected an op, found `{name}`"));
-        }
-        let types = self.types_of_unknown_op().map_or(String::new(), |types| format!(" : {types}"));
-        let location = Location::at(place.in_file(&self.file));
-        Box::new(Error::Unsupported { what: format!("op `{name}`{types}"), location })
-    }
-
-    /// By convention, an op's types follow its first colon outside brackets.
-    fn types_of_unknown_op(&mut self) -> Option<&'s str> {
-        while !self.eat(":") {
-            match self.peek()? {
-                b'<' | b'(' | b'[' | b'{' => self.skip_group().ok()?,
-                b'"' => drop(self.raw_string().ok()?),
-                byte if byte.is_ascii() && byte != b'}' => self.advance(1),
-                _ => return None,
-            }
-        }
-        let start = self.cursor;
-        if self.at("(") {
-            self.skip_group().ok()?
-        } else {
-            drop(self.bare_types().ok()?)
-        }
-        if self.eat("->") {
-            self.result_types().ok()?;
-        }
-        Some(self.since(start))
     }
 }

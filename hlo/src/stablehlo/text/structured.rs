@@ -128,6 +128,28 @@ impl<'s> Parser<'s> {
         Region { arguments: arguments.map(|value| (value, reduce.location)).collect(), operations: vec![apply, end] }
     }
 
+    /// `"name" %a, %b ({regions}) {attributes} : signature`
+    pub(super) fn composite(&mut self, op: &mut Operation<'s>) -> Parsed<Signature> {
+        op.attributes.push(("name", Attribute::String(self.string()?)));
+        self.operands_and_settings(op)?;
+        self.regions_and_signature(op)
+    }
+
+    /// `(%x) inits(%carry) dimension=0 attributes {...} {...} : signature`
+    pub(super) fn scan(&mut self, op: &mut Operation<'s>) -> Parsed<Signature> {
+        op.operands = self.collect("(", ")", Self::operand)?;
+        self.expect_word("inits")?;
+        let carries: Vec<_> = self.collect("(", ")", Self::operand)?;
+        let counts = [op.operands.len(), carries.len()].map(|count| count as i64);
+        op.attributes.push(("operandSegmentSizes", Attribute::Integers(counts[..].into())));
+        op.operands.extend(carries);
+        self.assignment("dimension")?;
+        op.attributes.push(("dimension", Attribute::integer(self.integer()?)));
+        self.keyword_dictionary(&mut op.attributes)?;
+        op.regions.push(self.region(&[])?);
+        self.attributes_and_signature(op)
+    }
+
     /// `(%x) in_shardings=[...] out_shardings=[...] manual_axes={...} (%a: type) {...} : signature`
     pub(super) fn manual_computation(&mut self, op: &mut Operation<'s>) -> Parsed<Signature> {
         op.operands = self.collect("(", ")", Self::operand)?;
