@@ -1,12 +1,13 @@
 //! Timing a program.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use xlift::{ArrayShape, Buffer, Client, ElementKind, Executable, Literal, Result};
+use xlift::{ArrayShape, Buffer, Client, ElementKind, Executable, Literal, Program, Result};
 
-use crate::files;
+use crate::job::{self, Job};
+use crate::source::SourceFile;
 
 const COMPILES: usize = 3;
 const MIN_RUNS: usize = 3;
@@ -28,11 +29,15 @@ pub struct Report {
 }
 
 /// Compiles a program afresh a few times, from reading its file, and then runs it repeatedly.
-pub fn measure(client: &Client, program: &Path, inputs: &[PathBuf]) -> Result<Report> {
+pub fn measure(client: &Client, file: &SourceFile, inputs: &[PathBuf]) -> Result<Report> {
+    let job = Job::load(file, inputs)?;
+    let shapes = job::shapes(&job.inputs);
     let compile = || -> Result<_> {
         let start = Instant::now();
-        let executable = client.compile(&xlift::load(program)?)?;
-        Ok((start.elapsed(), executable))
+        let program = Program::from_bytes(&file.bytes, &file.name)?;
+        let module = if program.is_polymorphic() { program.specialize(&shapes) } else { program.module() };
+        let executable = client.compile(&module?)?;
+        Ok((file.read_time + start.elapsed(), executable))
     };
     let (first_compile, executable) = compile()?;
     let mut compiles = vec![first_compile];
@@ -43,7 +48,7 @@ pub fn measure(client: &Client, program: &Path, inputs: &[PathBuf]) -> Result<Re
         let mut random = fastrand::Rng::with_seed(0);
         executable.parameters().iter().map(|shape| client.to_device(&random_array(shape, &mut random)?)).collect()
     } else {
-        files::read_arguments(client, inputs, executable.parameters())
+        job.into_arguments(client)
     };
     let runs = time_runs(&executable, arguments?)?;
     Ok(Report {

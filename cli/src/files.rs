@@ -4,35 +4,25 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
-use xlift::{ArrayShape, Buffer, Client, Error, Result};
+use xlift::{Buffer, Error, Literal, Result};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::npy::{self, Fault};
+use crate::npy::{self, Fault, Wanted};
 
-/// Reads one array for each parameter from the files, in order, and moves it to the device.
-pub fn read_arguments(client: &Client, paths: &[PathBuf], parameters: &[ArrayShape]) -> Result<Vec<Buffer>> {
-    let mut arguments = Vec::new();
+/// Reads the arrays in the files, in order, for the leading parameters.
+pub fn read_arrays(paths: &[PathBuf], parameters: &[Wanted]) -> Result<Vec<Literal>> {
+    let mut arrays = Vec::new();
     for path in paths {
         for_each_array(path, |reader| {
-            let number = arguments.len();
+            let number = arrays.len();
             let surplus = || format!("too many arrays: the program has no parameter {number}");
-            arguments.push(client.to_device(&npy::read(
-                reader,
-                number,
-                parameters.get(number).ok_or_else(surplus)?,
-            )?)?);
+            arrays.push(npy::read(reader, number, *parameters.get(number).ok_or_else(surplus)?)?);
             Ok(())
         })
         .map_err(|fault| Error::file(path, fault))?;
     }
-    let (given, needed) = (arguments.len(), parameters.len());
-    match parameters.get(given) {
-        None => Ok(arguments),
-        Some(shape) => Err(Error::InvalidArgument(format!(
-            "no --input for parameter {given}, {shape}: the inputs hold {given} of {needed} arrays"
-        ))),
-    }
+    Ok(arrays)
 }
 
 /// Archives are told from single arrays by their contents.

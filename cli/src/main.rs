@@ -1,8 +1,11 @@
 //! The xlift command. It knows nothing below the public API of the `xlift` crate.
 
 mod bench;
+mod check;
 mod files;
+mod job;
 mod npy;
+mod source;
 mod summary;
 
 use std::io::{self, Write};
@@ -14,6 +17,8 @@ use clap::{Args, Parser};
 use xlift::{Buffer, Client, Error, Result, Stage};
 
 use crate::files::Output;
+use crate::job::Job;
+use crate::source::SourceFile;
 
 /// Compiles and runs StableHLO programs.
 #[derive(Parser)]
@@ -23,8 +28,6 @@ enum Command {
     Run {
         #[command(flatten)]
         program: Program,
-        #[command(flatten)]
-        inputs: Inputs,
         /// Save the results in an .npz file, or a single one in an .npy file, instead of printing a summary
         #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Output::new))]
         output: Option<Output>,
@@ -33,11 +36,17 @@ enum Command {
     Bench {
         #[command(flatten)]
         program: Program,
-        #[command(flatten)]
-        inputs: Inputs,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
+    },
+    /// Run self-checking StableHLO programs, and list those that fail
+    Check {
+        /// Files, or folders to search for .mlir files
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        backend: Backend,
     },
     /// Print a program at one stage of compiling
     Dump {
@@ -51,20 +60,34 @@ enum Command {
 
 #[derive(Args)]
 struct Program {
-    /// A file of StableHLO text
+    /// A file of StableHLO text or bytecode, a `jax.export` file, or HLO text
     #[arg(value_name = "PROGRAM")]
     path: PathBuf,
-    /// What to compile for
-    #[arg(long, value_parser = PossibleValuesParser::new(Client::backend_names()))]
-    #[arg(default_value = Client::backend_names().next(), required = false)]
-    backend: String,
+    /// An .npy or .npz file. Arrays feed the parameters in order, and an .npz counts in stored order
+    #[arg(long = "input", value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    backend: Backend,
 }
 
 #[derive(Args)]
-struct Inputs {
-    /// An .npy or .npz file. Arrays feed the parameters in order, and an .npz counts in stored order
-    #[arg(long = "input", value_name = "FILE")]
-    paths: Vec<PathBuf>,
+struct Backend {
+    /// What to compile for
+    #[arg(long = "backend", value_name = "BACKEND", value_parser = PossibleValuesParser::new(Client::backend_names()))]
+    #[arg(default_value = Client::backend_names().next(), required = false)]
+    name: String,
+}
+
+impl Program {
+    /// Prints what `command` makes of the file, or explains its error.
+    fn execute(&self, command: impl FnOnce(&SourceFile) -> Result<String>) -> Result<(), String> {
+        let file = SourceFile::read(&self.path).map_err(plain)?;
+        command(&file).and_then(|text| print(&text)).map_err(|error| file.explain(&error))
+    }
+
+    fn client(&self) -> Result<Client> {
+        Client::named(&self.backend.name)
+    }
 }
 
 fn stage_names() -> PossibleValuesParser {
@@ -72,41 +95,43 @@ fn stage_names() -> PossibleValuesParser {
 }
 
 fn main() -> ExitCode {
-    match execute(Command::parse()).and_then(|text| print(&text)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            // With standard error gone too, only the status is left to tell.
-            let _ = writeln!(io::stderr(), "error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    execute(Command::parse()).unwrap_or_else(|message| {
+        // With standard error gone too, only the status is left to tell.
+        let _ = writeln!(io::stderr(), "{message}");
+        ExitCode::FAILURE
+    })
 }
 
-/// Returns the text to print.
-fn execute(command: Command) -> Result<String> {
+fn plain(error: Error) -> String {
+    format!("error: {error}")
+}
+
+fn execute(command: Command) -> Result<ExitCode, String> {
     match command {
-        Command::Run { program, inputs, output } => run(&program, &inputs, output),
-        Command::Bench { program, inputs, json } => {
-            let report = bench::measure(&Client::named(&program.backend)?, &program.path, &inputs.paths)?;
+        Command::Run { program, output } => program.execute(|file| run(&program, file, output))?,
+        Command::Bench { program, json } => program.execute(|file| {
+            let report = bench::measure(&program.client()?, file, &program.inputs)?;
             Ok(if json { report.to_json() } else { report.to_string() })
-        }
-        Command::Dump { program, stage } => {
-            let module = xlift::load(&program.path)?;
+        })?,
+        Command::Check { paths, backend } => return check::check(&backend.name, &paths).map_err(plain),
+        Command::Dump { program, stage } => program.execute(|file| {
+            let module = Job::load(file, &program.inputs)?.module;
             match Stage::ALL.iter().find(|known| known.name() == stage) {
-                Some(&stage) => Client::named(&program.backend)?.dump(&module, stage),
+                Some(&stage) => program.client()?.dump(&module, stage),
                 None => Ok(module.to_string()),
             }
-        }
+        })?,
     }
+    Ok(ExitCode::SUCCESS)
 }
 
-fn run(program: &Program, inputs: &Inputs, output: Option<Output>) -> Result<String> {
-    let client = Client::named(&program.backend)?;
-    let executable = client.compile(&xlift::load(&program.path)?)?;
+fn run(program: &Program, file: &SourceFile, output: Option<Output>) -> Result<String> {
+    let (client, job) = (program.client()?, Job::load(file, &program.inputs)?);
+    let executable = client.compile(&job.module)?;
     if let Some(output) = &output {
         output.check_room(executable.results().len())?;
     }
-    let mut arguments = files::read_arguments(&client, &inputs.paths, executable.parameters())?;
+    let mut arguments = job.into_arguments(&client)?;
     let results = executable.run_donating(arguments.iter_mut().map(Buffer::donate))?;
     match output {
         Some(output) => output.write(&results).map(|()| String::new()),

@@ -23,11 +23,25 @@ fn type_code(element: ElementType) -> String {
     format!("{letter}{}", element.host_bytes())
 }
 
-/// Reads the one array that `reader` holds, for the parameter of this number. The header is compared with `shape`
-/// before anything is allocated.
-pub fn read(mut reader: impl Read, number: usize, shape: &ArrayShape) -> Result<Literal, Fault> {
+/// What a parameter takes.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    Shape(&'a ArrayShape),
+    /// Any dimensions, from which a polymorphic program takes its own.
+    Elements(ElementType),
+}
+
+/// Reads the one array that `reader` holds, for the parameter of this number. The header is compared with what is
+/// wanted before anything is allocated.
+pub fn read(mut reader: impl Read, number: usize, wanted: Wanted) -> Result<Literal, Fault> {
     let header = NpyHeader::from_reader(PlainHeader { reader: &mut reader, brackets: 0 }).map_err(explain_end)?;
     let DType::Plain(stored) = header.dtype() else { return Err("structured arrays are not supported".into()) };
+    let shape = &match wanted {
+        Wanted::Shape(shape) => shape.clone(),
+        Wanted::Elements(element) => {
+            ArrayShape::new(element, &header.shape().iter().map(|&dim| dim as usize).collect::<Vec<_>>())
+        }
+    };
     if code_of(&stored) != type_code(shape.element) || header.shape() != dims_of(shape) {
         let found = describe(&stored, header.shape());
         return Err(format!("parameter {number} is {shape}, but the array is {found}").into());

@@ -1,0 +1,60 @@
+//! A program together with its inputs.
+
+use std::path::PathBuf;
+
+use xlift::{ArrayShape, Buffer, Client, Error, Literal, Module, Program, Result};
+
+use crate::files::read_arrays;
+use crate::npy::Wanted;
+use crate::source::SourceFile;
+
+pub struct Job {
+    pub module: Module,
+    /// The arrays that were given, which may be too few.
+    pub inputs: Vec<Literal>,
+}
+
+impl Job {
+    /// A polymorphic program takes its sizes from the inputs.
+    pub fn load(file: &SourceFile, inputs: &[PathBuf]) -> Result<Self> {
+        let program = Program::from_bytes(&file.bytes, &file.name)?;
+        if !program.is_polymorphic() {
+            let module = program.module()?;
+            let inputs = read_arrays(inputs, &module.parameters().into_iter().map(Wanted::Shape).collect::<Vec<_>>())?;
+            return Ok(Self { module, inputs });
+        }
+        let wanted: Vec<_> = program.parameter_elements().into_iter().map(Wanted::Elements).collect();
+        let inputs = read_arrays(inputs, &wanted)?;
+        if inputs.len() < wanted.len() {
+            return Err(Error::InvalidArgument(format!(
+                "the program takes its sizes from its inputs, which hold {} of {} arrays: add --input",
+                inputs.len(),
+                wanted.len()
+            )));
+        }
+        Ok(Self { module: program.specialize(&shapes(&inputs))?, inputs })
+    }
+
+    /// Moves an input for each parameter to the device.
+    pub fn into_arguments(self, client: &Client) -> Result<Vec<Buffer>> {
+        let Self { module: Module { entry, .. }, inputs } = &self;
+        let parameters = entry.parameters().iter().map(|&id| &entry[id]);
+        let parameters: Vec<_> = parameters.flat_map(|it| it.shape.arrays().into_iter().map(move |array| (array, it))).collect();
+        let (given, needed) = (inputs.len(), parameters.len());
+        let Some((shape, _)) = parameters.get(given) else {
+            return self.inputs.into_iter().map(|input| client.to_device(&input)).collect();
+        };
+        let constants = parameters.iter().filter(|(_, it)| it.location.name.as_deref() == Some("jax.const")).count();
+        let hint = match constants {
+            0 => String::new(),
+            _ => format!(". The first {constants} are arrays that the function captured (`jax.const`), which JAX leaves out of the text"),
+        };
+        Err(Error::InvalidArgument(format!(
+            "no --input for parameter {given}, {shape}: the inputs hold {given} of {needed} arrays{hint}"
+        )))
+    }
+}
+
+pub fn shapes(arrays: &[Literal]) -> Vec<ArrayShape> {
+    arrays.iter().map(|array| array.shape().clone()).collect()
+}
