@@ -39,7 +39,8 @@ impl Job {
     pub fn into_arguments(self, client: &Client) -> Result<Vec<Buffer>> {
         let Self { module: Module { entry, .. }, inputs } = &self;
         let parameters = entry.parameters().iter().map(|&id| &entry[id]);
-        let parameters: Vec<_> = parameters.flat_map(|it| it.shape.arrays().into_iter().map(move |array| (array, it))).collect();
+        let parameters: Vec<_> =
+            parameters.flat_map(|it| it.shape.arrays().into_iter().map(move |array| (array, it))).collect();
         let (given, needed) = (inputs.len(), parameters.len());
         let Some((shape, _)) = parameters.get(given) else {
             return self.inputs.into_iter().map(|input| client.to_device(&input)).collect();
@@ -47,7 +48,9 @@ impl Job {
         let constants = parameters.iter().filter(|(_, it)| it.location.name.as_deref() == Some("jax.const")).count();
         let hint = match constants {
             0 => String::new(),
-            _ => format!(". The first {constants} are arrays that the function captured (`jax.const`), which JAX leaves out of the text"),
+            _ => format!(
+                ". The first {constants} are arrays that the function captured (`jax.const`), which JAX leaves out of the text"
+            ),
         };
         Err(Error::InvalidArgument(format!(
             "no --input for parameter {given}, {shape}: the inputs hold {given} of {needed} arrays{hint}"

@@ -64,7 +64,7 @@ pub struct Fold {
     pub terms: Vec<Value>,
     /// `(state..., terms...) -> state...`
     pub step: Arc<Function>,
-    /// Present when the order of the terms does not matter.
+    /// Present when the order of the terms does not matter. On an ordered axis, each term is then also a state.
     pub regrouping: Option<Regrouping>,
     /// `(state...) -> stored...`
     pub finish: Arc<Function>,

@@ -12,6 +12,8 @@ use crate::kernel::{Action, Atom, Axis, AxisKind, Graph, Index, Nest, Node};
 const ROUNDS: usize = 12;
 /// A row of at least this many points gets a loop of its own. Shorter ones run together, to fill vectors.
 const LONG_ROW: usize = 32;
+/// An innermost loop of at most this many stores is unrolled, not cut, so that its pieces share their work and vectors.
+const SHORT_ROW: usize = 16;
 
 #[derive(Clone, Copy)]
 struct Loop {
@@ -26,6 +28,8 @@ struct Loop {
 pub(super) struct Domain {
     loops: Vec<Loop>,
     origins: [usize; 2],
+    /// The neighbouring outer positions that each point covers.
+    unrolled: usize,
     /// The first loop keeps a multiple of this extent, and is never cut, unless this is 1.
     rows: usize,
 }
@@ -35,22 +39,23 @@ impl Domain {
     pub fn new(ranges: [(usize, AxisKind); 2], rows: usize) -> Self {
         let loops = ranges.into_iter().enumerate().filter(|(_, (extent, _))| *extent > 1);
         let loops = loops.map(|(position, (extent, kind))| Loop { axis: Axis { extent, kind }, position, stride: 1 });
-        let mut domain = Self { loops: loops.collect(), origins: [0, 0], rows };
+        let mut domain = Self { loops: loops.collect(), origins: [0, 0], unrolled: 1, rows };
         if rows > 1 && ranges[0].0 / rows >= LONG_ROW {
             domain.split(0, ranges[0].0 / rows);
         }
         domain
     }
 
-    /// Covers the domain with at most `pieces` nests, each made by `build` from its two positions.
-    pub fn nests(self, pieces: usize, mut build: impl FnMut(&[Index; 2]) -> (Graph, Action)) -> Vec<Nest> {
+    /// Covers the domain with at most `pieces` nests, each made by `build` from its two positions and the number of
+    /// outer positions from there that it covers. That is 1, unless it only stores.
+    pub fn nests(self, pieces: usize, mut build: impl FnMut(&[Index; 2], usize) -> (Graph, Action)) -> Vec<Nest> {
         let mut nests = Vec::new();
         let mut waiting = vec![(self, 0)];
         while let Some((mut domain, round)) = waiting.pop() {
-            let (graph, action) = build(&domain.positions());
+            let (graph, action) = build(&domain.positions(), domain.unrolled);
             let nest = Nest { axes: domain.loops.iter().map(|each| each.axis).collect(), graph, action };
             let [splits, cuts] = if round < ROUNDS { domain.wishes(&nest) } else { Default::default() };
-            if domain.split_all(splits) {
+            if domain.split_all(splits) || (matches!(nest.action, Action::Stores(_)) && domain.unroll(&cuts)) {
                 waiting.push((domain, round + 1));
             } else if let Some(parts) =
                 domain.cut(cuts).filter(|parts| nests.len() + waiting.len() + parts.len() <= pieces)
@@ -130,6 +135,19 @@ impl Domain {
         self.loops[axis].axis.extent /= inner;
         self.loops[axis].stride *= inner;
         self.loops.insert(axis + 1, fine);
+    }
+
+    /// Unrolls the innermost loop if it is short and would be cut, and says whether it did.
+    fn unroll(&mut self, cuts: &[(usize, usize)]) -> bool {
+        let [_, .., Loop { axis: Axis { extent: extent @ ..=SHORT_ROW, .. }, stride: 1, .. }] = self.loops[..] else {
+            return false;
+        };
+        let is_cut = cuts.iter().any(|&(axis, _)| axis + 1 == self.loops.len());
+        if is_cut {
+            self.loops.pop();
+            self.unrolled = extent;
+        }
+        is_cut
     }
 
     /// The pieces between the cuts of the outermost axis that has any.

@@ -24,7 +24,7 @@ pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec
     let combine = Arc::new(combine(combiner, parts));
     let ranges =
         [(windows.batch.iter().product(), AxisKind::Ordered), (windows.window.iter().product(), AxisKind::Parallel)];
-    Domain::new(ranges, 1).nests(1, |[vector, within]| {
+    Domain::new(ranges, 1).nests(1, |[vector, within], _| {
         let mut elements = Elements::new(body, sources);
         let (batch, within) = (coordinates(vector, &windows.batch), coordinates(within, &windows.window));
         let mut place = batch.clone();
@@ -46,14 +46,18 @@ fn update_slice(body: &Computation, sources: &[Source], buffer: usize) -> Vec<Ne
     let root = &body[body.root()];
     let update = root.operands[1];
     let ranges = [(body[update].elements(), AxisKind::Parallel), (1, AxisKind::Parallel)];
-    Domain::new(ranges, 1).nests(PIECES, |[within, _]| {
+    Domain::new(ranges, 1).nests(PIECES, |[first, _], count| {
         let mut elements = Elements::new(body, sources);
         let starts = elements.starts(&root.operands[2..], root.dims(), body[update].dims());
-        let place: Coordinates =
-            coordinates(within, body[update].dims()).into_iter().zip(starts).map(|(at, start)| at + start).collect();
-        let value = elements.one(update, within);
-        let value = elementwise::encode(&mut elements.graph, root.array().element, value);
-        (elements.graph, Action::Stores(vec![Store { buffer, index: position(&place, root.dims()), value }]))
+        let store = |within: Index| {
+            let place = coordinates(&within, body[update].dims()).into_iter().zip(&starts);
+            let place: Coordinates = place.map(|(at, start)| at + start.clone()).collect();
+            let value = elements.one(update, &within);
+            let value = elementwise::encode(&mut elements.graph, root.array().element, value);
+            Store { buffer, index: position(&place, root.dims()), value }
+        };
+        let stores = (0..count).map(|at| first.clone() + at as i64).map(store).collect();
+        (elements.graph, Action::Stores(stores))
     })
 }
 

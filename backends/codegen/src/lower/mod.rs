@@ -1,5 +1,6 @@
 //! From fusions to kernel IR and library calls.
 
+mod arg_extremum;
 mod domain;
 mod elements;
 mod in_place;

@@ -6,10 +6,11 @@ use xlift_hlo::op::BinaryOp;
 use xlift_hlo::passes::{Reduction, Scan, UNROLLED_TERMS, right_identity};
 use xlift_hlo::{Computation, Dims, ElementType, Id, Instruction, Op, View};
 
+use super::arg_extremum::is_arg_extremum;
 use super::elements::{Coordinates, Elements, Values, coordinates, position};
 use super::{product, scalar};
 use crate::elementwise::{self, register_type};
-use crate::kernel::{AxisKind, Fold, Function, Graph, Index, Regrouping, Value};
+use crate::kernel::{AxisKind, Fold, Function, Graph, Index, Node, Regrouping, Relation, Value};
 use crate::library::Contraction;
 
 /// How a fold takes in a term.
@@ -103,15 +104,46 @@ impl<'a> Reducer<'a> {
             stored.map(|((value, array), _)| elementwise::encode(graph, array.element, value)).collect()
         });
         let targets = buffers.iter().flatten().map(|&buffer| (buffer, place.clone())).collect();
-        Fold { start, terms, step: Arc::new(step), regrouping: self.regrouping(), finish: Arc::new(finish), targets }
+        let regrouping = match self.step {
+            // Which of two equal values is kept depends on the order, and shows if they are zeros.
+            Step::Call(_) if buffers[0].is_some() && self.state[0].is_float() => None,
+            Step::Call(combiner) => self.arg_regrouping(combiner, &elements.graph, &start, &terms, inner),
+            Step::Op(op) => self.regrouping(op),
+            Step::Product(_) => self.regrouping(BinaryOp::Add),
+        };
+        Fold { start, terms, step: Arc::new(step), regrouping, finish: Arc::new(finish), targets }
     }
 
-    fn regrouping(&self) -> Option<Regrouping> {
-        let op = match (&self.step, self.reduction) {
-            (Step::Call(_), _) | (_, Reduction::Scan(_)) => return None,
-            (Step::Op(op), _) => *op,
-            (Step::Product(_), _) => BinaryOp::Add,
+    /// An argmax or argmin of terms that are numbered in order can merge two states by taking the earlier first. Its
+    /// start serves as the identity, since taking that in twice changes nothing.
+    fn arg_regrouping(
+        &self,
+        combiner: &Computation,
+        graph: &Graph,
+        start: &[Value],
+        terms: &[Value],
+        number: &Index,
+    ) -> Option<Regrouping> {
+        let identity = start.iter().map(|&part| graph.known(part)).collect::<Option<Vec<_>>>()?;
+        let (&[value, index @ (ElementType::S32 | ElementType::S64)], Reduction::Terms(count)) =
+            (&self.state[..], self.reduction)
+        else {
+            return None;
         };
+        let is_numbered =
+            identity[1] == 0 && count <= i32::MAX as usize && graph[terms[1]] == Node::Index(number.clone());
+        if !is_numbered || !is_arg_extremum(combiner) {
+            return None;
+        }
+        let merge = Function::new(&[value, index, value, index].map(register_type), |graph, states| {
+            let is_swapped = graph.compare(Relation::Lt, states[3], states[1]);
+            let ordered: Vec<_> = (0..4).map(|part| graph.select(is_swapped, states[part ^ 2], states[part])).collect();
+            scalar::call(graph, combiner, &ordered)
+        });
+        Some(Regrouping { identity, merge: Arc::new(merge) })
+    }
+
+    fn regrouping(&self, op: BinaryOp) -> Option<Regrouping> {
         let element = self.state[0];
         let mut graph = Graph::default();
         let identity = elementwise::constant(&mut graph, element, right_identity(op, element)?);

@@ -124,7 +124,7 @@ impl Homes {
                 return Vec::new();
             }
             let reducer = Reducer::new(body, set[0], reduction);
-            return Domain::new(reducer.ranges(), rows).nests(PIECES, |point| {
+            return Domain::new(reducer.ranges(), rows).nests(PIECES, |point, _| {
                 let mut elements = Elements::new(body, sources);
                 let fold = reducer.fold(&mut elements, point, &buffers);
                 (elements.graph, Action::Fold(fold))
@@ -132,9 +132,10 @@ impl Homes {
         }
         let ranges = [(body[set[0]].elements(), AxisKind::Parallel), (1, AxisKind::Parallel)];
         let pieces = PIECES + set.iter().map(|&stage| body[stage].operands.len()).sum::<usize>();
-        Domain::new(ranges, rows).nests(pieces, |[position, _]| {
+        Domain::new(ranges, rows).nests(pieces, |[first, _], count| {
             let mut elements = Elements::new(body, sources);
-            let stores = set.iter().flat_map(|&stage| self.stores(&mut elements, stage, position)).collect();
+            let points = set.iter().flat_map(|&stage| (0..count).map(move |at| (stage, first.clone() + at as i64)));
+            let stores = points.flat_map(|(stage, position)| self.stores(&mut elements, stage, &position)).collect();
             (elements.graph, Action::Stores(stores))
         })
     }

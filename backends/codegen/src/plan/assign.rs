@@ -83,7 +83,8 @@ impl Planner {
         destinations: &[BufferId],
         swaps: Option<&mut Vec<(BufferId, BufferId)>>,
     ) -> Result<Vec<Step>> {
-        let (mut frame, order) = Frame::new(computation, parameters, destinations, BufferId(self.plan.buffers.len()));
+        let first_own = BufferId(self.plan.buffers.len());
+        let (mut frame, order) = Frame::new(computation, parameters, destinations, first_own, |it| self.kernel(it).1);
         for (id, instruction) in computation.iter() {
             if let Op::Constant(literal) = &instruction.op {
                 frame.buffers[frame.arrays.of(id)[0]] =
@@ -240,6 +241,7 @@ impl<'a> Frame<'a> {
         parameters: &[BufferId],
         destinations: &[BufferId],
         first_own: BufferId,
+        mut overwritable: impl FnMut(&Arc<Fusion>) -> Arc<[(usize, usize)]>,
     ) -> (Self, Vec<Id>) {
         let arrays = Arrays::new(computation);
         let count = arrays.makers.len();
@@ -266,6 +268,25 @@ impl<'a> Frame<'a> {
             for &array in arrays.of(id).iter().filter(|&&array| arrays.makers[array].0 == id) {
                 if let Some(source) = updated(array).filter(|&source| last_read[source] == time + 1) {
                     wanted[source] = wanted[array];
+                }
+            }
+            // What a kernel can overwrite with a result is best made where that is wanted, if nothing lives there.
+            if let (Op::Fusion(fusion), inputs) = (&computation[id].op, &computation[id].operands)
+                && fusion.kind == FusionKind::Loop
+            {
+                let mut is_served = vec![false; arrays.of(id).len()];
+                for &(input, output) in overwritable(fusion).iter() {
+                    let (source, part) = (arrays.of(inputs[input])[0], output - inputs.len());
+                    let is_read_once = || arrays.operands(&computation[id]).filter(|&read| read == source).count() == 1;
+                    let destination = wanted[arrays.of(id)[part]].filter(|buffer| !residents.contains_key(buffer));
+                    if destination.is_some()
+                        && !is_served[part]
+                        && wanted[source].is_none()
+                        && last_read[source] == time + 1
+                        && is_read_once()
+                    {
+                        (wanted[source], is_served[part]) = (destination, true);
+                    }
                 }
             }
         }

@@ -1,10 +1,11 @@
 //! The inner loops of reductions and scans.
 
-use xlift_codegen::kernel::{AxisKind, Fold, Regrouping, Type};
+use xlift_codegen::kernel::{AxisKind, Fold, Regrouping, Type, Value};
 
 use super::arithmetic::{Registers, call, class, lane, like, select};
 use super::nest::NestWriter;
 use super::points::Point;
+use super::strided::picked;
 use crate::loops::{Class, Expr, Reg};
 
 impl NestWriter<'_> {
@@ -17,18 +18,15 @@ impl NestWriter<'_> {
         let is_vector = self.strategy.vector.is_some();
         let is_across_lanes = self.strategy.vector.is_some_and(|axis| inner.contains(&axis));
         let partials: usize = inner.clone().map(|axis| self.strategy.states(nest, axis)).product();
-        let regrouping = fold.regrouping.as_ref().filter(|_| is_across_lanes || partials > 1);
+        let regrouping = fold.regrouping.as_ref().filter(|_| !is_scan && (is_across_lanes || partials > 1));
+        let prefixing = fold.regrouping.as_ref().filter(|_| is_scan && is_across_lanes);
 
         let constants = self.compute(&graph.needed_by(fold.start.iter().copied()), &outputs[..1]).remove(0);
         let start = |this: &mut Self, as_vector| -> Vec<Reg> {
             fold.start.iter().map(|&part| constants.shaped(this.builder, graph, part, as_vector)).collect()
         };
-        let mut first = start(self, is_vector);
-        for (part, &bits) in first.iter_mut().zip(regrouping.iter().flat_map(|regrouping| &regrouping.identity)) {
-            let is_mask = fold.start.iter().all(|&part| graph.ty(part) == Type::Bool);
-            let bits = if is_mask { bits * self.builder.ty(*part).all_ones() } else { bits };
-            *part = self.builder.pure(self.builder.class(*part), Expr::Constant(bits));
-        }
+        let first = start(self, is_vector);
+        let first = regrouping.map_or(first.clone(), |regrouping| self.identity(fold, regrouping, &first));
         let mut state = |_| first.iter().map(|&part| self.builder.variable(part)).collect();
         let states: Vec<Vec<Reg>> = (0..outputs.len() * partials).map(&mut state).collect();
 
@@ -38,6 +36,12 @@ impl NestWriter<'_> {
             for (point, registers) in points.iter().zip(this.compute(&this.analysis.values, points)) {
                 let state = &states[point.state];
                 let terms = fold.terms.iter().map(|&term| registers.shaped(this.builder, graph, term, is_vector));
+                if let Some(regrouping) = prefixing {
+                    let terms: Vec<_> = terms.collect();
+                    let folded = this.prefixes(fold, regrouping, state, terms, point.lanes);
+                    this.finish(fold, &folded, point, &registers);
+                    continue;
+                }
                 let arguments: Vec<_> = state.iter().copied().chain(terms).collect();
                 let mut next = call(this.builder, &fold.step, &arguments, point.lanes);
                 for (next, &old) in next.iter_mut().zip(state) {
@@ -75,6 +79,49 @@ impl NestWriter<'_> {
             }
             self.finish(fold, &state, point, &constants);
         }
+    }
+
+    /// The state of no terms, in the classes of `like`.
+    fn identity(&mut self, fold: &Fold, regrouping: &Regrouping, like: &[Reg]) -> Vec<Reg> {
+        let part = |((&like, &bits), &start): ((&Reg, &u64), &Value)| {
+            let is_mask = self.analysis.nest.graph.ty(start) == Type::Bool;
+            let bits = if is_mask { bits * self.builder.ty(like).all_ones() } else { bits };
+            self.builder.pure(self.builder.class(like), Expr::Constant(bits))
+        };
+        like.iter().zip(&regrouping.identity).zip(&fold.start).map(part).collect()
+    }
+
+    /// The fold up to each lane of `terms`, from a state that is the same in every lane. The state moves past them all.
+    fn prefixes(
+        &mut self,
+        fold: &Fold,
+        regrouping: &Regrouping,
+        state: &[Reg],
+        mut terms: Vec<Reg>,
+        lanes: usize,
+    ) -> Vec<Reg> {
+        terms.iter_mut().zip(state).for_each(|(term, &part)| *term = like(self.builder, *term, part));
+        let identity = self.identity(fold, regrouping, &terms);
+        let merge = |this: &mut Self, earlier: &[Reg], later: &[Reg]| -> Vec<Reg> {
+            let merged = call(this.builder, &regrouping.merge, &[earlier, later].concat(), this.strategy.lanes);
+            merged.into_iter().zip(state).map(|(part, &old)| like(this.builder, part, old)).collect()
+        };
+        let rearranged = |this: &mut Self, terms: &[Reg], source: &dyn Fn(usize) -> Option<usize>| -> Vec<Reg> {
+            let part = |(&term, &none): (&Reg, &Reg)| {
+                let pick = |lane| source(lane).map_or((none, lane), |source| (term, source));
+                picked(this.builder, &(0..this.strategy.lanes).map(pick).collect::<Vec<_>>())
+            };
+            terms.iter().zip(&identity).map(part).collect()
+        };
+        // The second half of each block takes in the total of the first.
+        for half in (0..lanes.next_power_of_two().ilog2()).map(|level| 1 << level) {
+            let totals = rearranged(self, &terms, &|lane| (lane & half != 0).then(|| (lane & !(half - 1)) - 1));
+            terms = merge(self, &totals, &terms);
+        }
+        let (folded, total) = (merge(self, state, &terms), rearranged(self, &terms, &|_| Some(lanes - 1)));
+        let next = merge(self, state, &total);
+        self.builder.assign(state, &next);
+        folded
     }
 
     /// Merges partial states pairwise.

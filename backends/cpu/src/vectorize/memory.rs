@@ -6,6 +6,7 @@ use xlift_codegen::kernel::{Binary, Type};
 use xlift_hlo::ElementType;
 
 use super::arithmetic::{class, lane, splat};
+use super::strided::{Strided, is_dense};
 use crate::loops::{Address, Builder, Cell, Class, Expr, IndexOp, Operand, Reg, Stmt, Sum};
 
 const BYTE: Cell = Cell { bytes: 1, signed: false };
@@ -18,7 +19,7 @@ pub struct Array {
     pub start: Address,
     /// The type of its elements.
     pub element: ElementType,
-    /// How many it has.
+    /// How many it has, or for a local, each of its rows.
     pub elements: usize,
 }
 
@@ -28,6 +29,8 @@ pub enum Positions {
     Single(Sum),
     /// This many neighbours. The first is a multiple of the last number.
     Adjacent(Sum, usize, usize),
+    /// Evenly spaced.
+    Strided(Strided),
     /// Any others.
     Apart(Vec<Sum>),
 }
@@ -43,6 +46,9 @@ impl Positions {
         match self {
             Self::Single(position) => Self::Single(shift(position)),
             Self::Adjacent(first, lanes, _) => Self::Adjacent(shift(first), *lanes, 1),
+            Self::Strided(access) => {
+                Self::Strided(Strided { first: shift(&access.first), is_aligned: false, ..access.clone() })
+            }
             Self::Apart(positions) => Self::Apart(positions.iter().map(shift).collect()),
         }
     }
@@ -51,6 +57,9 @@ impl Positions {
         match self {
             Self::Single(position) => smallvec::smallvec![position.clone()],
             Self::Adjacent(first, lanes, _) => (0..*lanes).map(|lane| first.plus(lane as i64)).collect(),
+            Self::Strided(Strided { first, stride, lanes, .. }) => {
+                (0..*lanes).map(|lane| first.plus(lane as i64 * stride)).collect()
+            }
             Self::Apart(positions) => positions.iter().cloned().collect(),
         }
     }
@@ -78,8 +87,11 @@ impl Array {
             Positions::Adjacent(first, lanes, _) => {
                 Expr::Load(self.address(builder, first), cell(self.element), *lanes)
             }
-            Positions::Apart(each) => {
-                Expr::Gather(each.iter().map(|at| self.address(builder, at)).collect(), cell(self.element))
+            Positions::Strided(access) if is_dense(access.stride, access.lanes) => {
+                return self.load_dense(builder, access, place);
+            }
+            Positions::Strided(_) | Positions::Apart(_) => {
+                Expr::Gather(positions.each().iter().map(|at| self.address(builder, at)).collect(), cell(self.element))
             }
         };
         place(builder, class(stored_type(self.element), !matches!(positions, Positions::Single(_))), expr)
@@ -87,9 +99,18 @@ impl Array {
 
     /// Stores each lane of a vector, or a scalar at every position.
     pub fn store(&self, builder: &mut Builder, positions: &Positions, value: Reg) {
-        if let (Positions::Adjacent(first, lanes, _), false) = (positions, self.element.is_packed()) {
-            let (address, value) = (self.address(builder, first), splat(builder, value));
-            return builder.push(Stmt::Store(address, cell(self.element), *lanes, value));
+        match *positions {
+            Positions::Adjacent(ref first, lanes, _) if !self.element.is_packed() => {
+                let (address, value) = (self.address(builder, first), splat(builder, value));
+                return builder.push(Stmt::Store(address, cell(self.element), lanes, value));
+            }
+            Positions::Adjacent(ref first, lanes, multiple) if self.fills_bytes(lanes, multiple) => {
+                return self.store_bytes(builder, first, lanes, value);
+            }
+            Positions::Strided(ref access @ Strided { stride: -1, .. }) => {
+                return self.store_reversed(builder, access, value);
+            }
+            _ => {}
         }
         for (number, position) in positions.each().iter().enumerate() {
             let value = lane(builder, value, number);
@@ -112,20 +133,44 @@ impl Array {
         (builder.address(self.start, &Sum::of(byte, 1, 0), 1), builder.pure(WORD, Expr::FromIndex(shift)))
     }
 
+    /// Whether neighbouring packed elements, from a multiple of `multiple`, are all of one cell.
+    fn fills_bytes(&self, lanes: usize, multiple: usize) -> bool {
+        multiple.is_multiple_of(8 / self.element.bits()) && matches!(lanes * self.element.bits(), 8 | 16 | 32)
+    }
+
+    /// The cell that such elements fill.
+    fn bytes_of(&self, builder: &mut Builder, first: &Sum, lanes: usize) -> (Address, Cell) {
+        let per_byte = 8 / self.element.bits() as i64;
+        // The constant stays out of the division, so that unrolled copies share it.
+        let whole = builder.sum(first.plus(first.offset % per_byte - first.offset));
+        let byte = builder.index(IndexOp::Div, whole, Operand::Constant(per_byte));
+        let address = builder.address(self.start, &Sum::of(byte, 1, first.offset / per_byte), 1);
+        (address, Cell { bytes: (lanes * self.element.bits() / 8) as u8, ..BYTE })
+    }
+
+    /// Moves each element to its place in the cell, and joins the lanes.
+    fn store_bytes(&self, builder: &mut Builder, first: &Sum, lanes: usize, value: Reg) {
+        let (bits, value) = (self.element.bits(), splat(builder, value));
+        let value = with_constant(builder, Binary::And, value, (1 << bits) - 1);
+        let amounts = (0..lanes).map(|lane| (lane * bits) as u64).collect();
+        let amounts = builder.pure(Class::Vector(Type::I32), Expr::Lanes(amounts));
+        let mut joined = binary(builder, Binary::Shl, value, amounts);
+        for half in (0..lanes.ilog2()).rev().map(|level| 1u8 << level) {
+            let upper =
+                builder.pure(Class::Vector(Type::I32), Expr::Shuffle(joined, joined, (half..2 * half).collect()));
+            joined = binary(builder, Binary::Or, joined, upper);
+        }
+        let ((address, cell), word) = (self.bytes_of(builder, first, lanes), lane(builder, joined, 0));
+        builder.push(Stmt::Store(address, cell, 1, word));
+    }
+
     /// Moves each element to the top of its lane, and then down again to extend it.
     fn load_packed(&self, builder: &mut Builder, positions: &Positions, place: Placement) -> Reg {
         let bits = self.element.bits();
-        let per_byte = 8 / bits;
         let raised = match *positions {
-            Positions::Adjacent(ref first, lanes, multiple)
-                if multiple % per_byte == 0 && matches!(lanes * bits, 8 | 16 | 32) =>
-            {
-                // The constant stays out of the division, so that unrolled copies share it.
-                let whole = builder.sum(first.plus(first.offset % per_byte as i64 - first.offset));
-                let byte = builder.index(IndexOp::Div, whole, Operand::Constant(per_byte as i64));
-                let address = builder.address(self.start, &Sum::of(byte, 1, first.offset / per_byte as i64), 1);
-                let word =
-                    place(builder, WORD, Expr::Load(address, Cell { bytes: (lanes * bits / 8) as u8, ..BYTE }, 1));
+            Positions::Adjacent(ref first, lanes, multiple) if self.fills_bytes(lanes, multiple) => {
+                let (address, cell) = self.bytes_of(builder, first, lanes);
+                let word = place(builder, WORD, Expr::Load(address, cell, 1));
                 let word = builder.pure(Class::Vector(Type::I32), Expr::Splat(word));
                 let amounts = (1..=lanes).map(|lane| (32 - lane * bits) as u64).collect();
                 let amounts = builder.pure(Class::Vector(Type::I32), Expr::Lanes(amounts));

@@ -8,6 +8,7 @@ mod nest;
 mod points;
 mod scatter;
 mod strategy;
+mod strided;
 mod tiling;
 
 pub use arithmetic::call;

@@ -108,12 +108,18 @@ impl<'a> NestWriter<'a> {
 
     fn stores(&mut self, stores: &[Store], points: &[Point]) {
         let all = self.compute(&self.analysis.values, points);
-        for store in stores {
-            for (point, registers) in points.iter().zip(&all) {
-                let is_vector = self.strategy.vector.is_some();
-                let value = registers.shaped(self.builder, &self.analysis.nest.graph, store.value, is_vector);
-                self.store(store.buffer, &store.index, value, point, registers);
+        let (graph, is_vector) = (&self.analysis.nest.graph, self.strategy.vector.is_some());
+        let mut stores: Vec<_> = stores.iter().collect();
+        stores.sort_by_key(|store| store.buffer);
+        for to_one_buffer in stores.chunk_by(|a, b| a.buffer == b.buffer) {
+            let mut writes = Vec::new();
+            for store in to_one_buffer {
+                for (point, registers) in points.iter().zip(&all) {
+                    let value = registers.shaped(self.builder, graph, store.value, is_vector);
+                    writes.push((self.positions(&store.index, point, registers), value));
+                }
             }
+            self.arrays[to_one_buffer[0].buffer].store_all(self.builder, &writes);
         }
     }
 

@@ -8,7 +8,8 @@ use super::analysis::{Motion, counter_type};
 use super::arithmetic::{Registers, class, lane};
 use super::memory::{Positions, assembled};
 use super::nest::NestWriter;
-use crate::loops::{Builder, Class, Expr, IndexOp, Operand, Reg, Sum};
+use super::strided::Strided;
+use crate::loops::{Class, Expr, IndexOp, Operand, Reg, Sum};
 
 /// One copy of a loop body: a place on each axis, or on the vector axis a run of places.
 #[derive(Clone)]
@@ -27,12 +28,15 @@ impl NestWriter<'_> {
         let graph = &self.analysis.nest.graph;
         let mut all: Vec<_> = points.iter().map(|point| Registers::new(graph, point.lanes)).collect();
         for &value in values {
+            if let Node::Load(buffer, index) = &graph[value] {
+                let accesses: Vec<_> =
+                    points.iter().zip(&all).map(|(at, known)| self.positions(index, at, known)).collect();
+                let loaded = self.arrays[*buffer].load_all(self.builder, &accesses);
+                all.iter_mut().zip(loaded).for_each(|(registers, loaded)| registers.set(value, loaded));
+                continue;
+            }
             for (point, registers) in points.iter().zip(&mut all) {
                 match &graph[value] {
-                    Node::Load(buffer, index) => {
-                        let positions = self.positions(index, point, registers);
-                        registers.set(value, self.arrays[*buffer].load(self.builder, &positions, Builder::pure));
-                    }
                     Node::Index(index) => registers.set(value, self.counter(index, graph.ty(value), point, registers)),
                     Node::NotNegative(index) => {
                         let ty = counter_type(index);
@@ -61,7 +65,14 @@ impl NestWriter<'_> {
                 let multiple = index.terms().iter().map(step).fold(index.offset().unsigned_abs() as usize, gcd);
                 Positions::Adjacent(self.sum(index, point, registers, 0), point.lanes, multiple)
             }
-            _ => Positions::Apart((0..point.lanes).map(|lane| self.sum(index, point, registers, lane)).collect()),
+            Motion::Stride(stride) => {
+                let is_aligned = index.terms().iter().all(|(_, factor)| factor % stride == 0);
+                let first = self.sum(index, point, registers, 0);
+                Positions::Strided(Strided { first, stride, lanes: point.lanes, is_aligned })
+            }
+            Motion::Irregular => {
+                Positions::Apart((0..point.lanes).map(|lane| self.sum(index, point, registers, lane)).collect())
+            }
         }
     }
 

@@ -4,6 +4,7 @@ use xlift_codegen::kernel::{Action, AxisKind, Function, Index, Nest, Node};
 
 use super::analysis::{Analysis, Axes, Motion};
 use super::arithmetic::widest;
+use super::strided::is_dense;
 
 /// The vector registers that the copies of a loop body may fill.
 const REGISTERS: usize = 12;
@@ -11,6 +12,8 @@ const REGISTERS: usize = 12;
 const UNROLLED_OPS: usize = 24;
 /// A loop this short is unrolled whole.
 const SHORT: usize = 4;
+/// The instructions that each vector of an access takes to be rearranged in registers.
+const REARRANGED: f64 = 4.0;
 
 /// How a nest's loops become code.
 #[derive(Clone, Debug)]
@@ -70,6 +73,17 @@ impl Strategy {
         nest.axes[axis].extent.div_ceil(if self.vector == Some(axis) { self.lanes } else { 1 })
     }
 
+    /// The axis along which an access that strides across lanes is contiguous. Its copies make squares to transpose.
+    fn transposed_axis(&self, analysis: &Analysis, index: &Index) -> Option<usize> {
+        let nest = analysis.nest;
+        let Motion::Stride(stride) = analysis.motion(index, self.vector) else { return None };
+        let fits = matches!(nest.action, Action::Stores(_))
+            && stride.unsigned_abs() as usize >= self.lanes.max(2)
+            && analysis.values.len() <= UNROLLED_OPS * SHORT;
+        let is_contiguous = |&axis: &usize| analysis.motion(index, Some(axis)) == Motion::Stride(1);
+        (0..nest.axes.len()).filter(|&axis| fits && nest.axes[axis].extent >= self.lanes).find(is_contiguous)
+    }
+
     fn estimate(&self, analysis: &Analysis) -> f64 {
         let nest = analysis.nest;
         // What depends on no inner axis is hoisted out of its loop.
@@ -81,6 +95,9 @@ impl Strategy {
             Motion::Stride(0) => 1.0,
             Motion::Stride(1) if lanes < self.lanes as f64 => 2.0,
             Motion::Stride(1) => 1.0,
+            Motion::Stride(-1) => 2.0,
+            Motion::Stride(stride) if is_dense(stride, self.lanes) => REARRANGED,
+            Motion::Stride(_) if self.transposed_axis(analysis, index).is_some() => REARRANGED.min(lanes * each),
             Motion::Stride(_) => lanes * each,
             Motion::Irregular => {
                 lanes
@@ -110,8 +127,10 @@ impl Strategy {
             Action::Fold(fold) => {
                 let outputs = times(analysis.index_axes(&fold.targets[0].1));
                 let is_across_lanes = self.vector.is_some_and(|axis| nest.axes[axis].kind == AxisKind::Reduced);
+                let is_prefix = self.vector.is_some_and(|axis| nest.axes[axis].kind == AxisKind::Ordered);
                 everywhere * (size(&fold.step) - 1.0)
                     + if is_across_lanes { outputs * 4.0 * size(&fold.step) } else { 0.0 }
+                    + if is_prefix { everywhere * 3.0 * f64::from(self.lanes.ilog2()) } else { 0.0 }
             }
             Action::Scatter(scatter) => {
                 let is_serial = self.vector.is_some_and(|axis| nest.axes[axis].kind == AxisKind::Ordered);
@@ -129,10 +148,21 @@ impl Strategy {
         let nest = analysis.nest;
         let Some(innermost) = nest.axes.len().checked_sub(1) else { return };
         let ops = analysis.values.len() + functions.iter().map(|function| function.graph.values().len()).sum::<usize>();
+        let transposed =
+            nest.loaded().chain(nest.written()).find_map(|(_, index)| self.transposed_axis(analysis, index));
+        if let Some(axis) = transposed.filter(|&axis| axis > 0 || first_step.is_multiple_of(self.lanes)) {
+            // Two squares use all of each cache line.
+            let is_double = ops <= SHORT && nest.axes[axis].extent >= 2 * self.lanes && (axis > 0 || first_step == 0);
+            self.copies[axis] = self.lanes << usize::from(is_double);
+            return;
+        }
         let live = most_live(analysis, 1 << innermost | self.vector.map_or(0, |axis| 1 << axis));
         let (wanted, order): (usize, Vec<usize>) = match &nest.action {
             Action::Scatter(_) if nest.axes[innermost].kind == AxisKind::Ordered => return,
             Action::Scatter(_) => (4, vec![innermost]),
+            Action::Fold(_) if self.vector.is_some_and(|axis| nest.axes[axis].kind == AxisKind::Ordered) => {
+                (4, vec![innermost])
+            }
             Action::Stores(_) => {
                 let inner = self.vector.unwrap_or(innermost)..=innermost;
                 let is_short = |&axis: &usize| Some(axis) == self.vector || self.trips(nest, axis) <= SHORT;
@@ -144,6 +174,7 @@ impl Strategy {
                 let reduced = fold
                     .regrouping
                     .as_ref()
+                    .filter(|_| nest.axes[innermost].kind == AxisKind::Reduced)
                     .map(|_| self.vector.filter(|&axis| Some(axis) > last_parallel).unwrap_or(innermost));
                 let is_long = reduced.is_some_and(|axis| self.vector == Some(axis) && self.trips(nest, axis) >= 16);
                 let is_few = last_parallel.is_some_and(|axis| self.trips(nest, axis) <= SHORT);
@@ -173,7 +204,8 @@ impl Strategy {
 fn may_vectorize(nest: &Nest, axis: usize) -> bool {
     match (&nest.action, nest.axes[axis].kind) {
         (_, AxisKind::Parallel) => true,
-        (Action::Fold(fold), _) => fold.regrouping.is_some(),
+        (Action::Fold(fold), AxisKind::Reduced) => fold.regrouping.is_some(),
+        (Action::Fold(fold), _) => fold.regrouping.is_some() && axis + 1 == nest.axes.len(),
         _ => axis + 1 == nest.axes.len(),
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Tiles follow from the kernel's shapes alone, so results are the same for every number of threads.
 
-use xlift_codegen::kernel::{Action, AxisKind, Buffer, Kernel, Nest};
+use xlift_codegen::kernel::{Action, Atom, AxisKind, Buffer, Index, Kernel, Nest};
 use xlift_codegen::plan::Plan;
 
 use super::analysis::Analysis;
@@ -61,9 +61,8 @@ impl<'a> Tiling<'a> {
             .zip(&free)
             .map(|(analysis, strategy)| strategy.cost + traffic(kernel, analysis.nest))
             .sum::<f64>();
-        // Threads must not share a byte.
-        let is_packed = kernel.buffers[kernel.inputs..].iter().any(|buffer| buffer.element.is_packed());
-        let tasks = if cost < PARALLEL_COST || is_packed { 1 } else { ((cost / TASK_COST) as usize).min(MAX_TASKS) };
+        let is_serial = cost < PARALLEL_COST || may_share_bytes(kernel, &free);
+        let tasks = if is_serial { 1 } else { ((cost / TASK_COST) as usize).min(MAX_TASKS) };
         let nests = analyses.into_iter().zip(free).collect();
         let mut this = Self { kernel, nests, tiles: tasks, tasks, tile_rows: 1, is_by_target: false };
 
@@ -164,10 +163,11 @@ impl<'a> Tiling<'a> {
     }
 
     fn arrays(&self, starts: impl Iterator<Item = Address>) -> Vec<Array> {
-        starts
-            .zip(&self.kernel.buffers)
-            .map(|(start, buffer)| Array { start, element: buffer.element, elements: buffer.elements })
-            .collect()
+        let array = |(number, (start, buffer)): (usize, (Address, &Buffer))| {
+            let rows = self.kernel.rows.filter(|_| number >= self.buffers()).unwrap_or(1);
+            Array { start, element: buffer.element, elements: buffer.elements / rows }
+        };
+        starts.zip(&self.kernel.buffers).enumerate().map(array).collect()
     }
 
     /// The axis along which tiles divide a nest, and the iterations in each. A nest with none runs in the first tile.
@@ -180,6 +180,29 @@ impl<'a> Tiling<'a> {
         let axis = parallel.rev().max_by_key(|&axis| steps(axis).min(self.tiles).min(EVEN_STEPS))?;
         Some((axis, steps(axis).div_ceil(self.tiles) * strategy.step(axis)))
     }
+}
+
+/// Whether two tiles might write packed elements of one byte.
+fn may_share_bytes(kernel: &Kernel, strategies: &[Strategy]) -> bool {
+    let keeps_apart = |buffer: usize, per_byte: usize| {
+        let ([nest @ Nest { action: Action::Stores(_), .. }], [strategy], None) =
+            (&kernel.nests[..], strategies, kernel.rows)
+        else {
+            return false;
+        };
+        // Tiles meet only between the steps of an axis, and each step starts a byte.
+        let starts_bytes = |(atom, factor): &(Atom, i64)| {
+            let step = if let &Atom::Axis(axis, _) = atom { strategy.step(axis) } else { 1 };
+            *factor > 0 && atom.inner().is_none() && (*factor as usize * step).is_multiple_of(per_byte)
+        };
+        let has_whole_rows =
+            |index: &Index| index.terms().iter().all(|&(_, factor)| factor == 1 || factor % per_byte as i64 == 0);
+        nest.written().filter(|&(written, _)| written == buffer).all(|(_, index)| {
+            index.offset() % per_byte as i64 == 0 && index.terms().iter().all(starts_bytes) && has_whole_rows(index)
+        })
+    };
+    let packed = kernel.buffers.iter().enumerate().skip(kernel.inputs).filter(|(_, buffer)| buffer.element.is_packed());
+    !packed.into_iter().all(|(number, buffer)| keeps_apart(number, 8 / buffer.element.bits()))
 }
 
 /// The cost of moving a nest's arrays, in instructions.

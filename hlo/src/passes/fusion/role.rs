@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::op::{BinaryOp, Padding, WindowDimension};
 use crate::passes::Target;
-use crate::{Computation, Id, Instruction, Op, View, evaluate_op};
+use crate::{Builder, Computation, Id, Instruction, Literal, Op, View, evaluate_op};
 
 /// A reduction of at most this many terms is straight-line code, in index order.
 pub const UNROLLED_TERMS: usize = 16;
@@ -70,7 +70,7 @@ fn scan(
     window: &[WindowDimension],
     combiner: &Arc<Computation>,
 ) -> Option<Scan> {
-    let &[input, init] = instruction.operands.as_slice() else { return None };
+    let (input, inits) = (instruction.operands[0], &instruction.operands[instruction.operands.len() / 2..]);
     let mut moving = window.iter().enumerate().filter(|(_, along)| **along != WindowDimension::of_size(1));
     let (Some((dimension, along)), None) = (moving.next(), moving.next()) else { return None };
     let size = computation[input].array().dims[dimension];
@@ -82,9 +82,16 @@ fn scan(
         return None;
     }
     // The windows hold different amounts of padding, which must not matter.
-    let Op::Constant(init) = &computation[init].op else { return None };
-    let twice = evaluate_op(&Op::Call(combiner.clone()), init.shape(), &[init.clone(), init.clone()]).ok()?;
-    (twice == *init).then_some(Scan { dimension, backwards })
+    let constant = |&init: &Id| if let Op::Constant(init) = &computation[init].op { Some(init.clone()) } else { None };
+    let inits = inits.iter().map(constant).collect::<Option<Vec<_>>>()?;
+    let keeps = |(init, &result): (&Literal, &Id)| {
+        let mut part = Builder::new("part");
+        combiner.instructions().iter().for_each(|instruction| _ = part.push(instruction.clone()));
+        let twice =
+            part.finish(result).and_then(|part| evaluate_op(&Op::Call(part), init.shape(), &[&inits[..]; 2].concat()));
+        twice.is_ok_and(|twice| twice == *init)
+    };
+    inits.iter().zip(combiner.results()).all(keeps).then_some(Scan { dimension, backwards })
 }
 
 /// What an instruction can be in a fusion.
