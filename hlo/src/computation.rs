@@ -190,3 +190,16 @@ impl Hash for Computation {
         self.fingerprint.hash(state);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::doubling_calls;
+
+    #[test]
+    fn a_shared_callee_is_compared_once() {
+        let depth = Computation::MAX_DEPTH;
+        assert!(doubling_calls(depth) == doubling_calls(depth));
+        assert!(doubling_calls(depth) != doubling_calls(depth - 1));
+    }
+}

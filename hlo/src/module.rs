@@ -47,7 +47,12 @@ impl Module {
 
     /// Where each of [`parameters`](Self::parameters) is: its parameter's number, and then tuple indices.
     pub(crate) fn parameter_paths(&self) -> Vec<Dims> {
-        array_paths(&Shape::tuple(self.entry.parameters().iter().map(|&id| self.entry[id].shape.clone())))
+        array_paths(&self.parameter_tuple())
+    }
+
+    /// The shapes of the entry's parameters, together.
+    pub(crate) fn parameter_tuple(&self) -> Shape {
+        Shape::tuple(self.entry.parameters().iter().map(|&id| self.entry[id].shape.clone()))
     }
 
     /// The tuple indices that lead to each of [`results`](Self::results).

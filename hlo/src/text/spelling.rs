@@ -81,7 +81,7 @@ pub fn implied_mode(opcode: &str, has_channel: bool, uses_global_ids: bool) -> G
 }
 
 /// Custom calls that only say where a value lives, or how it is laid out.
-pub const ANNOTATIONS: [&str; 8] = [
+pub const ANNOTATIONS: [&str; 10] = [
     "Sharding",
     "SPMDFullToShardShape",
     "SPMDShardToFullShape",
@@ -90,6 +90,8 @@ pub const ANNOTATIONS: [&str; 8] = [
     "xla.sdy.LocalToGlobalShape",
     "LayoutConstraint",
     "annotate_device_placement",
+    "MoveToHost",
+    "MoveToDevice",
 ];
 
 /// Whether the reader may take a custom call of this target for something other than a host function.

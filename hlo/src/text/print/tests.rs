@@ -5,12 +5,13 @@ use insta::assert_snapshot;
 use crate::ElementType::*;
 use crate::op::{BinaryOp::*, *};
 use crate::testing::*;
-use crate::{Alias, ArrayShape, Computation, Location, Module, Op, Position};
+use crate::text::tests::round_trip;
+use crate::{Alias, ArrayShape, Builder, Computation, Location, Module, Op, Position};
 
-/// The line that each op prints as, when its operands are parameters of these shapes.
+/// The line that each op prints as, when its operands are parameters of these shapes. Each must also read back.
 fn check(cases: impl IntoIterator<Item = (Op, &'static str)>) -> String {
     let line = |(op, operands)| {
-        let text = Module::new(applying(op, operands)).to_string();
+        let text = round_trip(&Module::new(applying(op, operands)));
         text.lines().rev().nth(1).unwrap().split_once(" = ").unwrap().1.to_owned()
     };
     cases.into_iter().map(line).collect::<Vec<_>>().join("\n")
@@ -30,6 +31,11 @@ fn constants() {
         "f64[3] 0.1 5e-324 0x7ff8000000000001",
         "bf16[4] 0.1 -nan 0x7f81 0x7f7f",
         "f16[2] 65504 0x7c01",
+        "f8e4m3fn[3] 448 0x7f 0xff",
+        "f8e5m2fnuz[2] -1.5 0x80",
+        "f8e8m0fnu[2] 0x00 0xff",
+        "c64[2] 1,-0 0x7f800001,inf",
+        "c128[] 0.1,-nan",
     ];
     assert_snapshot!(check(arrays.map(|text| (Op::Constant(literal(text)), ""))), @r"
     pred[2] constant({true, false})
@@ -55,6 +61,8 @@ fn attributes() {
     let (batched, rows) = (indexing([&[0], &[], &[1], &[0], &[1]], 0), indexing([&[1], &[0], &[0], &[], &[]], 1));
     let pool = vec![window(2, 2, 1, (0, 1, 0))];
     let reversed = WindowDimension { reversed: true, ..window(3, 2, 2, (-1, 2, 1)) };
+    let transposition = Transposition::Adjoint;
+    let solve = TriangularSolve { left_side: true, lower: false, unit_diagonal: true, transposition };
     assert_snapshot!(check([
         (Op::Iota { shape: ArrayShape::new(S32, &[2, 3]), dimension: 1 }, ""),
         (Op::Unary(UnaryOp::ErfInv), "f32[]"),
@@ -78,7 +86,16 @@ fn attributes() {
         (host_call("log", "()"), "f32[]"),
         (call("a\"b", b"\\\n\xff1"), ""),
         (call("xlift.erf_inv", b""), "f32[]"),
+        (call("Sharding", b""), "f32[]"),
         (fusion(FusionKind::Loop, add(), &[2], 1), "f32[] f32[]"),
+        (Op::Fma, "f32[] f32[] f32[]"),
+        (Op::Complex, "f32[] f32[]"),
+        (pad(&[]), "f32[] f32[]"),
+        (Op::ReducePrecision { exponent_bits: 5, mantissa_bits: 2 }, "f32[]"),
+        (Op::Fft { kind: FftKind::RealForward, lengths: dims(&[3, 4]) }, "f32[3,4]"),
+        (Op::Cholesky { lower: true }, "f32[2,2]"),
+        (Op::TriangularSolve(solve), "f32[2,2] f32[2,3]"),
+        (Op::RandomBits { algorithm: RandomAlgorithm::ThreeFry, shape: ArrayShape::new(U32, &[3]) }, "u64[2]"),
     ]), @r#"
     s32[2,3] iota(), iota_dimension=1
     f32[] custom-call(parameter.0), custom_call_target="xlift.erf_inv"
@@ -107,6 +124,43 @@ fn attributes() {
 }
 
 #[test]
+fn communication() {
+    use Communication::*;
+    use GroupMode::*;
+    let groups = |mode, channel| Groups { mode, members: vec![vec![0, 1], vec![3, 2]], channel };
+    let (replicas, combiner) = (|| groups(CrossReplica, 0), || combiner(Add, "f32"));
+    let between = || Channel { id: 2, is_host: false, pairs: vec![[0, 1]] };
+    let host = || Channel { id: 0, is_host: true, pairs: Vec::new() };
+    let everyone = Groups { members: Vec::new(), ..replicas() };
+    let cases = [
+        (ReplicaId, ""),
+        (PartitionId, ""),
+        (AllGather { groups: groups(FlattenedIds, 1), group_size: 2, dimension: 0 }, "f32[2] s8[1]"),
+        (AllGather { groups: everyone, group_size: 3, dimension: 0 }, "f32[0]"),
+        (AllReduce { groups: groups(CrossReplicaAndPartition, 1), combiner: combiner() }, "f32[2]"),
+        (AllReduce { groups: groups(CrossReplica, -1), combiner: combiner() }, "f32[2]"),
+        (ReduceScatter { groups: replicas(), group_size: 2, dimension: 0, combiner: combiner() }, "f32[4]"),
+        (AllToAll { groups: groups(CrossPartition, 1), dimension: 0 }, "f32[2]"),
+        (AllToAll { groups: groups(FlattenedIds, 0), dimension: 0 }, "f32[2]"),
+        (CollectiveBroadcast { groups: replicas(), dynamic_root: false }, "f32[2]"),
+        (CollectiveBroadcast { groups: replicas(), dynamic_root: true }, "f32[2] s32[1]"),
+        (CollectiveReduce { groups: replicas(), dynamic_root: false, combiner: combiner() }, "f32[2]"),
+        (CollectivePermute { groups: replicas() }, "f32[2]"),
+        (Contribute { groups: replicas(), fold: Fold::AllReduce }, "f32[2]"),
+        (Collect { groups: replicas(), fold: Fold::ReduceScatter, shape: ArrayShape::scalar(F32) }, "s32[]"),
+        (Send(between()), "(f32[];s8[]) token[]"),
+        (Send(between()), "f32[] s8[]"),
+        (Recv(host(), shape("f32[2]")), "token[]"),
+        (Recv(host(), shape("(f32[2])")), ""),
+        (Infeed(shape("(f32[];s8[])")), "token[]"),
+        (Infeed(shape("()")), ""),
+        (Outfeed, "f32[] token[]"),
+        (Outfeed, ""),
+    ];
+    assert_snapshot!(check(cases.map(|(exchange, operands)| (Op::Communicate(Arc::new(exchange)), operands))), @"");
+}
+
+#[test]
 fn control_flow_passes_tuples() {
     let swap = || computation("s32[] s32[]", |b, p| b.add(Op::Tuple, &[p[1], p[0]]));
     let entry = computation("s32[] s32[]", |b, p| {
@@ -116,7 +170,7 @@ fn control_flow_passes_tuples() {
         b.add(Op::Call(swap()), p)?;
         Ok(root)
     });
-    assert_snapshot!(Module::new(entry), @r"
+    assert_snapshot!(round_trip(&Module::new(entry)), @r"
     HloModule f
 
     f.0 {
@@ -157,11 +211,17 @@ fn names_aliases_and_locations() {
     let entry = computation("s8[] (token[];f32[2])", |b, p| {
         let position = Position { file: "C:\\é.py".into(), line: 7, column: 3 };
         b.location = Location { name: Some("jit(f)/\"x\"".into()), ..Location::at(position) };
-        b.add(Op::Tuple, &[p[1], p[0]])
+        let pair = b.add(Op::Tuple, &[p[1], p[0]])?;
+        let frames = [3, 2, 2].map(|line| Position { file: "a.py".into(), line, column: 0 });
+        b.location = Location { name: None, stack: Some(frames.into()) };
+        let mut callee = Builder::new("<lambda> \"}\n");
+        let token = callee.add(Op::AfterAll, &[])?;
+        b.add(Op::Call(callee.finish(token)?), &[])?;
+        Ok(pair)
     });
     let aliases = vec![Alias { parameter: 1, result: 0 }, Alias { parameter: 0, result: 1 }];
     let module = Module { name: "1 <lambda>".into(), entry, aliases };
-    assert_snapshot!(module, @r#"
+    assert_snapshot!(round_trip(&module), @r#"
     HloModule _1__lambda_, input_output_alias={ {0,1}: (1, {1}, may-alias), {1}: (0, {}, may-alias) }, frontend_attributes={xlift.name="1 <lambda>"}
 
     ENTRY f.0 {
@@ -180,5 +240,5 @@ fn equal_callees_print_once() {
         let first = b.add(Op::Call(doubling_calls(depth)), p)?;
         b.add(Op::Call(doubling_calls(depth)), &[first])
     });
-    assert_eq!(Module::new(entry).to_string().matches("ROOT").count(), depth + 1);
+    assert_eq!(round_trip(&Module::new(entry)).matches("ROOT").count(), depth + 1);
 }

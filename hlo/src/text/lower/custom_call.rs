@@ -1,0 +1,50 @@
+//! Custom calls: host functions, annotations, and stand-ins for ops.
+
+use std::sync::Arc;
+
+use super::frame::{Frame, Ids};
+use super::site::Site;
+use crate::op::CustomCall;
+use crate::text::parse::{Scanner, agree};
+use crate::text::spelling::{self, ANNOTATIONS, STAND_INS};
+use crate::{Id, Op, Result};
+
+impl Frame<'_, '_> {
+    pub fn custom_call(&mut self, site: &Site, operands: Ids) -> Result<Id> {
+        let attributes = site.attributes;
+        let target = attributes.string("custom_call_target", Scanner::string)?;
+        let target = attributes.present("custom_call_target", target)?;
+        let has_effects = attributes.flag("custom_call_has_side_effect")?;
+        if !attributes.flag("host_function")? && spelling::is_reserved(&target) {
+            if let Some(opcode) = STAND_INS.iter().find(|opcode| spelling::stand_in_target(opcode) == target) {
+                return self.op(site, opcode, operands);
+            }
+            if ANNOTATIONS.contains(&&*target) {
+                return self.annotation(site, &target, &operands);
+            }
+            if target == "TopK" {
+                // XLA makes this call only of a sort whose comparator is "greater", in total order.
+                attributes.ignore(&["to_apply", "called_computations"]);
+                return self.add(Op::TopK(site.array_at(0)?.dims.last().copied().unwrap_or(0)), &operands);
+            }
+        }
+        let config = match attributes.raw("backend_config") {
+            Some(dictionary) if dictionary.starts_with('{') => dictionary.into(),
+            _ => attributes.string("backend_config", Scanner::bytes)?.unwrap_or_default(),
+        };
+        let call = CustomCall { target, config, has_effects, result: site.shape.clone() };
+        self.add(Op::CustomCall(Arc::new(call)), &operands)
+    }
+
+    fn annotation(&mut self, site: &Site, target: &str, operands: &[Id]) -> Result<Id> {
+        let whole = match operands {
+            &[only] if agree(&self.builder[only].shape, site.shape) => return Ok(only),
+            _ => self.results(site, operands)?,
+        };
+        let shape = &self.builder[whole].shape;
+        if agree(shape, site.shape) {
+            return Ok(whole);
+        }
+        Err(site.unsupported(format!("program for several devices (`{target}` makes {} of {shape})", site.shape)))
+    }
+}
