@@ -1,29 +1,23 @@
 //! Making arrays, and comparing them.
 
-use xlift::{ArrayShape, ElementType, Error, Literal, bf16, f16};
+use xlift::{ArrayShape, ElementType, Error, Literal};
 
 /// The bits of the element nearest to `number`. Integers wrap.
 pub fn bits_of(element: ElementType, number: f64) -> u64 {
-    match element {
-        ElementType::F16 => f16::from_f64(number).to_bits().into(),
-        ElementType::BF16 => bf16::from_f64(number).to_bits().into(),
-        ElementType::F32 => (number as f32).to_bits().into(),
-        ElementType::F64 => number.to_bits(),
-        _ => number as i64 as u64,
-    }
+    if element.real().is_float() { element.real().encode(number) } else { number as i64 as u64 }
 }
 
-/// An array whose elements, in row-major order, are the low bits of what `next` returns.
+/// An array whose elements, or their real and imaginary parts, are the low bits of what `next` returns, in order.
 pub fn from_bits(shape: &ArrayShape, mut next: impl FnMut() -> u64) -> Literal {
-    let size = shape.element.host_bytes();
+    let size = shape.element.real().host_bytes();
     let fill = |bytes: &mut [u8]| {
-        bytes.chunks_exact_mut(size).for_each(|element| element.copy_from_slice(&next().to_le_bytes()[..size]));
+        bytes.chunks_exact_mut(size).for_each(|part| part.copy_from_slice(&next().to_le_bytes()[..size]));
         Ok::<_, Error>(())
     };
     Literal::fill(shape.clone(), fill).unwrap()
 }
 
-/// Reads an array such as `f32[2,2] 1 -0 inf nan`. Floats may be given by their bits, as in `0x3f80`.
+/// Reads an array such as `f32[2,2] 1 -0 inf nan` or `c64[2] 1,0 2,-1`. Floats may be given by their bits, as in `0x3f80`.
 pub fn array(text: &str) -> Literal {
     let (name, rest) = text.split_once('[').unwrap();
     let (dims, values) = rest.split_once(']').unwrap();
@@ -31,9 +25,9 @@ pub fn array(text: &str) -> Literal {
     let dims: Vec<_> = dims.split_terminator(',').map(|dim| dim.parse().unwrap()).collect();
     let shape = ArrayShape::new(element, &dims);
     assert_eq!(values.split_whitespace().count(), shape.elements(), "{text}");
-    let mut values = values.split_whitespace().map(|value| match value.strip_prefix("0x") {
+    let mut values = values.split_whitespace().flat_map(|value| value.split(',')).map(|value| match value.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).unwrap(),
-        None if element.is_float() => bits_of(element, value.parse().unwrap()),
+        None if element.real().is_float() => bits_of(element, value.parse().unwrap()),
         None => value.parse::<i128>().unwrap() as u64,
     });
     from_bits(&shape, || values.next().unwrap())
@@ -46,14 +40,17 @@ pub enum Tolerance {
     Exact,
     /// As a math function: the 3 ULPs of the numerical contract, and the error of the reference.
     MathFunction,
+    /// As a transform or a factorisation, whose errors are in proportion to the largest element.
+    Algorithm,
 }
 
 impl Tolerance {
     fn ulps(self, element: ElementType) -> u64 {
         match (self, element) {
-            (Self::MathFunction, ElementType::F16 | ElementType::BF16) => 1,
-            (Self::MathFunction, ElementType::F32) => 4,
-            (Self::MathFunction, ElementType::F64) => 5,
+            (Self::MathFunction, ElementType::F32 | ElementType::C64) => 4,
+            (Self::MathFunction, ElementType::F64 | ElementType::C128) => 5,
+            (Self::Algorithm, _) if element.bits() >= 32 => 16,
+            (Self::MathFunction | Self::Algorithm, _) if element.is_float() => 1,
             _ => 0,
         }
     }
@@ -64,13 +61,29 @@ impl Tolerance {
         if actual.shape() != shape {
             return Err(format!("it is {}, not {shape}", actual.shape()));
         }
-        // Floats of one sign are ordered as their bits are, and those of different signs are far apart.
-        let mut wrong = (0..shape.elements()).filter(|&at| match [actual, expected].map(|x| x.number(at).is_nan()) {
-            [false, false] => actual.bits(at).abs_diff(expected.bits(at)) > self.ulps(shape.element),
-            [is_nan, should_be_nan] => is_nan != should_be_nan,
-        });
+        let (real, ulps) = (shape.element.real(), self.ulps(shape.element));
+        let parts = |array: &Literal, at: usize| [array.complex(at).re, array.complex(at).im];
+        let size = |at| parts(expected, at).into_iter().map(f64::abs).filter(|x| x.is_finite()).fold(0.0, f64::max);
+        let largest = (self == Self::Algorithm).then(|| (0..shape.elements()).map(size).fold(0.0, f64::max));
+        let is_close = |at: usize| {
+            let Some(format) = real.float_format() else { return false };
+            // The error of a complex function is measured against its larger part.
+            let scale = largest.or((shape.element.is_complex() && ulps > 0).then(|| size(at)));
+            let allowed = scale.map(|scale| scale * ulps as f64 / 2f64.powi(format.mantissa_bits as i32));
+            let is_close = |(a, b): (f64, f64)| match [a, b].map(f64::is_nan) {
+                // Floats of one sign are ordered as their bits are.
+                [false, false] if a.is_sign_negative() == b.is_sign_negative() && real.encode(a).abs_diff(real.encode(b)) <= ulps => true,
+                [false, false] => allowed.is_some_and(|allowed| (a - b).abs() <= allowed),
+                [is_nan, should_be_nan] => is_nan == should_be_nan,
+            };
+            parts(actual, at).into_iter().zip(parts(expected, at)).take(shape.element.bits() / real.bits()).all(is_close)
+        };
+        let mut wrong = (0..shape.elements()).filter(|&at| actual.wide_bits(at) != expected.wide_bits(at) && !is_close(at));
         let Some(first) = wrong.next() else { return Ok(()) };
-        let show = |array: &Literal| format!("{:?} ({:#x})", array.number(first), array.bits(first));
+        let show = |array: &Literal| {
+            let bits = array.wide_bits(first);
+            format!("{:?} ({bits:#x})", Literal::scalar_from_wide_bits(shape.element, bits))
+        };
         Err(format!(
             "element {first} is {}, not {}, and {} more are wrong\n  actual: {actual:?}\nexpected: {expected:?}",
             show(actual),
@@ -82,16 +95,25 @@ impl Tolerance {
 
 #[test]
 fn comparisons_catch_what_they_should() {
-    for (actual, expected, is_exact, is_near) in [
-        ("f32[2] nan 1", "f32[2] 0xffc00001 1", true, true),
-        ("f32[] 0x3f800004", "f32[] 1", false, true),
-        ("f32[] 0x3f800005", "f32[] 1", false, false),
-        ("f32[] 0x7f800001", "f32[] inf", false, false),
-        ("f32[] -0", "f32[] 0", false, false),
-        ("s32[2] 1 2", "s32[2] 1 3", false, false),
-        ("s32[1] 1", "u32[1] 1", false, false),
+    use Tolerance::*;
+    // Each with the number of tolerances, from the strictest, that it fails.
+    for (actual, expected, failures) in [
+        ("f32[2] nan 1", "f32[2] 0xffc00001 1", 0),
+        ("f32[] 0x3f800004", "f32[] 1", 1),
+        ("f32[] 0x3f800005", "f32[] 1", 2),
+        ("f32[] 0x3f800011", "f32[] 1", 3),
+        ("f32[] 0x7f800001", "f32[] inf", 3),
+        ("f32[] -0", "f32[] 0", 2),
+        ("f32[2] 1e-7 1", "f32[2] 0 1", 2),
+        ("f32[2] 1 inf", "f32[2] 0 inf", 3),
+        ("f4e2m1fn[] -0", "f4e2m1fn[] 6", 3),
+        ("c64[] 1,1e-7", "c64[] 1,0", 1),
+        ("c128[] 1,1e-7", "c128[] 1,0", 3),
+        ("c128[] nan,1", "c128[] nan,2", 3),
+        ("s32[2] 1 2", "s32[2] 1 3", 3),
+        ("s32[1] 1", "u32[1] 1", 3),
     ] {
-        let agree = |tolerance: Tolerance| tolerance.compare(&array(actual), &array(expected)).is_ok();
-        assert_eq!([Tolerance::Exact, Tolerance::MathFunction].map(agree), [is_exact, is_near], "{actual}");
+        let fails = [Exact, MathFunction, Algorithm].map(|tolerance| tolerance.compare(&array(actual), &array(expected)).is_err());
+        assert_eq!(fails, [0, 1, 2].map(|strictness| strictness < failures), "{actual}");
     }
 }

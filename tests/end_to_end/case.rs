@@ -1,14 +1,15 @@
 //! Programs with their inputs and expected results.
 
-use xlift::{Alias, ArrayShape, Buffer, Client, ElementKind, Literal, Module, Result};
+use xlift::{Alias, ArrayShape, Buffer, Client, ElementKind, ElementType, Literal, Module, Result};
 
 use crate::arrays::{Tolerance, array};
 use crate::on_every_backend;
 
 /// Checks a case on every backend, as it is and with every possible parameter updated in place.
 ///
-/// A case is the body of a StableHLO function, with three more kinds of line: `in %x ARRAY` is a parameter with its
-/// argument, `out %y ARRAY` is a result with its value, and `near %y ARRAY` is the result of a math function.
+/// A case is the body of a StableHLO function, with more kinds of line: `in %x ARRAY` is a parameter with its argument,
+/// and `out %y ARRAY` is a result with its value. So are `near` for a math function, and `about` for an algorithm.
+/// Other functions may follow `---`.
 #[track_caller]
 pub fn check(text: &str) {
     let mut case = Case::parse(text);
@@ -57,25 +58,31 @@ impl Case {
     fn parse(text: &str) -> Self {
         let (mut inputs, mut expected) = (Vec::new(), Vec::new());
         let (mut parameters, mut body, mut results, mut types) = (Vec::new(), String::new(), Vec::new(), Vec::new());
-        for line in text.lines() {
+        let (main, others) = text.split_once("---").unwrap_or((text, ""));
+        for line in main.lines() {
             match line.trim().splitn(3, ' ').collect::<Vec<_>>()[..] {
                 ["in", name, value] => {
                     let value = array(value);
                     parameters.push(format!("{name}: {}", tensor_type(value.shape())));
                     inputs.push(value);
                 }
-                [kind @ ("out" | "near"), name, value] => {
+                [kind @ ("out" | "near" | "about"), name, value] => {
                     let value = array(value);
                     results.push(name);
                     types.push(tensor_type(value.shape()));
-                    expected.push((value, if kind == "out" { Tolerance::Exact } else { Tolerance::MathFunction }));
+                    let tolerance = match kind {
+                        "out" => Tolerance::Exact,
+                        "near" => Tolerance::MathFunction,
+                        _ => Tolerance::Algorithm,
+                    };
+                    expected.push((value, tolerance));
                 }
                 _ => body += line,
             }
             body.push('\n');
         }
         let (parameters, results, types) = (parameters.join(", "), results.join(", "), types.join(", "));
-        let source = format!("func.func @main({parameters}) -> ({types}) {{ {body} return {results} : {types} }}");
+        let source = format!("func.func @main({parameters}) -> ({types}) {{ {body} return {results} : {types} }} {others}");
         Self { module: xlift::parse(&source).unwrap_or_else(|error| panic!("{error}\n{source}")), inputs, expected }
     }
 
@@ -89,16 +96,22 @@ impl Case {
     }
 }
 
+/// The StableHLO name of an element type.
+pub fn element_name(element: ElementType) -> String {
+    match element.kind() {
+        ElementKind::Pred => "i1".to_owned(),
+        ElementKind::Signed => format!("i{}", element.bits()),
+        ElementKind::Unsigned => format!("ui{}", element.bits()),
+        ElementKind::Float if element.bits() < 16 => format!("f{}", element.name()[1..].to_uppercase()),
+        ElementKind::Float => element.to_string(),
+        ElementKind::Complex => format!("complex<{}>", element.real()),
+    }
+}
+
 /// The StableHLO type of a shape.
 pub fn tensor_type(shape: &ArrayShape) -> String {
-    let element = match shape.element.kind() {
-        ElementKind::Complex => unimplemented!("PENDING eval"),
-        ElementKind::Pred => "i1".to_owned(),
-        ElementKind::Signed => format!("i{}", shape.element.bits()),
-        ElementKind::Unsigned => format!("ui{}", shape.element.bits()),
-        ElementKind::Float => shape.element.to_string(),
-    };
-    format!("tensor<{}{element}>", shape.dims.iter().map(|dim| format!("{dim}x")).collect::<String>())
+    let dims: String = shape.dims.iter().map(|dim| format!("{dim}x")).collect();
+    format!("tensor<{dims}{}>", element_name(shape.element))
 }
 
 /// Checks one op in generic form, such as `stablehlo.add`, with its regions and attributes as `settings`.
@@ -111,6 +124,12 @@ pub fn check_op(op: &str, settings: &str, inputs: &[&str], outputs: &[&str]) {
 #[track_caller]
 pub fn check_function(op: &str, inputs: &[&str], output: &str) {
     check(&op_case(op, "", inputs, "near", &[output]));
+}
+
+/// Checks one op whose errors are in proportion to its largest result.
+#[track_caller]
+pub fn check_algorithm(op: &str, settings: &str, inputs: &[&str], outputs: &[&str]) {
+    check(&op_case(op, settings, inputs, "about", outputs));
 }
 
 fn op_case(op: &str, settings: &str, inputs: &[&str], kind: &str, outputs: &[&str]) -> String {

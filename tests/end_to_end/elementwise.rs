@@ -1,12 +1,12 @@
 use crate::case::{check, check_function, check_op};
 
 #[track_caller]
-fn op(name: &str, inputs: &[&str], output: &str) {
+pub fn op(name: &str, inputs: &[&str], output: &str) {
     check_op(&format!("stablehlo.{name}"), "", inputs, &[output]);
 }
 
 #[track_caller]
-fn compare(direction: &str, order: &str, inputs: &[&str], output: &str) {
+pub fn compare(direction: &str, order: &str, inputs: &[&str], output: &str) {
     let settings = format!(
         "{{comparison_direction = #stablehlo<comparison_direction {direction}>,
           compare_type = #stablehlo<comparison_type {order}>}}"
@@ -50,10 +50,13 @@ fn bits() {
     op("popcnt", &["s16[3] -1 0 5"], "s16[3] 16 0 2");
     op("count_leading_zeros", &["u8[3] 0 1 255"], "u8[3] 8 7 0");
     op("not", &["pred[2] 0 1"], "pred[2] 1 0");
+    op("and", &["s8[2] 12 -1", "s8[2] 10 5"], "s8[2] 8 5");
+    op("or", &["pred[3] 1 0 0", "pred[3] 0 1 0"], "pred[3] 1 1 0");
     op("xor", &["u32[2] 12 0", "u32[2] 10 4294967295"], "u32[2] 6 4294967295");
     op("add", &["pred[3] 1 1 0", "pred[3] 1 0 0"], "pred[3] 1 1 0");
     op("bitcast_convert", &["f32[2] 1 -0"], "u32[2] 1065353216 2147483648");
     op("bitcast_convert", &["u16[1] 513"], "u8[1,2] 1 2");
+    op("bitcast_convert", &["pred[8] 1 0 1 0 0 0 0 1"], "u8[] 133");
     op("bitcast_convert", &["u4[2,2] 1 2 3 4"], "u8[2] 33 67");
 }
 
@@ -144,4 +147,44 @@ fn math_functions() {
     check_function("stablehlo.power", &["f32[4] 2 -2 -2 nan", "f32[4] 0.5 3 0.5 0"], "f32[4] 1.4142135 -8 nan 1");
     check_function("stablehlo.atan2", &["f32[2] 1 -0", "f32[2] 1 -1"], "f32[2] 0.7853982 -3.1415927");
     check_function("chlo.erf_inv", &["f32[3] 0.5 1 2"], "f32[3] 0.47693628 inf nan");
+}
+
+#[test]
+fn more_math_functions() {
+    for (op, operands, results) in [
+        ("stablehlo.sqrt", "2 -0 -1", "1.41421356 -0 nan"),
+        ("stablehlo.cbrt", "-27 -0 inf", "-3 -0 inf"),
+        ("stablehlo.exponential_minus_one", "1e-10 -0 -inf", "1e-10 -0 -1"),
+        ("stablehlo.exp2", "-149 0.5 128", "1e-45 1.41421356 inf"),
+        ("stablehlo.log2", "8 -0 -1", "3 -inf nan"),
+        ("stablehlo.cosine", "1 -0 inf", "0.54030231 1 nan"),
+        ("stablehlo.tan", "1 -0 inf", "1.55740772 -0 nan"),
+        ("chlo.asin", "-0 1 2", "-0 1.57079633 nan"),
+        ("chlo.acos", "1 -1 2", "0 3.14159265 nan"),
+        ("chlo.atan", "-0 1 -inf", "-0 0.78539816 -1.57079633"),
+        ("chlo.sinh", "-0 1 -90", "-0 1.17520119 -inf"),
+        ("chlo.cosh", "-0 1 -90", "1 1.54308063 inf"),
+        ("chlo.asinh", "-0 1 -inf", "-0 0.88137359 -inf"),
+        ("chlo.acosh", "1 2 -1e7", "0 1.3169579 nan"),
+        ("chlo.atanh", "-0 0.5 -1", "-0 0.54930614 -inf"),
+        ("chlo.erf", "-0 1 -inf", "-0 0.84270079 -1"),
+        ("chlo.erfc", "0 9 -inf", "1 4.13703175e-37 2"),
+    ] {
+        check_function(op, &[&format!("f32[3] {operands}")], &format!("f32[3] {results}"));
+    }
+}
+
+#[test]
+fn fma_rounds_once() {
+    op("fma", &["f64[] 134217729", "f64[] 134217729", "f64[] -18014398777917440"], "f64[] 1");
+    op("fma", &["f32[2] 4097 4097", "f32[2] 4097 4097", "f32[2] 1e-30 -1e-30"], "f32[2] 16785410 16785408");
+    op("fma", &["bf16[2] 17 -17", "bf16[2] 17 17", "bf16[2] 1e-30 1e-30"], "bf16[2] 290 -288");
+    op("fma", &["f8e5m2[] 1536", "f8e5m2[] 1.5", "f8e5m2[] 0x1"], "f8e5m2[] 2560");
+}
+
+#[test]
+fn reduced_precision_rounds_overflows_and_flushes() {
+    let half = "{exponent_bits = 5 : i32, mantissa_bits = 10 : i32}";
+    let (x, y) = ("f32[6] -1e-40 6e-5 2049 65519 65520 nan", "f32[6] -0 0 2048 65504 inf nan");
+    check_op("stablehlo.reduce_precision", half, &[x], &[y]);
 }

@@ -77,6 +77,17 @@ fn scatters_apply_duplicates_in_order() {
 }
 
 #[test]
+fn a_scatter_may_have_a_batch_and_several_operands() {
+    let settings = "({ ^bb0(%a: tensor<f32>, %i: tensor<i8>, %b: tensor<f32>, %j: tensor<i8>):
+                       %sum = stablehlo.add %a, %b : tensor<f32>
+                       stablehlo.return %sum, %j : tensor<f32>, tensor<i8> })
+        {scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [1], input_batching_dims = [0],
+            scatter_indices_batching_dims = [0], scatter_dims_to_operand_dims = [1], index_vector_dim = 1>}";
+    let inputs = [TABLE, "s8[3,2] 0 0 0 0 0 0", "s32[3] 1 2 0", "f32[3] 10 20 30", "s8[3] 7 8 9"];
+    check_op("stablehlo.scatter", settings, &inputs, &["f32[3,2] 1 12 3 4 35 6", "s8[3,2] 0 7 0 0 9 0"]);
+}
+
+#[test]
 fn a_scatter_may_gather_from_its_own_operand() {
     let add = combiner("add", "i32");
     check(&format!(

@@ -2,16 +2,20 @@
 
 mod arrays;
 mod case;
+mod complex;
+mod composed;
 mod control;
 mod elementwise;
 mod feeds;
 mod host_calls;
 mod indexing;
 mod movement;
+mod numerical;
 mod random;
 mod reductions;
 mod replicas;
 mod running;
+mod types;
 
 use xlift::{Client, CpuBackend, CpuOptions, InterpBackend, Isa};
 

@@ -20,10 +20,10 @@ fn dot(dimensions: &str, inputs: &[&str], output: &str) {
 }
 
 #[track_caller]
-fn convolve(attributes: &str, groups: usize, inputs: &[&str], output: &str) {
+fn convolve(attributes: &str, [features, batches]: [usize; 2], inputs: &[&str], output: &str) {
     let settings = format!(
         "{{dimension_numbers = #stablehlo.conv<[b, f, 0]x[o, i, 0]->[b, f, 0]>, {attributes},
-          feature_group_count = {groups} : i64, batch_group_count = 1 : i64}}"
+          feature_group_count = {features} : i64, batch_group_count = {batches} : i64}}"
     );
     check_op("stablehlo.convolution", &settings, inputs, &[output]);
 }
@@ -95,6 +95,7 @@ fn windows() {
     reduce_window("add", &padded(5, 4, 0), &[x, zero], "f32[5] 1 6 8 12 15");
     reduce_window("add", &padded(5, 0, 4), &[x, zero], "f32[5] 15 14 9 7 3");
     reduce_window("add", &(padded(2, 0, 0) + ", window_dilations = array<i64: 3>"), &[x, zero], "f32[2] 5 8");
+    reduce_window("add", &(padded(3, -1, 0) + ", base_dilations = array<i64: 2>"), &[x, zero], "f32[6] 5 7 2 6 4 7");
     let pooling = padded(2, 0, 1) + ", window_strides = array<i64: 2>";
     reduce_window("maximum", &pooling, &[x, "f32[] -inf"], "f32[3] 5 4 3");
 }
@@ -128,10 +129,13 @@ fn products() {
 fn convolutions() {
     let inputs = ["f32[1,1,4] 1 2 3 4", "f32[1,1,2] 1 10"];
     let strided = "window_strides = array<i64: 2>, padding = dense<1> : tensor<1x2xi64>";
-    convolve(strided, 1, &inputs, "f32[1,1,3] 10 32 4");
-    convolve("lhs_dilation = array<i64: 2>", 1, &inputs, "f32[1,1,6] 1 20 2 30 3 40");
-    convolve("rhs_dilation = array<i64: 2>, window_reversal = array<i1: true>", 1, &inputs, "f32[1,1,2] 13 24");
-    convolve("window_strides = array<i64: 1>", 2, &["s32[1,2,2] 1 2 3 4", "s32[2,1,1] 2 -1"], "s32[1,2,2] 2 4 -3 -4");
+    convolve(strided, [1, 1], &inputs, "f32[1,1,3] 10 32 4");
+    convolve("lhs_dilation = array<i64: 2>", [1, 1], &inputs, "f32[1,1,6] 1 20 2 30 3 40");
+    convolve("rhs_dilation = array<i64: 2>, window_reversal = array<i1: true>", [1, 1], &inputs, "f32[1,1,2] 13 24");
+    let plain = "window_strides = array<i64: 1>";
+    convolve(plain, [2, 1], &["s32[1,2,2] 1 2 3 4", "s32[2,1,1] 2 -1"], "s32[1,2,2] 2 4 -3 -4");
+    convolve(plain, [1, 2], &["s32[2,1,2] 1 2 3 4", "s32[2,1,1] 2 -1"], "s32[1,2,2] 2 4 -3 -4");
+    convolve(plain, [1, 1], &["c64[1,1,3] 1,0 0,1 2,2", "c64[1,1,2] 0,1 3,0"], "c64[1,1,2] 0,4 5,6");
 }
 
 #[test]
@@ -143,4 +147,14 @@ fn sorting_is_stable() {
     check_op("stablehlo.sort", settings, &inputs, &["f32[6] -inf -0 0 2 2 nan", "s32[6] 5 4 2 0 3 1"]);
     let outputs = ["f32[2,2] 7 7 nan 0", "s32[2,2] 1 3 3 1"];
     check_op("chlo.top_k", "{k = 2 : i64}", &["f32[2,4] 1 7 3 7 -0 0 -1 nan"], &outputs);
+}
+
+#[test]
+fn a_comparator_may_compute_its_keys() {
+    let settings = "({ ^bb0(%a: tensor<i32>, %b: tensor<i32>):
+                       %x = stablehlo.popcnt %a : tensor<i32>
+                       %y = stablehlo.popcnt %b : tensor<i32>
+                       %c = stablehlo.compare GT, %x, %y, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
+                       stablehlo.return %c : tensor<i1> }) {dimension = 0 : i64, is_stable = true}";
+    check_op("stablehlo.sort", settings, &["s32[3,2] 8 0 7 5 1 -1"], &["s32[3,2] 7 -1 8 5 1 0"]);
 }

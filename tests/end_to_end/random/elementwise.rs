@@ -5,19 +5,34 @@ use xlift::{ElementType, Id, Op};
 
 use super::graph::Graph;
 
+/// Whether the result is specified to the bit.
+fn is_exact(op: &Op, element: ElementType) -> bool {
+    use {BinaryOp::*, UnaryOp::*};
+    match op {
+        Op::Unary(op) if element.is_complex() => matches!(op, Negate | Real | Imag),
+        Op::Binary(op) if element.is_complex() => matches!(op, Add | Subtract | Multiply | Maximum | Minimum),
+        Op::Binary(op) => !(element.is_float() && op.is_approximate()),
+        _ => !matches!(op, Op::Unary(op) if op.is_approximate()),
+    }
+}
+
+/// Applies any of the ops that takes these operands, and is exact or not as asked.
+fn any_of(g: &mut Graph, ops: impl Iterator<Item = Op>, operands: &[Id], exact: bool) -> Option<Id> {
+    let mut ops: Vec<_> = ops.filter(|op| is_exact(op, g.element(operands[0])) == exact).collect();
+    g.random.shuffle(&mut ops);
+    ops.into_iter().find_map(|op| g.try_add(op, operands).ok())
+}
+
 pub fn unary(g: &mut Graph) -> Option<Id> {
     let x = g.pick();
-    let ops = g.permutation(UnaryOp::ALL.len()).into_iter().map(|index| UnaryOp::ALL[index]);
-    ops.filter(|op| !op.is_approximate()).find_map(|op| g.try_add(Op::Unary(op), &[x]).ok())
+    any_of(g, UnaryOp::ALL.iter().copied().map(Op::Unary), &[x], true)
 }
 
 pub fn binary(g: &mut Graph) -> Option<Id> {
     let x = g.pick();
     let mut operands = [x, g.operand(&g.shape(x))];
     g.random.shuffle(&mut operands);
-    let is_float = g.element(x).is_float();
-    let ops = g.permutation(BinaryOp::ALL.len()).into_iter().map(|index| BinaryOp::ALL[index]);
-    ops.filter(|op| !(is_float && op.is_approximate())).find_map(|op| g.try_add(Op::Binary(op), &operands).ok())
+    any_of(g, BinaryOp::ALL.iter().copied().map(Op::Binary), &operands, true)
 }
 
 pub fn compare_and_select(g: &mut Graph) -> Option<Id> {
@@ -55,13 +70,33 @@ pub fn bitcast(g: &mut Graph) -> Option<Id> {
     g.try_add(Op::Bitcast(to), &[x]).ok()
 }
 
+pub fn fma(g: &mut Graph) -> Option<Id> {
+    let x = Some(g.pick()).filter(|&x| g.element(x).is_float())?;
+    let mut operands = [x, g.operand(&g.shape(x)), g.operand(&g.shape(x))];
+    g.random.shuffle(&mut operands);
+    Some(g.add(Op::Fma, &operands))
+}
+
+pub fn reduce_precision(g: &mut Graph) -> Option<Id> {
+    let (x, exponent_bits) = (g.pick(), g.choose(&[1, 2, 3, 4, 5, 8, 11, 12]));
+    let mantissa_bits = g.choose(&[0, 1, 2, 3, 7, 10, 22, 23, 51, 60]);
+    g.try_add(Op::ReducePrecision { exponent_bits, mantissa_bits }, &[x]).ok()
+}
+
+pub fn complex(g: &mut Graph) -> Option<Id> {
+    let x = Some(g.pick()).filter(|&x| g.element(x).complex().is_some())?;
+    let mut parts = [x, g.operand(&g.shape(x))];
+    g.random.shuffle(&mut parts);
+    Some(g.add(Op::Complex, &parts))
+}
+
 /// Not a step: nothing may read its inexact result.
 pub fn math_function(g: &mut Graph, x: Id) -> Id {
     if g.one_in(6) {
-        let (op, y) = (g.choose(&[BinaryOp::Power, BinaryOp::Atan2]), g.operand(&g.shape(x)));
+        // A complex power or `atan2` can magnify the rounding of its steps without limit.
+        let ops = if g.element(x).is_complex() { &[BinaryOp::Divide][..] } else { &[BinaryOp::Power, BinaryOp::Atan2] };
+        let (op, y) = (g.choose(ops), g.operand(&g.shape(x)));
         return g.binary(op, x, y);
     }
-    let functions: Vec<_> = UnaryOp::ALL.iter().copied().filter(|op| op.is_approximate()).collect();
-    let op = g.choose(&functions);
-    g.add(Op::Unary(op), &[x])
+    any_of(g, UnaryOp::ALL.iter().copied().map(Op::Unary), &[x], false).unwrap()
 }

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use xlift::op::{BinaryOp, Direction};
+use xlift::op::{BinaryOp, Direction, UnaryOp};
 use xlift::{ArrayShape, Builder, Computation, Dims, ElementType, Id, Literal, Module, Op, Shape};
 
-use super::{MAX_STEPS, control, elementwise, indexing, movement, products, reductions};
+use super::{MAX_STEPS, control, elementwise, indexing, movement, numerical, products, reductions};
+use super::operands::rounds;
 use crate::arrays::{Tolerance, bits_of};
 
 /// Adds some ops and returns their result, or gives up if the values at hand do not suit it.
@@ -21,6 +22,9 @@ const STEPS: &[(usize, Step)] = &[
     (1, elementwise::clamp),
     (4, elementwise::convert),
     (1, elementwise::bitcast),
+    (1, elementwise::fma),
+    (1, elementwise::reduce_precision),
+    (1, elementwise::complex),
     (2, movement::broadcast),
     (3, movement::reshape),
     (3, movement::transpose),
@@ -43,6 +47,8 @@ const STEPS: &[(usize, Step)] = &[
     (1, reductions::top_k),
     (3, products::dot),
     (2, products::convolution),
+    (2, numerical::snapped),
+    (1, numerical::random_bits),
     (2, control::while_loop),
     (1, control::conditional),
     (1, control::call),
@@ -130,7 +136,12 @@ impl Graph {
         }
         let mut tolerances = vec![Tolerance::Exact; results.len()];
         for (result, tolerance) in results.iter_mut().zip(&mut tolerances) {
-            if self.element(*result).is_float() && self.one_in(5) {
+            if !rounds(self.element(*result)) {
+                continue;
+            }
+            if self.one_in(12) && let Some(inexact) = numerical::algorithm(&mut self, *result) {
+                (*result, *tolerance) = (inexact, Tolerance::Algorithm);
+            } else if self.one_in(5) {
                 (*result, *tolerance) = (elementwise::math_function(&mut self, *result), Tolerance::MathFunction);
             }
         }
@@ -177,6 +188,18 @@ impl Graph {
 
     pub fn convert(&mut self, id: Id, element: ElementType) -> Id {
         if self.element(id) == element { id } else { self.add(Op::Convert(element), &[id]) }
+    }
+
+    /// Applies `map` to a real value, or to each part of a complex one.
+    pub fn map_parts(&mut self, id: Id, mut map: impl FnMut(&mut Self, Id) -> Id) -> Id {
+        if !self.element(id).is_complex() {
+            return map(self, id);
+        }
+        let parts = [UnaryOp::Real, UnaryOp::Imag].map(|op| {
+            let part = self.add(Op::Unary(op), &[id]);
+            map(self, part)
+        });
+        self.add(Op::Complex, &parts)
     }
 
     pub fn scalar(&mut self, element: ElementType, number: f64) -> Id {

@@ -6,6 +6,7 @@ use xlift::op::{BinaryOp, IndexingDimensions};
 use xlift::{ArrayShape, Dims, Id, Op};
 
 use super::graph::Graph;
+use super::operands::rounds;
 
 /// Sizes that fit in `shape`, often all of a dimension or one element of it.
 fn window_sizes(g: &mut Graph, shape: &ArrayShape) -> Dims {
@@ -117,7 +118,7 @@ pub fn scatter(g: &mut Graph) -> Option<Id> {
     // A chain of floating-point scatter-adds may be interleaved, so its sums must be exact. One alone may round.
     let length = g.choose(&[1, 1, 2, 3]);
     let is_alone = length == 1 && g.depth == 0 && matches!(g.builder[x].op, Op::Parameter { .. });
-    let is_sum = op == Some(BinaryOp::Add) && shape.element.is_float() && !is_alone;
+    let is_sum = op == Some(BinaryOp::Add) && rounds(shape.element) && !is_alone;
     let x = if is_sum { g.summable_up_to(x, g.scale.most) } else { x };
     let element = g.element(x);
     let combiner = match op {

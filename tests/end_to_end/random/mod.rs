@@ -1,7 +1,7 @@
 //! Seeded random programs, on which every backend must agree with the evaluator.
 //!
 //! Results are compared bit for bit. So only small integers go into floating-point sums, NaNs are removed before an op
-//! that shows their bits, and a math function is only ever the last op before a result.
+//! that shows their bits, and an inexact op is either the last before a result, or has its result cut to integers.
 //!
 //! `XLIFT_SEEDS=FIRST..END` chooses the programs. With `--nocapture` each seed is shown as it starts, to find a crash.
 
@@ -10,6 +10,7 @@ mod elementwise;
 mod graph;
 mod indexing;
 mod movement;
+mod numerical;
 mod operands;
 mod products;
 mod reductions;
@@ -92,7 +93,8 @@ fn the_generator_reaches_every_op() {
     }
     let others = "iota compare select clamp convert bitcast-convert broadcast reshape transpose reverse slice \
                   concatenate pad dynamic-slice dynamic-update-slice gather scatter reduce reduce-window \
-                  select-and-scatter dot convolution sort topk call while conditional";
+                  select-and-scatter dot convolution sort topk call while conditional fma complex reduce-precision \
+                  fft cholesky triangular-solve rng-bit-generator";
     let unary = xlift::op::UnaryOp::ALL.iter().map(|op| op.name());
     let binary = xlift::op::BinaryOp::ALL.iter().map(|op| op.name());
     let missing: Vec<_> = unary.chain(binary).chain(others.split(' ')).filter(|name| !names.contains(name)).collect();

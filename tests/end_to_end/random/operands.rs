@@ -12,10 +12,15 @@ pub const SMALL_LIMIT: usize = 3;
 
 /// `element`, or `f32` if that is a narrow float which lacks some integer up to `magnitude`.
 pub fn exact_type(element: ElementType, magnitude: usize) -> ElementType {
-    match (element, magnitude) {
-        (BF16, 257..) | (F16, 2049..) => F32,
-        _ => element,
-    }
+    let is_exact = element.float_format().is_none_or(|format| {
+        format.is_signed && magnitude <= 2 << format.mantissa_bits && magnitude as f64 <= element.decode(format.largest())
+    });
+    if is_exact || element.bits() >= 32 { element } else { F32 }
+}
+
+/// Whether arithmetic in this type rounds.
+pub fn rounds(element: ElementType) -> bool {
+    element.real().is_float()
 }
 
 impl Graph {
@@ -34,7 +39,7 @@ impl Graph {
         }
     }
 
-    fn any_dims(&mut self) -> Dims {
+    pub fn any_dims(&mut self) -> Dims {
         loop {
             let rank = self.choose(&[0, 1, 1, 2, 2, 2, 3, 3, 4]);
             let mut dims: Dims = (0..rank).map(|_| self.size()).collect();
@@ -118,7 +123,7 @@ impl Graph {
     /// A value of this shape whose sums are exact in any order.
     pub fn summand(&mut self, shape: &ArrayShape) -> Id {
         if self.random.bool() {
-            return self.fresh(shape, shape.element.is_float());
+            return self.fresh(shape, rounds(shape.element));
         }
         let value = self.operand(shape);
         self.summable(value)
@@ -127,13 +132,20 @@ impl Graph {
     /// The value itself if its sums are exact in any order, or else small integers that depend on it.
     pub fn summable(&mut self, value: Id) -> Id {
         let element = self.element(value);
-        if !element.is_float() || self.small.contains(&value) {
+        if !rounds(element) || self.small.contains(&value) {
             return value;
         }
-        let integers = self.convert(value, S32);
-        let modulus = self.splat(&self.shape(integers), SMALL_LIMIT as f64 + 1.0);
-        let reduced = self.binary(BinaryOp::Remainder, integers, modulus);
-        let small = self.convert(reduced, element);
+        let small = self.map_parts(value, |g, part| {
+            let (integers, part) = (g.convert(part, S32), g.element(part));
+            let [one, modulus] = [1, SMALL_LIMIT + 1].map(|number| g.splat(&g.shape(integers), number as f64));
+            let reduced = if part == F8E8M0FNU {
+                let exponent = g.binary(BinaryOp::And, integers, one);
+                g.binary(BinaryOp::ShiftLeft, one, exponent)
+            } else {
+                g.binary(BinaryOp::Remainder, integers, modulus)
+            };
+            g.convert(reduced, part)
+        });
         self.small.insert(small);
         small
     }
@@ -142,7 +154,7 @@ impl Graph {
     pub fn summable_up_to(&mut self, value: Id, terms: usize) -> Id {
         let small = self.summable(value);
         let widened = self.convert(small, exact_type(self.element(value), terms * SMALL_LIMIT));
-        if self.element(value).is_float() {
+        if rounds(self.element(value)) {
             self.small.insert(widened);
         }
         widened
@@ -150,7 +162,7 @@ impl Graph {
 
     /// The value with 1 for each NaN, since the sign and payload of a computed NaN are unspecified.
     pub fn without_nans(&mut self, value: Id) -> Id {
-        if !self.element(value).is_float() || self.small.contains(&value) {
+        if !rounds(self.element(value)) || self.small.contains(&value) {
             return value;
         }
         let (is_nan, one) = (self.compare(Direction::Ne, value, value), self.splat(&self.shape(value), 1.0));
@@ -177,12 +189,13 @@ impl Graph {
 
     /// A new array, of small integers or of anything.
     fn fresh(&mut self, shape: &ArrayShape, is_small: bool) -> Id {
-        let (element, limit) = (shape.element, SMALL_LIMIT as i64);
+        let (element, limit) = (shape.element.real(), SMALL_LIMIT as i64);
+        let small = if element == F8E8M0FNU { 1..=2 } else { -limit..=limit };
         // One NaN or infinity hides all else in a reduction, so many arrays have none.
         let edges = self.choose(&[0, 0, 1, 4]);
         let literal = from_bits(shape, || match self.random.usize(..16) {
             _ if element == Pred => self.random.u64(..2),
-            _ if is_small => bits_of(element, self.random.i64(-limit..=limit) as f64),
+            _ if is_small => bits_of(element, self.random.i64(small.clone()) as f64),
             draw if draw < edges => self.edge_bits(element),
             draw if draw < 2 * edges => self.random.u64(..),
             draw if draw < 12 => bits_of(element, (self.random.f64() - 0.5) * 20.0),
@@ -196,12 +209,11 @@ impl Graph {
     }
 
     fn edge_bits(&mut self, element: ElementType) -> u64 {
-        let sign = 1 << (element.bits() - 1);
-        if element.is_float() {
-            let infinity = bits_of(element, f64::INFINITY);
-            let magnitudes = [0, 1, infinity - 1, infinity, bits_of(element, f64::NAN), bits_of(element, 1.0)];
-            self.choose(&magnitudes) | self.choose(&[0, sign])
+        if let Some(format) = element.float_format() {
+            let [infinity, nan, one] = [f64::INFINITY, f64::NAN, 1.0].map(|number| element.encode(number));
+            self.choose(&[0, 1, format.largest(), infinity, nan, one]) | self.choose(&[0, format.sign_bit()])
         } else {
+            let sign = 1 << (element.bits() - 1);
             self.choose(&[0, 1, u64::MAX, sign, sign - 1, element.bits() as u64])
         }
     }

@@ -15,6 +15,8 @@ const WORK: usize = 32;
 /// A result type, as wide as the operands or wider, that holds a sum of this many products exactly.
 fn result_type(g: &mut Graph, operands: ElementType, terms: usize) -> ElementType {
     let widened = match operands {
+        _ if (operands.is_float() || operands.is_packed()) && operands.bits() < 32 && g.one_in(8) => g.choose(&[ElementType::F32, ElementType::F64, ElementType::C64]),
+        ElementType::F32 | ElementType::C64 if g.one_in(8) => g.choose(&[ElementType::F64, ElementType::C128]),
         _ if operands.bits() >= 32 || operands == ElementType::Pred || g.one_in(3) => operands,
         _ if operands.is_float() => ElementType::F32,
         _ => ElementType::integer(operands.is_signed(), 32).unwrap(),
@@ -73,7 +75,7 @@ fn any_order(g: &mut Graph, rank: usize) -> Dims {
 }
 
 pub fn convolution(g: &mut Graph) -> Option<Id> {
-    let (x, shape, _) = g.pick_along().filter(|(_, shape, _)| (3..=5).contains(&shape.rank()))?;
+    let (x, shape, _) = g.pick_along().filter(|(_, shape, _)| (2..=5).contains(&shape.rank()))?;
     let orders = [(); 3].map(|()| any_order(g, shape.rank()));
     let (batch, features) = (shape.dims[orders[0][0]], shape.dims[orders[0][1]]);
     let divisor =

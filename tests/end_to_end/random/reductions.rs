@@ -5,8 +5,10 @@ use std::sync::Arc;
 use xlift::op::{BinaryOp, Comparison, Direction, Padding, WindowDimension};
 use xlift::{ArrayShape, Computation, Dims, ElementKind, ElementType, Id, Literal, Op};
 
+use super::elementwise;
 use super::graph::Graph;
 use super::movement::padded_size;
+use super::operands::rounds;
 
 /// The evaluator's work on one op is at most this many times the size of the largest array.
 const WORK: usize = 16;
@@ -15,19 +17,41 @@ const WORK: usize = 16;
 fn fold(g: &mut Graph, x: Id, terms: usize) -> ([Id; 2], Arc<Computation>) {
     use BinaryOp::*;
     let op = match g.element(x).kind() {
-        ElementKind::Float => g.choose(&[Add, Add, Maximum, Minimum]),
+        ElementKind::Float | ElementKind::Complex => g.choose(&[Add, Add, Maximum, Minimum]),
         ElementKind::Pred => g.choose(&[And, Or, Xor]),
         _ => g.choose(&[Add, Add, Multiply, Maximum, Minimum, And, Or, Xor]),
     };
-    let x = if op == Add { g.summable_up_to(x, terms) } else { x };
+    // Complex extremes depend on the order only among NaNs and zeros of both signs.
+    let x = if op == Add || g.element(x).is_complex() { g.summable_up_to(x, terms) } else { x };
     ([x, identity(g, op, g.element(x))], g.combiner(op, g.element(x)))
+}
+
+/// As [`fold`], sometimes with a second array that is folded beside the first.
+fn fold_one_or_two(g: &mut Graph, x: Id, terms: usize) -> (Vec<Id>, Arc<Computation>) {
+    let ([x, x_init], first) = fold(g, x, terms);
+    if !g.one_in(5) {
+        return (vec![x, x_init], first);
+    }
+    let element = g.any_element();
+    let y = g.operand(&g.shape(x).with_element(element));
+    let ([y, y_init], second) = fold(g, y, terms);
+    let combiner = g.scalars(&[x, y, x, y].map(|id| g.element(id)), |g, p| {
+        let totals = [g.add(Op::Call(first), &[p[0], p[2]]), g.add(Op::Call(second), &[p[1], p[3]])];
+        g.add(Op::Tuple, &totals)
+    });
+    (vec![x, y, x_init, y_init], combiner)
 }
 
 fn identity(g: &mut Graph, op: BinaryOp, element: ElementType) -> Id {
     let sign = if element.is_signed() { 1 << (element.bits() - 1) } else { 0 };
+    let greatest = match element.float_format() {
+        Some(format) if element.decode(element.encode(f64::INFINITY)).is_nan() => element.decode(format.largest()),
+        _ => f64::INFINITY,
+    };
     let bits = match op {
-        BinaryOp::Maximum if element.is_float() => return g.scalar(element, f64::NEG_INFINITY),
-        BinaryOp::Minimum if element.is_float() => return g.scalar(element, f64::INFINITY),
+        BinaryOp::Maximum if element == ElementType::F8E8M0FNU => 0,
+        BinaryOp::Maximum if rounds(element) => return g.scalar(element, -greatest),
+        BinaryOp::Minimum if rounds(element) => return g.scalar(element, greatest),
         BinaryOp::Maximum => sign,
         BinaryOp::Minimum => !sign,
         BinaryOp::And => u64::MAX,
@@ -67,6 +91,7 @@ pub fn normalize(g: &mut Graph) -> Option<Id> {
 pub fn argmax(g: &mut Graph) -> Option<Id> {
     let (x, shape, dimension) = g.pick_along()?;
     let (element, index) = (shape.element, ElementType::S32);
+    let x = if element.is_complex() { g.summable(x) } else { x };
     let (direction, op) = g.choose(&[(Direction::Gt, BinaryOp::Maximum), (Direction::Lt, BinaryOp::Minimum)]);
     let combiner = g.scalars(&[element, index, element, index], |g, p| {
         let (beats, is_nan) = (g.compare(direction, p[0], p[2]), g.compare(Direction::Ne, p[0], p[0]));
@@ -111,7 +136,7 @@ fn windows(g: &mut Graph, shape: &ArrayShape, is_dilated: bool) -> Option<(Vec<W
 pub fn reduce_window(g: &mut Graph) -> Option<Id> {
     let (x, shape, _) = g.pick_along()?;
     let (window, _, terms) = windows(g, &shape, true)?;
-    let (operands, combiner) = fold(g, x, terms);
+    let (operands, combiner) = fold_one_or_two(g, x, terms);
     Some(g.add(Op::ReduceWindow { window, combiner }, &operands))
 }
 
@@ -136,11 +161,12 @@ pub fn select_and_scatter(g: &mut Graph) -> Option<Id> {
     let element = g.element(source);
     let (x, direction) = (g.convert(x, element), g.choose(&[Direction::Ge, Direction::Le, Direction::Gt]));
     let select = g.scalars(&[element; 2], |g, pair| g.compare(direction, pair[0], pair[1]));
-    let (scatter, operands) = (g.combiner(BinaryOp::Add, element), [g.without_nans(x), source, g.scalar(element, 0.0)]);
+    let op = g.choose(&[BinaryOp::Add, BinaryOp::Add, BinaryOp::Maximum]);
+    let (scatter, operands) = (g.combiner(op, element), [g.without_nans(x), source, g.scalar(element, 0.0)]);
     Some(g.add(Op::SelectAndScatter { window, select, scatter }, &operands))
 }
 
-/// Sorts up to three arrays by the first, or by the first and then the second.
+/// Sorts up to three arrays by the first or a function of it, and perhaps then by the second.
 pub fn sort(g: &mut Graph) -> Option<Id> {
     let (x, shape, dimension) = g.pick_along()?;
     let mut operands = vec![x];
@@ -152,18 +178,29 @@ pub fn sort(g: &mut Graph) -> Option<Id> {
     operands[..keys].iter_mut().for_each(|key| *key = g.without_nans(*key));
     let types: Vec<_> = operands.iter().flat_map(|&operand| [g.element(operand); 2]).collect();
     let comparator = g.scalars(&types, |g, p| {
-        let total_order = types[0].is_float() && g.random.bool();
+        let key = if g.one_in(3) { computed_keys(g, [p[0], p[1]]) } else { [p[0], p[1]] };
+        let total_order = g.element(key[0]).is_float() && g.random.bool();
         let [before, ties] = [g.choose(&[Direction::Lt, Direction::Gt]), Direction::Eq];
-        let before = g.add(Op::Compare(Comparison { direction: before, total_order }), &p[..2]);
+        let before = g.add(Op::Compare(Comparison { direction: before, total_order }), &key);
         if keys == 1 {
             return before;
         }
-        let ties = g.add(Op::Compare(Comparison { direction: ties, total_order }), &p[..2]);
+        let ties = g.add(Op::Compare(Comparison { direction: ties, total_order }), &key);
         let second = g.compare(Direction::Lt, p[2], p[3]);
         let wins_tie = g.binary(BinaryOp::And, ties, second);
         g.binary(BinaryOp::Or, before, wins_tie)
     });
     Some(g.add(Op::Sort { dimension, comparator }, &operands))
+}
+
+/// The same random function of each of two elements.
+fn computed_keys(g: &mut Graph, pair: [Id; 2]) -> [Id; 2] {
+    let function = g.scalars(&[g.element(pair[0])], |g, p| {
+        let step = g.choose(&[elementwise::unary, elementwise::binary, elementwise::convert]);
+        let key = step(g).filter(|&key| g.shape(key).rank() == 0).unwrap_or(p[0]);
+        g.without_nans(key)
+    });
+    pair.map(|element| g.add(Op::Call(function.clone()), &[element]))
 }
 
 pub fn top_k(g: &mut Graph) -> Option<Id> {
