@@ -25,11 +25,12 @@ pub fn array(text: &str) -> Literal {
     let dims: Vec<_> = dims.split_terminator(',').map(|dim| dim.parse().unwrap()).collect();
     let shape = ArrayShape::new(element, &dims);
     assert_eq!(values.split_whitespace().count(), shape.elements(), "{text}");
-    let mut values = values.split_whitespace().flat_map(|value| value.split(',')).map(|value| match value.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).unwrap(),
-        None if element.real().is_float() => bits_of(element, value.parse().unwrap()),
-        None => value.parse::<i128>().unwrap() as u64,
-    });
+    let mut values =
+        values.split_whitespace().flat_map(|value| value.split(',')).map(|value| match value.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).unwrap(),
+            None if element.real().is_float() => bits_of(element, value.parse().unwrap()),
+            None => value.parse::<i128>().unwrap() as u64,
+        });
     from_bits(&shape, || values.next().unwrap())
 }
 
@@ -72,13 +73,23 @@ impl Tolerance {
             let allowed = scale.map(|scale| scale * ulps as f64 / 2f64.powi(format.mantissa_bits as i32));
             let is_close = |(a, b): (f64, f64)| match [a, b].map(f64::is_nan) {
                 // Floats of one sign are ordered as their bits are.
-                [false, false] if a.is_sign_negative() == b.is_sign_negative() && real.encode(a).abs_diff(real.encode(b)) <= ulps => true,
+                [false, false]
+                    if a.is_sign_negative() == b.is_sign_negative()
+                        && real.encode(a).abs_diff(real.encode(b)) <= ulps =>
+                {
+                    true
+                }
                 [false, false] => allowed.is_some_and(|allowed| (a - b).abs() <= allowed),
                 [is_nan, should_be_nan] => is_nan == should_be_nan,
             };
-            parts(actual, at).into_iter().zip(parts(expected, at)).take(shape.element.bits() / real.bits()).all(is_close)
+            parts(actual, at)
+                .into_iter()
+                .zip(parts(expected, at))
+                .take(shape.element.bits() / real.bits())
+                .all(is_close)
         };
-        let mut wrong = (0..shape.elements()).filter(|&at| actual.wide_bits(at) != expected.wide_bits(at) && !is_close(at));
+        let mut wrong =
+            (0..shape.elements()).filter(|&at| actual.wide_bits(at) != expected.wide_bits(at) && !is_close(at));
         let Some(first) = wrong.next() else { return Ok(()) };
         let show = |array: &Literal| {
             let bits = array.wide_bits(first);
@@ -113,7 +124,8 @@ fn comparisons_catch_what_they_should() {
         ("s32[2] 1 2", "s32[2] 1 3", 3),
         ("s32[1] 1", "u32[1] 1", 3),
     ] {
-        let fails = [Exact, MathFunction, Algorithm].map(|tolerance| tolerance.compare(&array(actual), &array(expected)).is_err());
+        let fails = [Exact, MathFunction, Algorithm]
+            .map(|tolerance| tolerance.compare(&array(actual), &array(expected)).is_err());
         assert_eq!(fails, [0, 1, 2].map(|strictness| strictness < failures), "{actual}");
     }
 }

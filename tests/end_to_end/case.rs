@@ -82,7 +82,8 @@ impl Case {
             body.push('\n');
         }
         let (parameters, results, types) = (parameters.join(", "), results.join(", "), types.join(", "));
-        let source = format!("func.func @main({parameters}) -> ({types}) {{ {body} return {results} : {types} }} {others}");
+        let source =
+            format!("func.func @main({parameters}) -> ({types}) {{ {body} return {results} : {types} }} {others}");
         Self { module: xlift::parse(&source).unwrap_or_else(|error| panic!("{error}\n{source}")), inputs, expected }
     }
 

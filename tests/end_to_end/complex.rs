@@ -40,7 +40,12 @@ fn functions_neither_overflow_early_nor_cross_their_cuts() {
 #[test]
 fn folds_and_scatters_keep_the_parts_together() {
     let (multiply, x) = (combiner("multiply", "complex<f64>"), "c128[3] 3,1 1,2 1,-1");
-    check_op("stablehlo.reduce", &format!("({multiply}) {{dimensions = array<i64: 0>}}"), &[x, "c128[] 1,0"], &["c128[] 8,6"]);
+    check_op(
+        "stablehlo.reduce",
+        &format!("({multiply}) {{dimensions = array<i64: 0>}}"),
+        &[x, "c128[] 1,0"],
+        &["c128[] 8,6"],
+    );
     let settings = format!(
         "({multiply}) {{scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0],
             scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}}"

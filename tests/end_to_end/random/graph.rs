@@ -7,8 +7,8 @@ use fastrand::Rng;
 use xlift::op::{BinaryOp, Direction, UnaryOp};
 use xlift::{ArrayShape, Builder, Computation, Dims, ElementType, Id, Literal, Module, Op, Shape};
 
-use super::{MAX_STEPS, control, elementwise, indexing, movement, numerical, products, reductions};
 use super::operands::rounds;
+use super::{MAX_STEPS, control, elementwise, indexing, movement, numerical, products, reductions};
 use crate::arrays::{Tolerance, bits_of};
 
 /// Adds some ops and returns their result, or gives up if the values at hand do not suit it.
@@ -139,7 +139,9 @@ impl Graph {
             if !rounds(self.element(*result)) {
                 continue;
             }
-            if self.one_in(12) && let Some(inexact) = numerical::algorithm(&mut self, *result) {
+            if self.one_in(12)
+                && let Some(inexact) = numerical::algorithm(&mut self, *result)
+            {
                 (*result, *tolerance) = (inexact, Tolerance::Algorithm);
             } else if self.one_in(5) {
                 (*result, *tolerance) = (elementwise::math_function(&mut self, *result), Tolerance::MathFunction);

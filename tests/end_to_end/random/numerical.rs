@@ -80,7 +80,8 @@ fn near_identity(g: &mut Graph, x: Id) -> Option<Id> {
     let shape = Some(g.shape(x)).filter(|shape| shape.element.bits() >= 16)?;
     let size = *shape.dims.last()?;
     g.fits(&[shape.elements() * size / WORK])?;
-    let [rows, columns] = [2, 1].map(|back| g.add(Op::Iota { shape: shape.with_element(S32), dimension: shape.rank() - back }, &[]));
+    let [rows, columns] =
+        [2, 1].map(|back| g.add(Op::Iota { shape: shape.with_element(S32), dimension: shape.rank() - back }, &[]));
     let diagonal = g.compare(Direction::Eq, rows, columns);
     let (identity, small) = (g.convert(diagonal, shape.element), g.summable(x));
     let factor = g.splat(&shape, 1.0 / (3 * SMALL_LIMIT * size).next_power_of_two() as f64);

@@ -13,7 +13,9 @@ pub const SMALL_LIMIT: usize = 3;
 /// `element`, or `f32` if that is a narrow float which lacks some integer up to `magnitude`.
 pub fn exact_type(element: ElementType, magnitude: usize) -> ElementType {
     let is_exact = element.float_format().is_none_or(|format| {
-        format.is_signed && magnitude <= 2 << format.mantissa_bits && magnitude as f64 <= element.decode(format.largest())
+        format.is_signed
+            && magnitude <= 2 << format.mantissa_bits
+            && magnitude as f64 <= element.decode(format.largest())
     });
     if is_exact || element.bits() >= 32 { element } else { F32 }
 }

@@ -15,7 +15,9 @@ const WORK: usize = 32;
 /// A result type, as wide as the operands or wider, that holds a sum of this many products exactly.
 fn result_type(g: &mut Graph, operands: ElementType, terms: usize) -> ElementType {
     let widened = match operands {
-        _ if (operands.is_float() || operands.is_packed()) && operands.bits() < 32 && g.one_in(8) => g.choose(&[ElementType::F32, ElementType::F64, ElementType::C64]),
+        _ if (operands.is_float() || operands.is_packed()) && operands.bits() < 32 && g.one_in(8) => {
+            g.choose(&[ElementType::F32, ElementType::F64, ElementType::C64])
+        }
         ElementType::F32 | ElementType::C64 if g.one_in(8) => g.choose(&[ElementType::F64, ElementType::C128]),
         _ if operands.bits() >= 32 || operands == ElementType::Pred || g.one_in(3) => operands,
         _ if operands.is_float() => ElementType::F32,

@@ -61,7 +61,7 @@ pub(super) fn cbrt(z: Complex) -> Complex {
     let (root, angle) = (libm::scalbn(libm::cbrt(modulus), exponent / 3), angle(z));
     if angle.abs() < 1e-100 {
         // The angle may have underflowed where the imaginary part of the root does not.
-        return Complex::new(root, z.im / (3.0 * root * root));
+        return Complex::new(root, if z.im == 0.0 { z.im } else { z.im / (3.0 * root * root) });
     }
     direction(angle / 3.0) * root
 }

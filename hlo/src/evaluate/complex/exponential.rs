@@ -7,13 +7,11 @@ use super::{Complex, direction, divide, scaled_modulus};
 
 /// Beyond this, `exp(-x)` is lost beside `exp(x)`.
 const LARGE: f64 = 22.0;
+/// `exp` overflows soon after this.
+const NEAR_OVERFLOW: f64 = 700.0;
 
 /// `z * power(x)`, for an exponential `power` that may overflow where a part of the product does not.
 fn grow(z: Complex, power: impl Fn(f64) -> f64, x: f64) -> Complex {
-    if x.is_infinite() && z.is_nan() {
-        // The modulus is known though the direction is not.
-        return if power(x) == 0.0 { Complex::ZERO } else { Complex::new(power(x), f64::NAN) };
-    }
     let factors = [1, 2].into_iter().find(|&count| power(x / f64::from(count)).is_finite()).unwrap_or(4);
     let factor = power(x / f64::from(factors));
     let part = |part: f64| if part == 0.0 { part } else { (0..factors).fold(part, |part, _| part * factor) };
@@ -80,23 +78,22 @@ pub(super) fn cosh(z: Complex) -> Complex {
 /// `direction(z.im)`, with each part multiplied by `cosh(z.re)` if it is even, or else by `sinh(z.re)`.
 fn hyperbolic(z: Complex, is_even: [bool; 2]) -> Complex {
     let (x, direction) = (z.re, direction(z.im));
-    let [re, im] = if x.abs() > LARGE {
-        // Halving a subnormal would lose a digit, so the growth carries the half.
-        let half = libm::exp(LARGE) / 2.0;
-        let grown = grow(direction * half, libm::exp, x.abs() - LARGE);
-        [(grown.re, is_even[0]), (grown.im, is_even[1])]
-            .map(|(part, is_even)| if is_even { part } else { part * x.signum() })
-    } else {
-        [(direction.re, is_even[0]), (direction.im, is_even[1])].map(|(part, is_even)| {
-            let factor = if is_even { libm::cosh(x) } else { libm::sinh(x) };
-            match (part, factor) {
-                (0.0, _) if factor.is_nan() => part,
-                (_, 0.0) if part.is_nan() => factor,
-                _ => part * factor,
-            }
-        })
+    let part = |part: f64, is_even: bool| {
+        let (factor, excess) = (if is_even { libm::cosh } else { libm::sinh }, x.abs() - NEAR_OVERFLOW);
+        if excess > 0.0 {
+            return grow((part * factor(NEAR_OVERFLOW.copysign(x))).into(), libm::exp, excess).re;
+        }
+        match (part, factor(x)) {
+            (0.0, factor) if factor.is_nan() => part,
+            (_, zero @ 0.0) if part.is_nan() => zero,
+            (_, factor) => part * factor,
+        }
     };
-    Complex::new(re, im)
+    if x.is_infinite() && direction.is_nan() {
+        // The modulus is known though the direction is not.
+        return Complex::new(f64::INFINITY, f64::NAN);
+    }
+    Complex::new(part(direction.re, is_even[0]), part(direction.im, is_even[1]))
 }
 
 pub(super) fn tanh(z: Complex) -> Complex {

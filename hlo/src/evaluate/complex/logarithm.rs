@@ -1,9 +1,9 @@
 //! Logarithms and inverse functions. The inverse sines follow Kahan, "Branch cuts for complex elementary functions".
 
-use std::f64::consts::{FRAC_PI_2, LN_2};
+use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 
 use super::algebraic::{sign, sqrt};
-use super::{Complex, angle, divide, extent, scale, scaled_modulus};
+use super::{Complex, angle, divide, extent, scale, scaled_modulus, swap};
 use crate::evaluate::float::exact_sum;
 
 /// Beyond this, a square would overflow, and 1 is long lost beside it.
@@ -93,5 +93,11 @@ pub(super) fn atan2(y: Complex, x: Complex) -> Complex {
     let (x, y) = (scale(x, -exponent), scale(y, -exponent));
     // `x + iy` and `x - iy`, whose product is under the root.
     let (plus, minus) = (Complex::new(x.re - y.im, x.im + y.re), Complex::new(x.re + y.im, x.im - y.re));
-    Complex::new(angle(sign(plus) * sqrt(sign(plus) * sign(minus)).conj()), (log(minus).re - log(plus).re) / 2.0)
+    let turn = angle(sign(plus) * sqrt(sign(plus) * sign(minus)).conj());
+    if extent(y) < extent(x) / 2.0 {
+        // That angle has too few digits for a small result, but says whether to add half a turn.
+        let small = swap(atanh(swap(divide(y, x))));
+        return small + ((turn - small.re) / PI).round() * PI;
+    }
+    Complex::new(turn, (log(minus).re - log(plus).re) / 2.0)
 }

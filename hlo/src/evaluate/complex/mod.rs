@@ -1,7 +1,8 @@
 //! Complex numbers, computed in `f64`.
 //!
 //! Sums, products and comparisons are exactly specified. The other functions keep their accuracy over the whole plane,
-//! and have the special values of C99, in which the sign of a zero picks the side of a branch cut.
+//! and have the special values of C99, in which the sign of a zero picks the side of a branch cut. The one
+//! exception is StableHLO's: an exponential whose angle is not finite is NaN.
 
 mod algebraic;
 mod exponential;

@@ -1,3 +1,5 @@
+mod numbers;
+
 use insta::assert_snapshot;
 
 use super::infer;
