@@ -79,7 +79,8 @@ impl Executable for CpuExecutable {
         let arrays = arguments.iter().copied().chain(&results).map(HostTransferManager::pointer);
         let table: SmallVec<[*mut u8; 16]> = arrays.chain([self.constants.as_ptr()]).collect();
         let run = Run::new(&self.services, &self.image, &self.team, context);
-        let start = arena.as_ref().map_or(0, |arena| arena.as_ptr().expose_provenance());
+        // With no arena there can still be empty arrays in it, whose addresses must be aligned and not null.
+        let start = arena.as_ref().map_or(HostBlock::ALIGNMENT, |arena| arena.as_ptr().expose_provenance());
         let (state, flag) = (ptr::from_ref(&run).expose_provenance(), context.cancel_flag().expose_provenance());
         // SAFETY: the program was compiled for buffers of these shapes and an arena of this size, and writes only the
         // results and the arena, which this run has to itself.

@@ -153,3 +153,87 @@ fn check_unique(what: &str, members: impl Iterator<Item = usize>) -> Checked {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use Communication::*;
+
+    use super::*;
+    use crate::op::{BinaryOp, Channel};
+    use crate::testing::{combiner, shape};
+
+    fn groups(members: &[&[usize]]) -> Groups {
+        let members = members.iter().map(|group| group.to_vec()).collect();
+        Groups { mode: GroupMode::CrossReplica, members, channel: 0 }
+    }
+
+    #[test]
+    fn shapes_and_broken_rules() {
+        let (all, add) = (|| groups(&[]), || combiner(BinaryOp::Add, "f32"));
+        let gather = |members, group_size| AllGather { groups: groups(members), group_size, dimension: 0 };
+        let scatter = || ReduceScatter { groups: all(), group_size: 2, dimension: 0, combiner: add() };
+        let rooted = || CollectiveBroadcast { groups: all(), dynamic_root: true };
+        let channel = |is_host| Channel { id: 1, is_host, pairs: vec![[0, 1]] };
+        let cases = [
+            (gather(&[&[0, 1]], 2), "f32[3] s8[1,2]"),
+            (gather(&[&[0, 1]], 3), "f32[3]"),
+            (gather(&[], 0), "f32[3]"),
+            (gather(&[&[0], &[0]], 1), "f32[3]"),
+            (gather(&[&[1 << 16]], 1), "f32[3]"),
+            (gather(&[&[]], 1), "f32[3]"),
+            (gather(&[], 1), "f32[]"),
+            (gather(&[], 1), ""),
+            (AllReduce { groups: all(), combiner: add() }, "f32[2] s32[2]"),
+            (scatter(), "f32[4]"),
+            (scatter(), "f32[3]"),
+            (AllToAll { groups: groups(&[&[0, 1]]), dimension: 0 }, "f32[3]"),
+            (rooted(), "f32[2] s32[1]"),
+            (rooted(), "f32[2] s32[]"),
+            (CollectivePermute { groups: groups(&[&[0, 1], &[2, 1]]) }, "f32[]"),
+            (CollectivePermute { groups: groups(&[&[0]]) }, "f32[]"),
+            (Contribute { groups: all(), fold: Fold::ReduceScatter }, "f32[2] f32[3]"),
+            (Send(channel(false)), "(f32[];s8[2]) token[]"),
+            (Send(channel(true)), "f32[] token[]"),
+            (Outfeed, "f32[] s8[2]"),
+            (Outfeed, "token[]"),
+            (Infeed(shape("f32[2]")), "token[]"),
+            (Infeed(shape("f32[2]")), ""),
+            (Infeed(shape("f32[2]")), "f32[]"),
+        ];
+        let lines = cases.map(|(exchange, operands)| {
+            let shapes: Vec<_> = operands.split_whitespace().map(shape).collect();
+            let inferred = communicate(&exchange, &shapes.iter().collect::<Vec<_>>());
+            format!(
+                "{}({operands}): {}",
+                exchange.name(),
+                inferred.map_or_else(|reason| reason, |shape| shape.to_string())
+            )
+        });
+        insta::assert_snapshot!(lines.join("\n"), @r"
+        all-gather(f32[3] s8[1,2]): (f32[6], s8[2,2])
+        all-gather(f32[3]): its shapes are for groups of 3, but one group lists 2
+        all-gather(f32[3]): a group must have from 1 to 65536 members, not 0
+        all-gather(f32[3]): the groups include 0 twice
+        all-gather(f32[3]): the groups include 65536, but at most 65536 processes run together
+        all-gather(f32[3]): a group needs at least one member
+        all-gather(f32[]): f32[] has no dimension 0
+        all-gather(): it needs at least one array
+        all-reduce(f32[2] s32[2]): the combiner takes f32[] as argument 0, but is given s32[]
+        reduce-scatter(f32[4]): f32[2]
+        reduce-scatter(f32[3]): dimension 0 of f32[3] does not split into 2 pieces
+        all-to-all(f32[3]): dimension 0 of f32[3] does not split into 2 pieces
+        collective-broadcast(f32[2] s32[1]): f32[2]
+        collective-broadcast(f32[2] s32[]): the roots must be s32[1], not s32[]
+        collective-permute(f32[]): the targets include 1 twice
+        collective-permute(f32[]): each pair must be one source and one target
+        contribute(f32[2] f32[3]): f32[2] and f32[3] must have the same dimensions
+        send((f32[];s8[2]) token[]): token[]
+        send(f32[] token[]): a host transfer has no sources and targets
+        outfeed(f32[] s8[2]): ()
+        outfeed(token[]): it takes data and a token
+        infeed(token[]): (f32[2], token[])
+        infeed(): (f32[2])
+        infeed(f32[]): it takes one token
+        ");
+    }
+}

@@ -3,7 +3,7 @@
 use xlift::ElementType::{F32, S32};
 use xlift::op::BinaryOp::{Add, Multiply, Subtract};
 use xlift::op::Communication::*;
-use xlift::{ArrayShape, Error};
+use xlift::{ArrayShape, Complex, Error};
 
 use super::*;
 
@@ -151,11 +151,18 @@ fn every_element_type_is_moved_bit_for_bit() {
 }
 
 #[test]
-fn narrow_and_complex_types_are_folded() {
-    let cases = [(ElementType::S4, "s4[3] 7 -8 1", "s4[3] -2 0 2"), (ElementType::BF16, "bf16[1] 1.5", "bf16[1] 3")];
-    for (element, given, doubled) in cases {
-        let case = format!("{given} -> {doubled}");
-        check(replicas(2), AllReduce { groups: groups(&[]), combiner: combiner(Add, element) }, &[&case, &case]);
+fn packed_narrow_and_complex_types_are_folded() {
+    let float8 = |bits| Literal::scalar_from_bits(ElementType::F8E4M3FN, bits);
+    let cases = [
+        (array("s4[3] 7 -8 3"), array("s4[3] 1 0 -7")),
+        (array("bf16[1] 1.5"), array("bf16[1] 2.25")),
+        (float8(0x40), float8(0x48)),
+        (Literal::scalar(Complex::new(1f64, 2.0)), Literal::scalar(Complex::new(-3f64, 4.0))),
+    ];
+    for (x, square) in cases {
+        let product = AllReduce { groups: groups(&[]), combiner: combiner(Multiply, x.shape().element) };
+        let process = process(vec![x], |builder, x| add_exchange(builder, product, x));
+        check_processes(replicas(2), &[process.clone(), process], &vec![vec![square]; 2]);
     }
 }
 

@@ -17,11 +17,16 @@ fn idle() -> Process {
     process(Vec::new(), |builder, _| builder.add(Op::Tuple, &[]))
 }
 
+/// Multiplies an odd number by 3 until it is zero, which it never is.
 fn endless() -> Process {
-    let go = || [Shape::array(ElementType::Pred, &[])];
-    let (condition, body) =
-        (computation(go(), |_, x| Ok(x[0])), computation(go(), |builder, x| builder.add(Op::Tuple, x)));
-    process(arrays("pred[] 1"), |builder, x| builder.add(Op::While { condition, body }, x))
+    let state = || vec![Shape::array(ElementType::S32, &[])];
+    let condition = computation(state(), |builder, x| builder.add(Op::Convert(ElementType::Pred), x));
+    let body = computation(state(), |builder, x| {
+        let three = builder.constant(Literal::scalar(3))?;
+        let next = builder.add(Op::Binary(BinaryOp::Multiply), &[x[0], three])?;
+        builder.add(Op::Tuple, &[next])
+    });
+    process(arrays("s32[] 1"), |builder, x| builder.add(Op::While { condition, body }, x))
 }
 
 fn calling_host() -> Process {
