@@ -1,6 +1,7 @@
 //! Telling formats apart by content.
 
 use xlift_hlo::stablehlo::is_bytecode;
+use xlift_hlo::text::is_hlo;
 
 use crate::{Error, Position, Result};
 
@@ -24,7 +25,7 @@ impl<'s> Format<'s> {
             return Err(Error::file(name, advice));
         }
         let text = str::from_utf8(bytes).map_err(|error| not_utf8(&bytes[..error.valid_up_to()], name))?;
-        Ok(if text.trim_start().starts_with("HloModule") { Self::HloText(text) } else { Self::StableHloText(text) })
+        Ok(if is_hlo(text) { Self::HloText(text) } else { Self::StableHloText(text) })
     }
 }
 

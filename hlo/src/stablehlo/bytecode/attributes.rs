@@ -6,9 +6,9 @@ use super::cursor::{Cursor, Read};
 use super::tables::{Dialect, Encoded};
 use super::types::Decoded;
 use super::{Reader, check_nesting};
-use crate::ElementType;
 use crate::stablehlo::dense::Dense;
 use crate::stablehlo::tree::{Attribute, Entry};
+use crate::{ArrayShape, ElementType, Literal};
 
 /// The codes of MLIR's own attributes.
 pub mod builtin {
@@ -25,6 +25,7 @@ pub mod builtin {
     pub const FUSED: u64 = 12;
     pub const FUSED_WITH_METADATA: u64 = 13;
     pub const NAMED: u64 = 14;
+    pub const DENSE_LIST: u64 = 17;
     pub const DENSE: u64 = 18;
     pub const FILE_RANGE: u64 = 22;
 }
@@ -105,9 +106,8 @@ impl<'s> Reader<'_, 's> {
         };
         whole.levels = whole.levels.max(contents.levels + 1);
         whole.size = whole.size.saturating_add(contents.size).saturating_add(own + 1);
-        if whole.size > self.allowance {
-            self.expand(*at, whole.size)?;
-        }
+        // Each use is charged later. Stopping here spares checking one long key many times.
+        self.remainder(*at, whole.size)?;
         Ok(attribute)
     }
 
@@ -137,6 +137,7 @@ impl<'s> Reader<'_, 's> {
                 Decoded::Named(spelling) => Attribute::Opaque(spelling),
                 _ => Attribute::Opaque(""),
             },
+            (Builtin, builtin::DENSE_LIST) => self.dense_list(at)?,
             (Builtin, builtin::SYMBOL) => self.part(at, whole)?,
             (Builtin, builtin::UNIT) => Attribute::boolean(true),
             (Vhlo, vhlo::BOOLEAN) => Attribute::boolean(at.unsigned()? != 0),
@@ -154,9 +155,8 @@ impl<'s> Reader<'_, 's> {
 
     /// A type, and the bits of a number of that type.
     fn number(&mut self, at: &mut Cursor) -> Read<Attribute<'s>> {
-        let element = match self.next_type(at)? {
-            Decoded::Element(element, None) if !element.is_complex() => element,
-            _ => return Ok(Attribute::Opaque("")),
+        let Some(element) = self.plain_element(at)?.filter(|element| !element.is_complex()) else {
+            return Ok(Attribute::Opaque(""));
         };
         let bits = if element.bits() <= 8 { at.byte()?.into() } else { at.signed()? as u64 };
         let spare = 64 - element.value_bits();
@@ -166,6 +166,17 @@ impl<'s> Reader<'_, 's> {
         } else {
             Attribute::Integer(if element.is_signed() { high as i64 >> spare } else { (high >> spare) as i64 }, element)
         })
+    }
+
+    /// `array<i64: 1, 2>`
+    fn dense_list(&mut self, at: &mut Cursor) -> Read<Attribute<'s>> {
+        let Some(element) = self.plain_element(at)?.filter(|element| !element.real().is_float()) else {
+            return Ok(Attribute::Opaque(""));
+        };
+        let (count, blob) = (at.natural()?, at.blob()?);
+        let list = Literal::from_bytes(ArrayShape::new(element, &[count]), blob.rest());
+        let list = list.map_err(|error| blob.fault(error.to_string()))?;
+        Ok(Attribute::Integers((0..count).map(|position| list.integer(position) as i64).collect()))
     }
 
     fn dense(&mut self, at: &mut Cursor) -> Read<Attribute<'s>> {

@@ -45,7 +45,7 @@ impl<'s> Cursor<'s> {
 
     #[cold]
     fn cut_short(self, length: usize) -> Fault {
-        self.fault(format!("it is cut short, with {} bytes left for {length}", self.rest.len()))
+        self.fault(format!("it is cut short (bytes needed: {length}, left: {})", self.rest.len()))
     }
 
     #[inline]

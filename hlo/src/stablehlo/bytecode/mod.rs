@@ -34,7 +34,7 @@ const FREE_EXPANSION: usize = 1 << 22;
 
 struct Reader<'t, 's> {
     tables: &'t Tables<'s>,
-    op_kinds: &'t [OpKind<'s>],
+    op_kinds: &'t [OpKind],
     attributes: Vec<Option<Measured<'s>>>,
     decoded_types: Vec<Option<Decoded<'s>>>,
     types: Types<'s>,
@@ -93,9 +93,14 @@ impl Reader<'_, '_> {
 
     /// Accounts for one use of an entry that is this large when written out.
     fn expand(&mut self, at: Cursor, size: usize) -> Read {
-        let excess = || at.fault(format!("shared entries expand to more than {MAX_EXPANSION} times the file's size"));
-        self.allowance = self.allowance.checked_sub(size).ok_or_else(excess)?;
+        self.allowance = self.remainder(at, size)?;
         Ok(())
+    }
+
+    /// The allowance that such a use would leave.
+    fn remainder(&self, at: Cursor, size: usize) -> Read<usize> {
+        let excess = || at.fault(format!("shared entries expand to more than {MAX_EXPANSION} times the file's size"));
+        self.allowance.checked_sub(size).ok_or_else(excess)
     }
 }
 

@@ -119,7 +119,7 @@ impl<'s> Reader<'_, 's> {
         }
         let regions = if has(REGIONS) { self.regions(at)? } else { Vec::new() };
         let results = self.define(*at, &types, free)?;
-        let (name, opcode) = (kind.name.into(), kind.opcode);
+        let (name, opcode) = (kind.name.clone(), kind.opcode);
         Ok(Operation { name, opcode, operands, results, attributes, regions, location, place: None })
     }
 

@@ -100,7 +100,7 @@ impl<'s> Tables<'s> {
 
 fn header(file: &mut Cursor) -> Read {
     if file.take(MAGIC.len())?.rest() != MAGIC {
-        return Err("this is not MLIR bytecode".into());
+        return Err(file.fault("it does not start as MLIR bytecode does"));
     }
     let version = file.unsigned()?;
     let length = file.rest().iter().position(|&byte| byte == 0).unwrap_or(file.rest().len());

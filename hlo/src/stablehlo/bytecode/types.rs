@@ -1,5 +1,6 @@
 //! Types of the VHLO dialect, and the builtin ones that ops of other dialects use.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::Reader;
@@ -90,7 +91,7 @@ impl<'s> Reader<'_, 's> {
             Decoded::Value(ty) => return Ok(ty),
             Decoded::Element(element, _) => spell_element(element).into(),
             Decoded::Function(_) => "function".into(),
-            Decoded::Named(spelling) => std::borrow::Cow::Borrowed(spelling),
+            Decoded::Named(spelling) => Cow::Borrowed(spelling),
         };
         self.expand(at, spelling.len())?;
         self.intern(at, Type::Other(spelling))
@@ -160,7 +161,8 @@ impl<'s> Reader<'_, 's> {
         self.intern(start, ty).map(Decoded::Value)
     }
 
-    fn plain_element(&mut self, at: &mut Cursor) -> Read<Option<ElementType>> {
+    /// The type that the next number refers to, if it is an element that is not quantized.
+    pub(super) fn plain_element(&mut self, at: &mut Cursor) -> Read<Option<ElementType>> {
         Ok(if let Decoded::Element(element, None) = self.next_type(at)? { Some(element) } else { None })
     }
 

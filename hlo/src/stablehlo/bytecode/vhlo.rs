@@ -3,6 +3,8 @@
 //! VHLO has no structs: their fields are attributes of the op. It stores every attribute, without its name, in
 //! alphabetical order. A new version of an op only ever adds attributes, whose absence means what it meant before.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use crate::stablehlo::opcode::Opcode;
@@ -140,17 +142,17 @@ pub enum Properties {
 }
 
 /// What one op name of a file means.
-pub struct OpKind<'s> {
-    pub name: &'s str,
+pub struct OpKind {
+    pub name: Cow<'static, str>,
     pub opcode: Opcode,
     pub properties: Properties,
 }
 
-impl<'s> OpKind<'s> {
-    pub fn new(dialect: &str, op: &'s str) -> Self {
+impl OpKind {
+    pub fn new(dialect: &str, op: &str) -> Self {
         let known = |name: &[&str], properties| {
             let (opcode, name) = Opcode::lookup(&name.concat());
-            (opcode != Opcode::Unknown).then_some(Self { name, opcode, properties })
+            (opcode != Opcode::Unknown).then_some(Self { name: name.into(), opcode, properties })
         };
         let kind = match (dialect, op) {
             ("vhlo", _) => op.rsplit_once("_v").and_then(|(op, version)| {
@@ -161,7 +163,8 @@ impl<'s> OpKind<'s> {
             ("sdy", _) => known(&["sdy.", op], Properties::Ignored),
             _ => known(&[dialect, ".", op], in_stored_order(&[])),
         };
-        kind.unwrap_or(Self { name: op, opcode: Opcode::Unknown, properties: Properties::Ignored })
+        let name = || format!("{dialect}.{op}").into();
+        kind.unwrap_or_else(|| Self { name: name(), opcode: Opcode::Unknown, properties: Properties::Ignored })
     }
 }
 
