@@ -99,6 +99,34 @@ fn locations_may_be_deep_or_cyclic() {
 }
 
 #[test]
+fn cycles_of_every_kind_fit_on_the_stack() {
+    let bounded = |encoding| (VHLO, vec![21, encoding, 0, 1]);
+    let cycles = [
+        with_note(vec![(VHLO, vec![1, 1, NOTE])]),
+        with_note(vec![(BUILTIN, vec![1, 1, 3, NOTE])]),
+        with_note(vec![(BUILTIN, vec![4, NOTE])]),
+        with_argument(vec![(VHLO, vec![20, 0, ARGUMENT])]),
+        with_argument(vec![(VHLO, vec![23, 1, ARGUMENT])]),
+        with_argument(vec![(VHLO, vec![24, 1, ARGUMENT])]),
+        Forgery { attributes: vec![(VHLO, vec![15, ARGUMENT])], types: vec![bounded(NOTE)], ..Forgery::default() }
+            .bytes(),
+    ];
+    for error in errors(cycles).lines() {
+        assert!(error.ends_with("it nests more than 200 levels deep"), "{error}");
+    }
+}
+
+#[test]
+fn a_long_list_cannot_be_copied_for_each_of_many_uses() {
+    const COUNT: u64 = 20_000;
+    let bounds = (VHLO, [18, COUNT].into_iter().chain(0..COUNT).collect());
+    let tuple = (VHLO, [23, COUNT].into_iter().chain(ARGUMENT + 1..=ARGUMENT + COUNT).collect());
+    let types = [vec![tuple], vec![(VHLO, vec![21, NOTE, 0, 1]); COUNT as usize]].concat();
+    let error = errors([Forgery { attributes: vec![bounds], types, ..Forgery::default() }.bytes()]);
+    assert!(error.ends_with("shared entries expand to more than 256 times the file's size"), "{error}");
+}
+
+#[test]
 fn an_unknown_type_is_named() {
     assert_snapshot!(errors([with_argument(vec![(VHLO, vec![20, 0, ARGUMENT + 1]), (VHLO, vec![77])])]), @"unsupported type `!vhlo<code 77>` in `func.func` at an unknown place");
 }
@@ -112,10 +140,8 @@ fn false_counts_and_endless_trees_are_refused() {
     assert_snapshot!(errors([
         with_note(vec![(VHLO, vec![1, u64::MAX, 1])]),
         with_note(vec![(VHLO, vec![15, ARGUMENT, 1 << 60])]),
-        with_note(vec![(VHLO, vec![1, 1, NOTE])]),
         with_note([all].into_iter().chain(links).collect()),
         with_note(doubling(NOTE, 100, array, (VHLO, vec![1, 0]))),
-        with_argument(vec![(VHLO, vec![20, 0, ARGUMENT])]),
         with_argument(vec![(VHLO, vec![20, 2, 1 << 41, 1 << 41, 1])]),
         with_argument(vec![(VHLO, vec![20, 1, 1, 1])]),
         with_argument(doubling(ARGUMENT, 100, tuple, (VHLO, vec![22]))),
@@ -126,10 +152,8 @@ fn false_counts_and_endless_trees_are_refused() {
     ]), @"
     p: invalid bytecode at byte 110: it is cut short (bytes needed: 1, left: 0)
     p: invalid bytecode at byte 110: it is cut short (bytes needed: 1152921504606846976, left: 0)
-    p: invalid bytecode at byte 99: it nests more than 200 levels deep
     p: invalid bytecode at byte 1935: it nests more than 200 levels deep
     p: invalid bytecode at byte 423: shared entries expand to more than 256 times the file's size
-    p: invalid bytecode at byte 105: it nests more than 200 levels deep
     p: invalid bytecode at byte 126: this type is past the limit of 64 dimensions and 2^48 elements
     p: invalid bytecode at byte 108: a tensor has a negative size, or a bound on a fixed one
     p: invalid bytecode at byte 441: this type is past the limit of 32 levels of tuples and 262144 parts

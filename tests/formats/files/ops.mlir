@@ -109,6 +109,11 @@ func.func @communication(%x: tensor<2x4xf32>, %t: !stablehlo.token) -> (tensor<2
   return %6#0, %6#1 : tensor<2x4xf32>, !stablehlo.token
 }
 
+func.func @replica_sum(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %0 = "stablehlo.cross-replica-sum"(%x) {replica_groups = dense<[[1, 0]]> : tensor<1x2xi64>} : (tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
 func.func @host_call(%x: tensor<2xf32>) -> tensor<2xf32> {
   %0 = stablehlo.custom_call @log(%x) {backend_config = "a\00b", has_side_effect = true, mhlo.frontend_attributes = {unread = "yes"}} : (tensor<2xf32>) -> tensor<2xf32>
   return %0 : tensor<2xf32>

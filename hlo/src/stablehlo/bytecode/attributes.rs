@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::cursor::{Cursor, Read};
-use super::tables::{Dialect, Encoded};
+use super::tables::Dialect::{self, Builtin, Other, Vhlo};
+use super::tables::Encoded;
 use super::types::Decoded;
 use super::{Reader, check_nesting};
 use crate::stablehlo::dense::Dense;
@@ -54,10 +55,10 @@ pub mod vhlo {
 #[derive(Clone)]
 pub struct Measured<'s> {
     attribute: Attribute<'s>,
-    contents: Extent,
+    extent: Extent,
 }
 
-/// The size of what an array or a dictionary holds.
+/// How deep an attribute is, and its number of parts and bytes.
 #[derive(Clone, Copy, Default)]
 struct Extent {
     levels: usize,
@@ -67,8 +68,8 @@ struct Extent {
 impl<'s> Reader<'_, 's> {
     /// One use, by an op or a type, of the attribute that an index refers to.
     pub(super) fn attribute(&mut self, at: Cursor, index: usize) -> Read<Attribute<'s>> {
-        let Measured { attribute, contents } = self.measured(at, index)?;
-        self.expand(at, contents.size)?;
+        let Measured { attribute, extent } = self.measured(at, index)?;
+        self.expand(at, extent.size)?;
         Ok(attribute)
     }
 
@@ -81,31 +82,32 @@ impl<'s> Reader<'_, 's> {
         if let Some(known) = at.entry(&self.attributes, index, "attribute")? {
             return Ok(known.clone());
         }
-        let mut contents = Extent::default();
+        let mut extent = Extent::default();
         let attribute = match self.tables.attributes[index] {
             Encoded::Text(spelling) => Attribute::Opaque(spelling),
             Encoded::Binary(dialect, _, mut fields) => {
-                self.nested(fields, |reader| reader.decode_attribute(dialect, &mut fields, &mut contents))?
+                self.nested(fields, |reader| reader.decode_attribute(dialect, &mut fields, &mut extent))?
             }
         };
+        extent.size += match &attribute {
+            Attribute::String(bytes) => bytes.len(),
+            Attribute::Opaque(spelling) => spelling.len(),
+            Attribute::Integers(integers) => integers.len(),
+            _ => 0,
+        };
         // Parts that were decoded earlier add levels too, and dropping an attribute recurses through them all.
-        check_nesting(at, contents.levels)?;
-        Ok(self.attributes[index].insert(Measured { attribute, contents }).clone())
+        check_nesting(at, extent.levels)?;
+        Ok(self.attributes[index].insert(Measured { attribute, extent }).clone())
     }
 
     /// The attribute that the next number refers to, as a part of a whole.
     fn part(&mut self, at: &mut Cursor, whole: &mut Extent) -> Read<Attribute<'s>> {
         let index = at.natural()?;
-        let Measured { attribute, contents } = self.measured(*at, index)?;
-        let own = match &attribute {
-            Attribute::String(bytes) => bytes.len(),
-            Attribute::Opaque(spelling) => spelling.len(),
-            Attribute::Integers(integers) => integers.len(),
-            Attribute::Dense(dense) => dense.values.bytes().len(),
-            _ => 0,
-        };
-        whole.levels = whole.levels.max(contents.levels + 1);
-        whole.size = whole.size.saturating_add(contents.size).saturating_add(own + 1);
+        let Measured { attribute, extent } = self.measured(*at, index)?;
+        // An op shares its constant with others, but one within a dictionary may be printed.
+        let own = if let Attribute::Dense(dense) = &attribute { dense.values.bytes().len() } else { 0 };
+        whole.levels = whole.levels.max(extent.levels + 1);
+        whole.size += extent.size + own + 1;
         // Each use is charged later. Stopping here spares checking one long key many times.
         self.remainder(*at, whole.size)?;
         Ok(attribute)
@@ -119,15 +121,24 @@ impl<'s> Reader<'_, 's> {
     }
 
     fn decode_attribute(&mut self, dialect: Dialect, at: &mut Cursor<'s>, whole: &mut Extent) -> Read<Attribute<'s>> {
-        use Dialect::{Builtin, Other, Vhlo};
         if dialect == Other {
             return Ok(Attribute::Opaque(""));
         }
-        Ok(match (dialect, at.unsigned()?) {
-            (Builtin, builtin::ARRAY) | (Vhlo, vhlo::ARRAY) => Attribute::Array(at.list(|at| self.part(at, whole))?),
-            (Builtin, builtin::DICTIONARY) | (Vhlo, vhlo::DICTIONARY) => {
-                Attribute::Dictionary(at.list(|at| self.entry(at, whole))?)
+        match (dialect, at.unsigned()?) {
+            (Builtin, builtin::ARRAY) | (Vhlo, vhlo::ARRAY) => {
+                at.list(|at| self.part(at, whole)).map(|items: Vec<_>| Attribute::Array(items.into()))
             }
+            (Builtin, builtin::DICTIONARY) | (Vhlo, vhlo::DICTIONARY) => {
+                at.list(|at| self.entry(at, whole)).map(|entries: Vec<_>| Attribute::Dictionary(entries.into()))
+            }
+            (Builtin, builtin::SYMBOL) => self.part(at, whole),
+            (_, code) => self.leaf(dialect, code, at),
+        }
+    }
+
+    /// An attribute that holds no other.
+    fn leaf(&mut self, dialect: Dialect, code: u64, at: &mut Cursor<'s>) -> Read<Attribute<'s>> {
+        Ok(match (dialect, code) {
             (Builtin, builtin::STRING) | (Vhlo, vhlo::STRING) => Attribute::String(self.tables.string(at)?.into()),
             (Builtin, builtin::INTEGER | builtin::FLOAT) | (Vhlo, vhlo::INTEGER | vhlo::FLOAT) => self.number(at)?,
             (Builtin, builtin::DENSE) | (Vhlo, vhlo::DENSE) => self.dense(at)?,
@@ -138,7 +149,6 @@ impl<'s> Reader<'_, 's> {
                 _ => Attribute::Opaque(""),
             },
             (Builtin, builtin::DENSE_LIST) => self.dense_list(at)?,
-            (Builtin, builtin::SYMBOL) => self.part(at, whole)?,
             (Builtin, builtin::UNIT) => Attribute::boolean(true),
             (Vhlo, vhlo::BOOLEAN) => Attribute::boolean(at.unsigned()? != 0),
             (Vhlo, vhlo::BOUNDS) => Attribute::Integers(at.list(Cursor::signed)?),

@@ -94,8 +94,13 @@ impl<'s> Cursor<'s> {
     }
 
     /// A count, and that many items. Each takes a byte at least, so a false count fails before it costs memory.
-    pub fn list<T, L: FromIterator<T>>(&mut self, mut item: impl FnMut(&mut Self) -> Read<T>) -> Read<L> {
-        (0..self.natural()?).map(|_| item(self)).collect()
+    pub fn list<T, L: Default + Extend<T>>(&mut self, mut item: impl FnMut(&mut Self) -> Read<T>) -> Read<L> {
+        // Lists nest, and in a debug build `collect` would put twenty more frames on the stack at each level.
+        let mut items = L::default();
+        for _ in 0..self.natural()? {
+            items.extend([item(self)?]);
+        }
+        Ok(items)
     }
 
     /// The id and the contents of a section. It may be padded to an alignment, which counts from the offset `origin`.

@@ -68,14 +68,16 @@ impl<'s> Reader<'_, 's> {
     /// Regions that use no outside value have a section, and number their values afresh.
     fn regions(&mut self, at: &mut Cursor<'s>) -> Read<Vec<Region<'s>>> {
         let (count, is_isolated) = at.flagged()?;
-        if !is_isolated {
-            return (0..count).map(|_| self.region(at)).collect();
+        let (outer, mut section) = (self.first_slot, None);
+        if is_isolated {
+            (self.first_slot, section) = (self.slots.len(), Some(at.section(self.tables.origin)?.1));
         }
-        let (_, mut section) = at.section(self.tables.origin)?;
-        let outer = std::mem::replace(&mut self.first_slot, self.slots.len());
-        let regions = (0..count).map(|_| self.region(&mut section)).collect();
+        let mut regions = Vec::new();
+        for _ in 0..count {
+            regions.push(self.region(section.as_mut().unwrap_or(at))?);
+        }
         self.first_slot = outer;
-        regions
+        Ok(regions)
     }
 
     fn define(&mut self, at: Cursor, types: &[TypeId], free: &mut Free) -> Read<Range<Value>> {

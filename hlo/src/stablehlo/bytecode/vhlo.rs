@@ -75,6 +75,7 @@ fn groups(op: &str, version: u32) -> Option<&'static [Group]> {
         ("concatenate" | "get_dimension_size" | "set_dimension_size", 1) => &[(OWN, &["dimension"])],
         ("constant", 1) => &[(OWN, &["value"])],
         ("convolution" | "dynamic_conv", 1) => &[(OWN, &["padding"]), WINDOW, CONVOLUTION],
+        ("cross-replica-sum", 1) => &[(OWN, &["replica_groups"])],
         ("custom_call", 1) => &[CUSTOM_CALL],
         ("custom_call", 2) => &[(OWN, &["result_tilings"]), CUSTOM_CALL],
         ("dot", 1) => &[(OWN, &["precision_config"])],
