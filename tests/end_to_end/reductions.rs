@@ -41,6 +41,11 @@ fn reductions() {
 #[test]
 fn short_sums_run_in_index_order() {
     reduce("add", "f32", "0", &["f32[4] 16777216 1 1 -16777216", "f32[] 0"], "f32[] 0");
+    // Narrow floats are widened for a reduction, but not for a short window.
+    let inputs = ["bf16[3] 256 1 1", "bf16[] 0"];
+    reduce("add", "bf16", "0", &inputs, "bf16[] 258");
+    let settings = format!("({}) {{window_dimensions = array<i64: 3>}}", combiner("add", "bf16"));
+    check_op("stablehlo.reduce_window", &settings, &inputs, &["bf16[1] 256"]);
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn inverse_sines(z: Complex) -> [Complex; 2] {
 pub(super) fn atanh(z: Complex) -> Complex {
     let (x, y) = (z.re.abs(), z.im.abs());
     let (re, im) = if extent(z) > VAST {
-        (divide(Complex::ONE, z).re, if y.is_nan() { y } else { FRAC_PI_2 })
+        (divide(Complex::ONE, z).re, if y.is_nan() || (x.is_nan() && y.is_finite()) { f64::NAN } else { FRAC_PI_2 })
     } else {
         let re = match x {
             0.0 => x,

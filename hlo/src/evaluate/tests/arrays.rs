@@ -80,6 +80,9 @@ fn windows() {
     let pool = |window| Op::ReduceWindow { window: vec![window], combiner: combiner(Add, "s32") };
     check(pool(window(3, 1, 1, (2, 0, 0))), "s32[3] 1 2 3; s32[] 0", "s32[3] 1 3 6");
     check(pool(window(2, 2, 3, (0, 1, 1))), "s32[3] 1 2 3; s32[] 100", "s32[2] 201 202");
+    let sum = |window| Op::ReduceWindow { window: vec![window], combiner: combiner(Add, "bf16") };
+    check(sum(window(16, 1, 1, (13, 0, 0))), "bf16[3] 256 1 1; bf16[] 0", "bf16[1] 256");
+    check(sum(window(17, 1, 1, (14, 0, 0))), "bf16[3] 256 1 1; bf16[] 0", "bf16[1] 258");
     let unpool = |window| Op::SelectAndScatter {
         window: vec![window],
         select: comparator(Direction::Ge, "s32[] s32[]"),

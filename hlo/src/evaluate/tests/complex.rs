@@ -142,6 +142,7 @@ fn special_values_and_branch_cuts_are_those_of_c99() {
         let shape = format!("c64[{}]", operands.split(' ').count());
         check_within(0, Op::Unary(op), &format!("{shape} {operands}"), &format!("{shape} {expected}"));
     }
+    check_within(0, Op::Unary(Atanh), "c128[] nan,1e200", "c128[] nan,nan");
     let operands = "c64[4] 1,-1 inf,nan 1,1 0,0; c64[4] 0,0 1,1 inf,0 0,0";
     check_within(0, Op::Binary(Divide), operands, "c64[4] inf,-inf inf,-inf 0,0 nan,nan");
     check(Op::Binary(Power), "c64[4] nan,1 0,0 1,0 inf,0; c64[4] 0,0 2,1 nan,1 2,0", "c64[4] 1,0 0,0 1,0 inf,0");
