@@ -19,7 +19,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
-use xlift::{Client, Computation, InterpBackend, Module};
+use xlift::{Client, Computation, InterpBackend, Module, Stage};
 
 use self::graph::{Graph, Scale};
 use crate::backends;
@@ -74,6 +74,20 @@ fn small_programs() {
 #[test]
 fn large_programs() {
     check(Scale::LARGE, seeds(0..24));
+}
+
+#[test]
+fn programs_read_back_as_they_print() {
+    let (_, cpu) = backends().pop().unwrap();
+    for seed in seeds(0..200) {
+        let mut graph = Graph::entry(seed, Scale::SMALL);
+        graph.grow(MAX_STEPS / 2);
+        let (module, ..) = graph.into_program();
+        let read = |text: &str| xlift::parse(text).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
+        assert!(read(&module.to_string()) == module, "seed {seed}:\n{module}");
+        let optimized = cpu.dump(&module, Stage::Optimized).unwrap();
+        assert_eq!(read(&optimized).to_string(), optimized, "seed {seed}");
+    }
 }
 
 #[test]
