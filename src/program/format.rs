@@ -49,7 +49,7 @@ fn advice_on_other_file(bytes: &[u8]) -> Option<&'static str> {
 }
 
 fn not_utf8(before: &[u8], name: &str) -> Error {
-    let lines = before.split(|&byte| byte == b'\n');
-    let (line, column) = (lines.clone().count() as u32, lines.last().map_or(0, <[u8]>::len) as u32 + 1);
+    let mut lines = before.split(|&byte| byte == b'\n');
+    let (line, column) = (lines.clone().count() as u32, lines.next_back().map_or(0, <[u8]>::len) as u32 + 1);
     Error::Syntax { position: Position { file: name.into(), line, column }, reason: "the text is not UTF-8".into() }
 }

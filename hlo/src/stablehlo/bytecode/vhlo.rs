@@ -81,7 +81,9 @@ fn groups(op: &str, version: u32) -> Option<&'static [Group]> {
         ("dot", 1) => &[(OWN, &["precision_config"])],
         ("dot_general", 1) => &[(OWN, &["precision_config"]), DOT],
         ("dot_general", 2) => &[(OWN, &["precision_config"]), DOT, ALGORITHM],
-        ("dot_general", 3) => &[(OWN, &["block_scaling_config", "precision_config", "sparsity_config"]), DOT, ALGORITHM],
+        ("dot_general", 3) => {
+            &[(OWN, &["block_scaling_config", "precision_config", "sparsity_config"]), DOT, ALGORITHM]
+        }
         ("dynamic_broadcast_in_dim", 1) => {
             &[(OWN, &["broadcast_dimensions", "known_expanding_dimensions", "known_nonexpanding_dimensions"])]
         }
