@@ -1,10 +1,10 @@
 //! Changes of element type.
 
-use xlift_hlo::{ElementKind, ElementType, NonFinite};
+use xlift_hlo::{ElementKind, ElementType};
 
 use super::compare::fills_unsigned;
 use super::integer::wrap;
-use super::narrow_float::{self, fills_exponent, format, round};
+use super::narrow_float::{self, fills_exponent, round};
 use super::register_type;
 use crate::kernel::{Binary, Conversion, Relation, Type};
 use crate::math::{Expr, Operand};
@@ -37,21 +37,13 @@ pub fn convert(from: ElementType, to: ElementType, x: Expr) -> Expr {
         (_, Pred) => x.differs(x.constant(x.ty(), 0)),
         (Pred, Float) => x.select(1.0, round(to, zero())),
         (Pred, _) => x.select(1, zero()),
-        (Float, Float) if holds_every(to, from) => x.to(ty),
+        (Float, Float) if to.holds_every(from) => x.to(ty),
         (Float, Float) => round(to, x),
         (Float, _) => float_to_integer(to, x),
         (_, Float) => integer_to_float(from, to, x),
         _ if digits(from) <= digits(to) && (to.is_signed() || !from.is_signed()) => resize(from, x, ty),
         _ => wrap(to, resize(from, x, ty)),
     }
-}
-
-/// Whether one float type has all the values of another.
-fn holds_every(wide: ElementType, narrow: ElementType) -> bool {
-    let extremes = [0, 1, format(narrow).largest()].map(|bits| narrow.decode(bits));
-    format(wide).non_finite == NonFinite::Ieee
-        && format(wide).mantissa_bits >= format(narrow).mantissa_bits
-        && extremes.iter().all(|&x| wide.decode(wide.encode(x)) == x)
 }
 
 /// The bits in the magnitude of an integer type's greatest value.

@@ -7,7 +7,7 @@ use super::emit::long_dimensions;
 use super::{Rewritten, Simplifier};
 use crate::op::{BinaryOp, Direction, UnaryOp};
 use crate::passes::rewrite::Ids;
-use crate::{Dims, ElementKind, ElementType, FloatFormat, Id, Instruction, Literal, NonFinite, Op};
+use crate::{Dims, ElementKind, ElementType, Id, Instruction, Literal, NonFinite, Op};
 
 /// A `bitcast-convert` counts, because one between widths is dealt with before any rule asks.
 pub(super) fn is_elementwise(op: &Op) -> bool {
@@ -113,7 +113,7 @@ impl Simplifier<'_> {
             Op::Iota { dimension, .. } if self.iota_bits(x).is_some_and(|used| counts_to(element, used)) => {
                 self.iota(element, &self.dims(x), *dimension).map(Some)
             }
-            Op::Convert(via) if holds_every(*via, self.element(operands[0])) => {
+            Op::Convert(via) if via.holds_every(self.element(operands[0])) => {
                 self.convert(operands[0], element).map(Some)
             }
             _ => Ok(None),
@@ -180,19 +180,20 @@ fn counts_to(element: ElementType, bits: usize) -> bool {
     element.is_integer() && bits + usize::from(element.is_signed()) <= element.bits()
 }
 
-/// Whether `wide` holds every value of `narrow`.
-fn holds_every(wide: ElementType, narrow: ElementType) -> bool {
-    use ElementKind::*;
-    match (narrow.kind(), wide.kind()) {
-        (Pred, _) => number(wide, 0.0).number(0) == 0.0,
-        (Float, Float) => wide.float_format().zip(narrow.float_format()).is_some_and(|(outer, inner)| {
-            let least_step = |format: FloatFormat| format.least_exponent() - format.mantissa_bits as i32;
-            outer.non_finite == NonFinite::Ieee
+impl ElementType {
+    /// Whether this real type is known to hold every value of `narrow`, so that a conversion to it is exact.
+    pub fn holds_every(self, narrow: Self) -> bool {
+        use ElementKind::*;
+        if let (Some(outer), Some(inner)) = (self.float_format(), narrow.float_format()) {
+            let extremes = [0, 1, inner.largest()].map(|bits| narrow.decode(bits));
+            return outer.non_finite == NonFinite::Ieee
                 && outer.mantissa_bits >= inner.mantissa_bits
-                && least_step(outer) <= least_step(inner)
-                && wide.decode(outer.largest()) >= narrow.decode(inner.largest())
-        }),
-        (Signed, Signed) | (Unsigned, Signed | Unsigned) => wide.bits() > narrow.bits(),
-        _ => false,
+                && extremes.iter().all(|&x| self.decode(self.encode(x)) == x);
+        }
+        match (narrow.kind(), self.kind()) {
+            (Pred, _) => number(self, 0.0).number(0) == 0.0,
+            (Signed, Signed) | (Unsigned, Signed | Unsigned) => self.bits() > narrow.bits(),
+            _ => false,
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod canonical;
 mod complex;
+mod complex_functions;
 mod control;
 mod elementwise;
 mod expansions;

@@ -33,34 +33,25 @@ fn log_with<'f>(z: Parts<'f>, excess: Term<'f>) -> Parts<'f> {
     Parts::new(is_near.select(excess.log1p() * 0.5, far), z.argument())
 }
 
-/// Kahan's `sqrt(1 - z)` and `sqrt(1 + z)`, in the upper half plane. No part is negative, so no sum of them cancels.
-struct Roots<'f> {
-    minus: Parts<'f>,
-    plus: Parts<'f>,
-    is_far: Term<'f>,
-    /// The size of the imaginary part of `asin z` and of `acos z`.
-    height: Term<'f>,
+/// What `asin z` and `acos z` share: the side that makes their real parts with `x`, and the imaginary part of `asin`.
+///
+/// These follow Kahan, from `sqrt(1 - z)` and `sqrt(1 + z)`. No part of the roots is negative, so no sum cancels.
+fn side_and_height(z @ Parts { re: x, im: y }: Parts<'_>) -> [Term<'_>; 2] {
+    let [minus, plus] = [1.0 - x, 1.0 + x].map(|re| sqrt(Parts::new(re, y.abs())));
+    let is_far = z.exceeds(FAR);
+    let side = is_far.select(y.abs(), minus.re.fma(plus.re, minus.im * plus.im));
+    let sinh = is_far.select(z.map(|part| part * 0.5).modulus(), minus.re.fma(plus.im, minus.im * plus.re));
+    [side, (sinh.unary(UnaryOp::Asinh) + is_far.select(x.like(LN_2), 0.0)).copy_sign(y)]
 }
 
-impl<'f> Roots<'f> {
-    fn of(z @ Parts { re: x, im: y }: Parts<'f>) -> Self {
-        let [minus, plus] = [1.0 - x, 1.0 + x].map(|re| sqrt(Parts::new(re, y.abs())));
-        let is_far = z.exceeds(FAR);
-        let sinh = is_far.select(z.map(|part| part * 0.5).modulus(), minus.re * plus.im + minus.im * plus.re);
-        Self { minus, plus, is_far, height: sinh.unary(UnaryOp::Asinh) + is_far.select(x.like(LN_2), 0.0) }
-    }
+pub(super) fn asin(z: Parts<'_>) -> Parts<'_> {
+    let [side, height] = side_and_height(z);
+    Parts::new(z.re.eq(0.0).select(z.re, z.re.atan2(side)), height)
 }
 
-pub(super) fn asin(z @ Parts { re: x, im: y }: Parts<'_>) -> Parts<'_> {
-    let Roots { minus, plus, is_far, height } = Roots::of(z);
-    let angle = x.atan2(is_far.select(y.abs(), minus.re * plus.re + minus.im * plus.im));
-    Parts::new(x.eq(0.0).select(x, angle), height.copy_sign(y))
-}
-
-pub(super) fn acos(z @ Parts { re: x, im: y }: Parts<'_>) -> Parts<'_> {
-    let Roots { minus, plus, is_far, height } = Roots::of(z);
-    let angle = Parts::new(plus.re, minus.re).unless(is_far, Parts::new(x, y.abs())).argument();
-    Parts::new(x.eq(0.0).select(x.like(FRAC_PI_2), is_far.select(angle, angle * 2.0)), -height.copy_sign(y))
+pub(super) fn acos(z: Parts<'_>) -> Parts<'_> {
+    let [side, height] = side_and_height(z);
+    Parts::new(z.re.eq(0.0).select(side.like(FRAC_PI_2), side.atan2(z.re)), -height)
 }
 
 pub(super) fn acosh(z: Parts<'_>) -> Parts<'_> {
