@@ -27,7 +27,7 @@ fn constants() {
         "f32[1000000000000,0]",
         "f32[7] -0 0.1 1e-45 3.4028235e38 -inf nan 0xff800001",
         // The shortest digits of this one round to its neighbour by way of `f64`.
-        "f32[] 7.038531e-26",
+        "f32[] 0x15ae43fd",
         "f64[3] 0.1 5e-324 0x7ff8000000000001",
         "bf16[4] 0.1 -nan 0x7f81 0x7f7f",
         "f16[2] 65504 0x7c01",
@@ -48,6 +48,11 @@ fn constants() {
     f64[3] constant({0.1, 5e-324, nan(0x8000000000001)})
     bf16[4] constant({0.100097656, -nan, nan(0x1), 3.3895314e38})
     f16[2] constant({65504.0, nan(0x1)})
+    f8e4m3fn[3] constant({448.0, nan, -nan})
+    f8e5m2fnuz[2] constant({-1.5, nan})
+    f8e8m0fnu[2] constant({5.877472e-39, nan})
+    c64[2] constant({(1.0, -0.0), (nan(0x1), inf)})
+    c128[] constant((0.1, -nan))
     ");
 }
 
@@ -118,8 +123,17 @@ fn attributes() {
     token[] after-all(parameter.0)
     () custom-call(parameter.0), custom_call_target="log", custom_call_has_side_effect=true
     f32[] custom-call(), custom_call_target="a\"b", backend_config="\\\012\3771"
-    f32[] custom-call(parameter.0), custom_call_target="xlift.erf_inv", backend_config=""
+    f32[] custom-call(parameter.0), custom_call_target="xlift.erf_inv", frontend_attributes={xlift.host_function="true"}
+    f32[] custom-call(parameter.0), custom_call_target="Sharding", frontend_attributes={xlift.host_function="true"}
     f32[] fusion(parameter.0, parameter.1), kind=kLoop, calls=f.0, backend_config={"kind":"loop","rows":1,"stages":[2]}
+    f32[] custom-call(parameter.0, parameter.1, parameter.2), custom_call_target="xlift.fma"
+    c64[] complex(parameter.0, parameter.1)
+    f32[] custom-call(parameter.0, parameter.1), custom_call_target="xlift.pad"
+    f32[] reduce-precision(parameter.0), exponent_bits=5, mantissa_bits=2
+    c64[3,3] fft(parameter.0), fft_type=RFFT, fft_length={3,4}
+    f32[2,2] cholesky(parameter.0), lower=true
+    f32[2,3] triangular-solve(parameter.0, parameter.1), left_side=true, lower=false, unit_diagonal=true, transpose_a=ADJOINT
+    (u64[2], u32[3]) rng-bit-generator(parameter.0), algorithm=rng_three_fry
     "#);
 }
 
@@ -157,7 +171,31 @@ fn communication() {
         (Outfeed, "f32[] token[]"),
         (Outfeed, ""),
     ];
-    assert_snapshot!(check(cases.map(|(exchange, operands)| (Op::Communicate(Arc::new(exchange)), operands))), @"");
+    assert_snapshot!(check(cases.map(|(exchange, operands)| (Op::Communicate(Arc::new(exchange)), operands))), @r#"
+    u32[] replica-id()
+    u32[] partition-id()
+    (f32[4], s8[2]) all-gather(parameter.0, parameter.1), channel_id=1, replica_groups={{0,1},{3,2}}, use_global_device_ids=true, dimensions={0}
+    f32[0] all-gather(parameter.0), replica_groups={}, dimensions={0}, frontend_attributes={xlift.group_size="3"}
+    f32[2] all-reduce(parameter.0), channel_id=1, replica_groups={{0,1},{3,2}}, to_apply=f.0
+    f32[2] all-reduce(parameter.0), channel_id=-1, replica_groups={{0,1},{3,2}}, to_apply=f.0, frontend_attributes={xlift.group_mode="cross_replica"}
+    f32[2] reduce-scatter(parameter.0), replica_groups={{0,1},{3,2}}, dimensions={0}, to_apply=f.0
+    f32[2] all-to-all(parameter.0), channel_id=1, replica_groups={{0,1},{3,2}}, dimensions={0}
+    f32[2] all-to-all(parameter.0), channel_id=0, replica_groups={{0,1},{3,2}}, dimensions={0}, frontend_attributes={xlift.group_mode="flattened_id"}
+    f32[2] collective-broadcast(parameter.0), replica_groups={{0,1},{3,2}}
+    f32[2] custom-call(parameter.0, parameter.1), custom_call_target="xlift.collective_broadcast", custom_call_has_side_effect=true, frontend_attributes={xlift.replica_groups="{{0,1},{3,2}}",xlift.has_dynamic_root="true"}
+    f32[2] custom-call(parameter.0), custom_call_target="xlift.collective_reduce", custom_call_has_side_effect=true, to_apply=f.0, frontend_attributes={xlift.replica_groups="{{0,1},{3,2}}"}
+    f32[2] collective-permute(parameter.0), source_target_pairs={{0,1},{3,2}}
+    s32[] custom-call(parameter.0), custom_call_target="xlift.contribute", custom_call_has_side_effect=true, frontend_attributes={xlift.replica_groups="{{0,1},{3,2}}",xlift.fold="all-reduce"}
+    f32[] custom-call(parameter.0), custom_call_target="xlift.collect", custom_call_has_side_effect=true, frontend_attributes={xlift.replica_groups="{{0,1},{3,2}}",xlift.fold="reduce-scatter"}
+    token[] send-done(started.2), channel_id=2, frontend_attributes={_xla_send_recv_source_target_pairs="{{0,1}}"}
+    () custom-call(parameter.0, parameter.1), custom_call_target="xlift.send", custom_call_has_side_effect=true, frontend_attributes={xlift.channel_id="2",_xla_send_recv_source_target_pairs="{{0,1}}"}
+    (f32[2], token[]) recv-done(started.1), channel_id=0, is_host_transfer=true
+    (f32[2]) custom-call(), custom_call_target="xlift.recv", custom_call_has_side_effect=true, frontend_attributes={xlift.channel_id="0",xlift.is_host_transfer="true"}
+    ((f32[], s8[]), token[]) infeed(parameter.0)
+    () custom-call(), custom_call_target="xlift.infeed", custom_call_has_side_effect=true
+    token[] outfeed(parameter.0, parameter.1)
+    () custom-call(), custom_call_target="xlift.outfeed", custom_call_has_side_effect=true
+    "#);
 }
 
 #[test]
@@ -170,8 +208,8 @@ fn control_flow_passes_tuples() {
         b.add(Op::Call(swap()), p)?;
         Ok(root)
     });
-    assert_snapshot!(round_trip(&Module::new(entry)), @r"
-    HloModule f
+    assert_snapshot!(round_trip(&Module::new(entry)), @r#"
+    HloModule f, frontend_attributes={xlift.keep_locations="true"}
 
     f.0 {
       arguments = (s32[], s32[]) parameter(0)
@@ -203,7 +241,7 @@ fn control_flow_passes_tuples() {
       ROOT conditional.4 = (s32[], s32[]) conditional(get-tuple-element.3, arguments.4, arguments.4), branch_computations={f.1, f.1}
       call.5 = (s32[], s32[]) call(parameter.0, parameter.1), to_apply=f.2
     }
-    ");
+    "#);
 }
 
 #[test]
@@ -222,12 +260,32 @@ fn names_aliases_and_locations() {
     let aliases = vec![Alias { parameter: 1, result: 0 }, Alias { parameter: 0, result: 1 }];
     let module = Module { name: "1 <lambda>".into(), entry, aliases };
     assert_snapshot!(round_trip(&module), @r#"
-    HloModule _1__lambda_, input_output_alias={ {0,1}: (1, {1}, may-alias), {1}: (0, {}, may-alias) }, frontend_attributes={xlift.name="1 <lambda>"}
+    HloModule _1__lambda_, input_output_alias={ {0,1}: (1, {1}, may-alias), {1}: (0, {}, may-alias) }, frontend_attributes={xlift.name="1 <lambda>",xlift.keep_locations="true"}
 
-    ENTRY f.0 {
+    FileNames
+    1 "a.py"
+
+    FunctionNames
+    1 ""
+
+    FileLocations
+    1 {file_name_id=1 function_name_id=1 line=2 end_line=2 column=0 end_column=0}
+    2 {file_name_id=1 function_name_id=1 line=3 end_line=3 column=0 end_column=0}
+
+    StackFrames
+    1 {file_location_id=1 parent_frame_id=1}
+    2 {file_location_id=1 parent_frame_id=2}
+    3 {file_location_id=2 parent_frame_id=3}
+
+    _lambda_____.0 {
+      ROOT after-all.0 = token[] after-all(), frontend_attributes={xlift.computation_name="<lambda> \"}\012"}
+    }
+
+    ENTRY f.1 {
       parameter.0 = s8[] parameter(0)
       parameter.1 = (token[], f32[2]) parameter(1)
-      ROOT tuple.2 = ((token[], f32[2]), s8[]) tuple(parameter.1, parameter.0), metadata={op_name="jit(f)/\"x\"" source_file="C:\\\303\251.py" source_line=7}
+      ROOT tuple.2 = ((token[], f32[2]), s8[]) tuple(parameter.1, parameter.0), metadata={op_name="jit(f)/\"x\"" source_file="C:\\\303\251.py" source_line=7 source_column=3}
+      call.3 = token[] call(), to_apply=_lambda_____.0, metadata={source_file="a.py" source_line=3 source_column=0 stack_frame_id=3}
     }
     "#);
     assert!(!format!("{module:#}").contains("metadata"));

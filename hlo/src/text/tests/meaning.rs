@@ -133,5 +133,30 @@ fn collectives_in_the_forms_of_compiled_programs() {
                  d = f32[2] all-reduce-done(s)
                  p = (f32[2], f32[2]) collective-permute(x, d), channel_id=1, source_target_pairs={{0,1}}
                  r = (f32[2], f32[2]) all-to-all(x, d), replica_groups={{0,1}}";
-    assert_snapshot!(format!("{:#}", module(lines, "")), @"");
+    assert_snapshot!(format!("{:#}", module(lines, "")), @r"
+    HloModule m
+
+    add.0 {
+      parameter.0 = f32[] parameter(0)
+      parameter.1 = f32[] parameter(1)
+      ROOT add.2 = f32[] add(parameter.0, parameter.1)
+    }
+
+    ENTRY main.1 {
+      parameter.0 = f32[2] parameter(0)
+      all-reduce.1 = f32[2] all-reduce(parameter.0), replica_groups={{0,3},{1,4},{2,5}}, to_apply=add.0
+      collective-permute.2 = f32[2] collective-permute(parameter.0), channel_id=1, source_target_pairs={{0,1}}
+      collective-permute.3 = f32[2] collective-permute(all-reduce.1), channel_id=1, source_target_pairs={{0,1}}
+      tuple.4 = (f32[2], f32[2]) tuple(collective-permute.2, collective-permute.3)
+      reshape.5 = f32[1,2] reshape(parameter.0)
+      reshape.6 = f32[1,2] reshape(all-reduce.1)
+      concatenate.7 = f32[2,2] concatenate(reshape.5, reshape.6), dimensions={0}
+      all-to-all.8 = f32[2,2] all-to-all(concatenate.7), replica_groups={{0,1}}, dimensions={0}
+      slice.9 = f32[1,2] slice(all-to-all.8), slice={[0:1], [0:2]}
+      reshape.10 = f32[2] reshape(slice.9)
+      slice.11 = f32[1,2] slice(all-to-all.8), slice={[1:2], [0:2]}
+      reshape.12 = f32[2] reshape(slice.11)
+      ROOT tuple.13 = (f32[2], f32[2]) tuple(reshape.10, reshape.12)
+    }
+    ");
 }
