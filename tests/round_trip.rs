@@ -15,8 +15,7 @@ fn programs_read_back_before_and_after_optimisation() {
     for path in programs.chain(["examples/spirals.mlir".into()]) {
         let module = xlift::load(&path).unwrap();
         assert_eq!(xlift::parse(&module.to_string()).unwrap(), module, "{}", path.display());
-        for stage in [Stage::Hlo, Stage::Optimized] {
-            let text = client.dump(&module, stage).unwrap();
+        for text in [module.to_string(), client.dump(&module, Stage::Optimized).unwrap()] {
             assert_eq!(xlift::parse(&text).unwrap().to_string(), text, "{}", path.display());
         }
     }

@@ -18,7 +18,8 @@ impl Frame<'_, '_> {
         let dynamic_root = || attributes.flag("has_dynamic_root");
         let fold = || attributes.required("fold", |value| value.choice(Fold::ALL, Fold::name));
         // With a token, the result is a tuple of the data and the next token.
-        let received = || site.shape.parts().first().filter(|_| !operands.is_empty()).unwrap_or(site.shape).clone();
+        let received =
+            || site.asked_shape(site.shape.parts().first().filter(|_| !operands.is_empty()).unwrap_or(site.shape));
         let exchange = match opcode {
             "replica-id" => ReplicaId,
             "partition-id" => PartitionId,
@@ -45,10 +46,10 @@ impl Frame<'_, '_> {
             }
             "collective-permute" => return self.exchange_each(site, CollectivePermute { groups: groups()? }, operands),
             "contribute" => Contribute { groups: groups()?, fold: fold()? },
-            "collect" => Collect { groups: groups()?, fold: fold()?, shape: site.array()?.clone() },
+            "collect" => Collect { groups: groups()?, fold: fold()?, shape: site.asked_array(site.array()?)? },
             "send" => Send(channel(site)?),
-            "recv" => Recv(channel(site)?, received()),
-            "infeed" => Infeed(received()),
+            "recv" => Recv(channel(site)?, received()?),
+            "infeed" => Infeed(received()?),
             "outfeed" => Outfeed,
             _ => return Err(site.unsupported(format!("opcode `{}`", site.node.opcode))),
         };

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 
 use super::frame::{Frame, Ids, exactly};
 use super::site::Site;
@@ -36,27 +36,26 @@ impl Frame<'_, '_> {
             return Err(site.invalid("it needs one operand for each of its branches, and at least one"));
         }
 
-        let mut parts = FxHashMap::default();
+        let mut parts = IndexMap::<usize, Ids, FxBuildHasher>::default();
         for &operand in &passed {
             if !parts.contains_key(&operand) {
-                parts.insert(operand, self.parts(operand)?);
+                let own = self.parts(operand)?;
+                site.expand(branches.len().saturating_mul(own.len()), "arguments of branches")?;
+                parts.insert(operand, own);
             }
         }
-        let expand = |count: usize| site.expand(branches.len().saturating_mul(count), "arguments of branches");
-        expand(parts.values().map(Ids::len).max().unwrap_or(0))?;
-        let (arguments, branches): (Ids, Result<Vec<_>>) = if parts.len() == 1 {
-            (parts[&passed[0]].clone(), branches.iter().map(|branch| self.returning_tuple(branch.clone())).collect())
-        } else {
-            // Each of our branches takes the arguments of all.
-            let all: IndexSet<Id, FxBuildHasher> = passed.iter().flat_map(|operand| parts[operand].clone()).collect();
-            expand(all.len())?;
-            let shapes: Vec<_> = all.iter().map(|&id| self.builder[id].shape.clone()).collect();
-            let adapted = branches.iter().zip(&passed).map(|(branch, operand)| {
-                self.adapter(branch, &shapes, parts[operand].iter().filter_map(|id| all.get_index_of(id)))
-            });
-            (all.iter().copied().collect(), adapted.collect())
+        // Each of our branches takes the arguments of all.
+        let all: IndexSet<Id, FxBuildHasher> = parts.values().flatten().copied().collect();
+        let is_shared = parts.len() == 1;
+        let arguments = if is_shared { parts[0].clone() } else { all.iter().copied().collect() };
+        let shapes: Vec<_> = arguments.iter().map(|&id| self.builder[id].shape.clone()).collect();
+        let adapt = |(branch, operand): (&Arc<Computation>, &usize)| match branch.result_shape() {
+            Shape::Tuple(_) if is_shared => Ok(branch.clone()),
+            _ if is_shared => self.adapter(branch, &shapes, 0..shapes.len()),
+            _ => self.adapter(branch, &shapes, parts[operand].iter().filter_map(|id| all.get_index_of(id))),
         };
-        let result = self.add(Op::Conditional(branches?), &[&[index], &arguments[..]].concat())?;
+        let branches = branches.iter().zip(&passed).map(adapt).collect::<Result<_>>()?;
+        let result = self.add(Op::Conditional(branches), &[&[index], &arguments[..]].concat())?;
         self.as_declared(site, result)
     }
 
@@ -83,7 +82,7 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// Undoes [`returning_tuple`](Self::returning_tuple).
+    /// Undoes the tuple that an [`adapter`](Self::adapter) puts around a bare result.
     fn as_declared(&mut self, site: &Site, tuple: Id) -> Result<Id> {
         let is_wrapped = !matches!(site.shape, Shape::Tuple(_)) && self.builder[tuple].shape.parts().len() == 1;
         if is_wrapped { self.add(Op::GetTupleElement(0), &[tuple]) } else { Ok(tuple) }

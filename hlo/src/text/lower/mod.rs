@@ -1,12 +1,12 @@
 //! Building a module from its syntax tree.
 
 mod aliases;
-mod arrays;
 mod bitcast;
 mod communication;
 mod control;
 mod custom_call;
 mod frame;
+mod opcodes;
 mod settings;
 mod site;
 

@@ -70,7 +70,7 @@ pub fn window(attributes: &Attributes) -> Result<Vec<WindowDimension>> {
             window_field(name, scanner, &mut dimension).map(|()| dimension)
         })?;
         if !window.is_empty() && updated.len() != window.len() {
-            let reason = format!("`{name}` needs {} entries, like the field before it", window.len());
+            let reason = format!("`{name}` must have as many entries as the field before it: {}", window.len());
             return Err(scanner.source.error(name, reason));
         }
         window = updated;

@@ -66,6 +66,17 @@ impl<'a, 's> Site<'a, 's> {
         shape.and_then(Shape::as_array).ok_or_else(|| self.invalid(format_args!("it cannot return {}", self.shape)))
     }
 
+    /// The shape that an op asks for, which is `shown` in its result unless an attribute says otherwise.
+    pub fn asked_shape(&self, shown: &Shape) -> Result<Shape> {
+        Ok(self.attributes.optional("shape", Scanner::shape)?.map_or_else(|| shown.clone(), |(asked, _)| asked))
+    }
+
+    /// An [`asked_shape`](Self::asked_shape) that must be an array.
+    pub fn asked_array(&self, shown: &ArrayShape) -> Result<ArrayShape> {
+        let asked = self.asked_shape(&shown.clone().into())?;
+        asked.as_array().cloned().ok_or_else(|| self.invalid(format_args!("it cannot make {asked}")))
+    }
+
     /// The computations that an attribute names.
     pub fn callees(&self, role: &str) -> Result<Vec<Arc<Computation>>> {
         self.attributes.required(role, Scanner::names)?;

@@ -100,7 +100,10 @@ impl Attributes {
                 self.set("unit_diagonal", unit_diagonal);
                 self.set("transpose_a", transposition.name());
             }
-            Op::RandomBits { algorithm, .. } => self.set("algorithm", algorithm.name()),
+            Op::RandomBits { algorithm, shape: asked } => {
+                self.set("algorithm", algorithm.name());
+                self.asked_shape(asked.clone().into(), &shape.parts()[1]);
+            }
             Op::GetTupleElement(index) => self.set("index", index),
             Op::CustomCall(call) => self.custom_call(call),
             Op::Communicate(exchange) => self.communication(exchange, shape),
@@ -138,6 +141,13 @@ impl Attributes {
             _ => &["to_apply"],
         };
         roles.iter().zip(callees).for_each(|(role, callee)| self.plain(role, callee));
+    }
+
+    /// The shape that an op asks for, unless its result shows it.
+    pub fn asked_shape(&mut self, asked: Shape, shown: &Shape) {
+        if asked != *shown {
+            self.extra("shape", asked);
+        }
     }
 
     pub fn dimension(&mut self, dimension: usize) {

@@ -30,6 +30,12 @@ impl Attributes {
             Send(channel) | Recv(channel, _) => self.channel(channel),
             ReplicaId | PartitionId | AllReduce { .. } | CollectivePermute { .. } | Infeed(_) | Outfeed => {}
         }
+        match (exchange, shape.parts()) {
+            (Collect { shape: asked, .. }, _) => self.asked_shape(asked.clone().into(), shape),
+            (Recv(..) | Infeed(_), [_, Shape::Token]) => {}
+            (Recv(_, asked) | Infeed(asked), _) => self.asked_shape(asked.clone(), shape),
+            _ => {}
+        }
     }
 
     fn groups(&mut self, exchange: &Communication, &Groups { mode, ref members, channel }: &Groups) {

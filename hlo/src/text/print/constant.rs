@@ -47,7 +47,8 @@ fn write_float(out: &mut String, ty: ElementType, bits: u64) -> fmt::Result {
     }
     if ty != ElementType::F64 {
         let short = format!("{:?}", value as f32);
-        if short.parse().is_ok_and(|read: f64| read as f32 == value as f32) {
+        // XLA also refuses digits that are beyond the largest number, as that number's shortest are.
+        if short.parse().is_ok_and(|read: f64| read as f32 == value as f32 && read.abs() <= f32::MAX.into()) {
             return out.write_str(&short);
         }
     }

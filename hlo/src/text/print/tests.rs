@@ -6,7 +6,7 @@ use crate::ElementType::*;
 use crate::op::{BinaryOp::*, *};
 use crate::testing::*;
 use crate::text::tests::round_trip;
-use crate::{Alias, ArrayShape, Builder, Computation, Location, Module, Op, Position};
+use crate::{Alias, ArrayShape, Builder, Computation, Location, MemorySpace, Module, Op, Position};
 
 /// The line that each op prints as, when its operands are parameters of these shapes. Each must also read back.
 fn check(cases: impl IntoIterator<Item = (Op, &'static str)>) -> String {
@@ -43,7 +43,7 @@ fn constants() {
     u64[] constant(18446744073709551615)
     f32[0,2] constant({})
     f32[1000000000000,0] constant({...})
-    f32[7] constant({-0.0, 0.1, 1e-45, 3.4028235e38, -inf, nan, -nan(0x1)})
+    f32[7] constant({-0.0, 0.1, 1e-45, 3.4028234663852886e38, -inf, nan, -nan(0x1)})
     f32[] constant(7.038530691851209e-26)
     f64[3] constant({0.1, 5e-324, nan(0x8000000000001)})
     bf16[4] constant({0.100097656, -nan, nan(0x1), 3.3895314e38})
@@ -168,6 +168,7 @@ fn communication() {
         (Recv(host(), shape("(f32[2])")), ""),
         (Infeed(shape("(f32[];s8[])")), "token[]"),
         (Infeed(shape("()")), ""),
+        (Infeed(shape("s8[]")), ""),
         (Outfeed, "f32[] token[]"),
         (Outfeed, ""),
     ];
@@ -193,9 +194,17 @@ fn communication() {
     (f32[2]) custom-call(), custom_call_target="xlift.recv", custom_call_has_side_effect=true, frontend_attributes={xlift.channel_id="0",xlift.is_host_transfer="true"}
     ((f32[], s8[]), token[]) infeed(parameter.0)
     () custom-call(), custom_call_target="xlift.infeed", custom_call_has_side_effect=true
+    (s8[]) custom-call(), custom_call_target="xlift.infeed", custom_call_has_side_effect=true, frontend_attributes={xlift.shape="s8[]"}
     token[] outfeed(parameter.0, parameter.1)
     () custom-call(), custom_call_target="xlift.outfeed", custom_call_has_side_effect=true
     "#);
+}
+
+#[test]
+fn a_shape_that_the_result_does_not_show_is_kept() {
+    let shape = ArrayShape { memory: MemorySpace::Host, ..ArrayShape::new(U32, &[3]) };
+    let bits = Op::RandomBits { algorithm: RandomAlgorithm::Philox, shape };
+    assert_snapshot!(check([(bits, "u64[2]")]), @r#"(u64[2], u32[3]) rng-bit-generator(parameter.0), algorithm=rng_philox, frontend_attributes={xlift.shape="u32[3]{0:S(5)}"}"#);
 }
 
 #[test]

@@ -147,7 +147,7 @@ fn attributes() {
     t:3:38: expected the end of `dimensions`, found `x`
     t:3:38: expected `EQ` or `NE` or `LT` or `LE` or `GT` or `GE`, found `LESS`
     t:3:47: expected `FLOAT` or `TOTALORDER`, found `UNSIGNED`
-    t:3:48: `stride` needs 1 entries, like the field before it
+    t:3:48: `stride` must have as many entries as the field before it: 1
     t:3:48: a window has no field `wrap`
     t:3:42: these labels must name `b`, `f` and each spatial dimension once
     t:3:42: these sizes do not make groups

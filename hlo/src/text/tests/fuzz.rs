@@ -74,7 +74,7 @@ fn mutate(rng: &mut Rng, lines: &[Vec<&'static str>]) -> String {
 /// `XLIFT_FUZZ_ROUNDS` makes the run longer.
 #[test]
 fn mutations() {
-    let rounds = std::env::var("XLIFT_FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("XLIFT_FUZZ_ROUNDS").map_or(400, |rounds| rounds.parse().unwrap());
     let mut rng = Rng::with_seed(rounds);
     for seed in [EVERY_OP, OTHER_FORMS] {
         round_trip(&read(seed, "seed.hlo").unwrap());

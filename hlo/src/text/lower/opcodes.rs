@@ -87,7 +87,7 @@ impl Frame<'_, '_> {
             "rng-bit-generator" => Op::RandomBits {
                 algorithm: attributes
                     .required("algorithm", |value| value.choice(RandomAlgorithm::ALL, RandomAlgorithm::name))?,
-                shape: site.array_at(1)?.clone(),
+                shape: site.asked_array(site.array_at(1)?)?,
             },
 
             "tuple" => Op::Tuple,
