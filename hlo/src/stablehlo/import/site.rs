@@ -108,7 +108,10 @@ impl<'p> Site<'p> {
     /// The sizes of a result that its operands' shapes do not give.
     pub fn result_dims(self, index: usize) -> Result<Dims> {
         self.result(index)?;
-        Ok(self.result_shape(index)?.as_array().map(|array| array.dims.clone()).unwrap_or_default())
+        match self.result_shape(index)? {
+            Shape::Array(array) if array.bounded == 0 => Ok(array.dims),
+            bounded => Err(self.unsupported(format!("`{}` that gives the bounded {bounded}", self.op.name))),
+        }
     }
 
     /// What a result stores, as its type or a shape operand says.

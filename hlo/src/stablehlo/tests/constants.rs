@@ -1,9 +1,8 @@
 //! The bits of literals.
 
-use half::{bf16, f16};
-
 use super::{errors, function, read};
-use crate::Op;
+use crate::stablehlo::types::spell_element;
+use crate::{ElementType, Op};
 
 const RESOURCES: &str = r#"{-# dialect_resources: {builtin: {weights: "0x0400000001000200"}, other: {a: true}} #-}"#;
 
@@ -40,6 +39,15 @@ fn every_form_of_literal() {
     check(r#"dense<"0x0502"> : tensor<10xi1>"#, &[1, 0, 1, 0, 0, 0, 0, 0, 0, 1]);
     check(r#"dense<"0xFF"> : tensor<30xi1>"#, &[1]);
     check("dense_resource<weights> : tensor<2xi16>", &[1, 2]);
+    check("dense<[-2, 1, 3]> : tensor<3xi2>", &[2, 1, 3]);
+    check("dense<[448.0, -0.001953125, 0x7F]> : tensor<3xf8E4M3FN>", &[0x7E, 0x81, 0x7F]);
+    check("dense<[6.0, -0.5, 0xF]> : tensor<3xf4E2M1FN>", &[7, 9, 15]);
+    check("dense<[1.0, 0.5]> : tensor<2xf8E8M0FNU>", &[127, 126]);
+    check(
+        "dense<[(1.0, -0.0), (0x7FC00000, 2.0)]> : tensor<2xcomplex<f32>>",
+        &[0x8000_0000_3F80_0000, 0x4000_0000_7FC0_0000],
+    );
+    check("dense<[3, -1]> : tensor<2xindex>", &[3, u64::MAX]);
 }
 
 #[test]
@@ -54,15 +62,18 @@ fn decimals_round_once() {
 
 #[test]
 fn decimals_round_to_the_right_side_of_halfway() {
-    let to_f16: fn(u16) -> f64 = |bits| f16::from_bits(bits).to_f64();
-    let to_bf16: fn(u16) -> f64 = |bits| bf16::from_bits(bits).to_f64();
-    for (name, value, largest) in [("f16", to_f16, f16::MAX.to_bits()), ("bf16", to_bf16, bf16::MAX.to_bits())] {
-        for bits in (0..largest).step_by(31) {
+    let has_mantissa =
+        |ty: &&ElementType| ty.bits() <= 16 && ty.float_format().is_some_and(|format| format.mantissa_bits > 0);
+    for &element in ElementType::ALL.iter().filter(has_mantissa) {
+        let (name, value) = (spell_element(element), |bits| element.decode(bits));
+        let positive = (0..1 << element.value_bits())
+            .take_while(|&bits| value(bits + 1) > value(bits) && value(bits + 1).is_finite());
+        for bits in positive.step_by(if element.bits() == 16 { 31 } else { 1 }) {
             let halfway = format!("{:.150}", (value(bits) + value(bits + 1)) / 2.0);
             let last = halfway.rfind(|digit| !matches!(digit, '0' | '.')).unwrap();
             let lowered = char::from(halfway.as_bytes()[last] - 1);
             let below = format!("{}{lowered}{}", &halfway[..last], halfway[last + 1..].replace('0', "9"));
-            let expected = [bits, bits + bits % 2, bits + 1].map(u64::from);
+            let expected = [bits, bits + bits % 2, bits + 1];
             check(&format!("dense<[{below}, {halfway}, {halfway}1]> : tensor<3x{name}>"), &expected);
         }
     }
@@ -82,7 +93,9 @@ fn bad_literals() {
         "dense<> : tensor<1xi32>",
         r#"dense<"0x010203"> : tensor<281474976710656xi8>"#,
         r#"dense<"0x0G"> : tensor<i8>"#,
-        "dense<(1.0, 2.0)> : tensor<complex<f32>>",
+        "dense<1.0> : tensor<complex<f32>>",
+        "dense<0x40> : tensor<f6E2M3FN>",
+        "dense<1> : tensor<i7>",
         "dense_resource<__elided__> : tensor<100xf32>",
         r#"opaque<"elided_large_const", "0xDEADBEEF"> : tensor<100xf32>"#,
         "dense_resource<weights> : tensor<3xi16>",

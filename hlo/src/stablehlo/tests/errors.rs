@@ -50,6 +50,9 @@ fn invalid_ops() {
         r#""stablehlo.if"(%i) ({stablehlo.return}, {stablehlo.return}) : (tensor<i32>) -> ()"#,
         r#""stablehlo.case"(%i) ({}) : (tensor<i32>) -> ()"#,
         r#""stablehlo.while"() ({stablehlo.return}) : () -> ()"#,
+        "%0 = stablehlo.fft %v, type = DCT, length = [2] : (tensor<2xf32>) -> tensor<2xf32>",
+        "%0 = stablehlo.reshape %v : (tensor<2xf32>) -> tensor<?xf32>",
+        "%0 = stablehlo.convert %v : (tensor<2xf32>) -> tensor<?xf16, #stablehlo.bounds<1>>",
         "call @missing() : () -> ()",
         "return",
     ];
@@ -74,10 +77,13 @@ fn invalid_ops() {
 #[test]
 fn unsupported_programs() {
     let ops = [
-        "%0 = stablehlo.fft %v, type = RFFT, length = [2] : (tensor<2xf32>) -> tensor<2xcomplex<f32>> loc(unknown)",
-        r#"%0 = "stablehlo.cholesky"(%v) {lower = true} : (tensor<2xf32>) -> tensor<2xf32> loc("f/cholesky")"#,
-        "%0 = stablehlo.convert %v : (tensor<2xf32>) -> tensor<?xf32>",
-        "%0 = stablehlo.convert %v : (tensor<2xf32>) -> tensor<2xf8E5M2>",
+        "%0 = other.spectrum %v, kind = REAL, length = [2] : (tensor<2xf32>) -> tensor<2xcomplex<f32>> loc(unknown)",
+        r#"%0 = "stablehlo.novel"(%v) {lower = true} : (tensor<2xf32>) -> tensor<2xf32> loc("f/novel")"#,
+        "%0 = stablehlo.convert %v : (tensor<2xf32>) -> tensor<2xf80>",
+        "%0 = stablehlo.tuple %v : tuple<memref<2xf32>>",
+        "%0 = stablehlo.convert %v : (tensor<2xf32>) -> tensor<2xf32, #sparse_tensor.encoding<{}>>",
+        "%0 = stablehlo.set_dimension_size %v, %i, dim = 0 : (tensor<2xf32>, tensor<i32>) -> tensor<?xf32, #stablehlo.bounds<2>>",
+        "%0 = stablehlo.dot %v, %v {sparsity_config = {}} : (tensor<2xf32>, tensor<2xf32>) -> tensor<f32>",
         "call @main(%s, %v, %i) : (tensor<f32>, tensor<2xf32>, tensor<i32>) -> ()",
         "%0 = stablehlo.reduce(%v init: %s) across dimensions = [0] : (tensor<2xf32>, tensor<f32>) -> tensor<f32>
          reducer(%a: tensor<f32>, %b: tensor<f32>) { stablehlo.return %s : tensor<f32> }",
@@ -103,6 +109,8 @@ fn bad_modules() {
         "func.func private @main()",
         "func.func @main() -> tensor<f32> { return }",
         "func.func @main(%x: tensor<4294967296x4294967296xf32>) { return }",
+        "func.func @f(%x: tensor<i8>) { return }\nfunc.func @main() { call @f() : () -> () return }",
+        "!t = tensor<2x?xf32, #stablehlo.bounds<3, 3>>",
         "module attributes {mhlo.num_partitions = 2 : i32} {}",
         "#a = loc(unknown) #a = loc(unknown)",
     ];

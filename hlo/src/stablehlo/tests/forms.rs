@@ -1,6 +1,6 @@
 //! Different spellings of one program.
 
-use super::{GENERIC, PRETTY, function, read};
+use super::{GENERIC, NUMERICAL, NUMERICAL_GENERIC, PRETTY, function, read};
 
 #[track_caller]
 fn check(source: &str, plain: &str) {
@@ -10,11 +10,12 @@ fn check(source: &str, plain: &str) {
 #[test]
 fn pretty_and_generic_forms_agree() {
     check(PRETTY, GENERIC);
+    check(NUMERICAL, NUMERICAL_GENERIC);
 }
 
 #[test]
 fn noise_reads_like_clean_text() {
-    for clean in [PRETTY, GENERIC] {
+    for clean in [PRETTY, GENERIC, NUMERICAL, NUMERICAL_GENERIC] {
         check(&clean.replace('\n', "\r\n"), clean);
         check(&format!("\u{FEFF}{clean}"), clean);
         check(&clean.replace('\n', " // é \" > }\n\t"), clean);
@@ -46,6 +47,17 @@ fn other_spellings_agree() {
         (r#"%0 = "stablehlo.reverse"(%v#0) {dimensions = #first} : (tensor< 2 x f32 >) -> (!v)"#, reverse),
         (r#"%0 = stablehlo.custom_call @Sharding(%v) {mhlo.sharding = "{replicated}"} : (!v) -> !v"#, ""),
         ("%0 = stablehlo.custom_call @mhlo.erf(%v) : (!v) -> !v", "%0 = chlo.erf %v : !v -> !v"),
+        ("%0 = builtin.unrealized_conversion_cast %v : !v to !v", ""),
+        ("%0 = stablehlo.fma %v, %v, %v : !v", r#"%0 = "stablehlo.fma"(%v, %v, %v) : (!v, !v, !v) -> !v"#),
+        (
+            r#"%0 = stablehlo.composite "chlo.sinh" %v {decomposition = @unread} : (!v) -> !v"#,
+            "%0 = chlo.sinh %v : !v -> !v",
+        ),
+        (
+            r#"%0:2 = stablehlo.composite "chlo.top_k" %v {composite_attributes = {k = 2}, decomposition = @unread}
+               : (!v) -> (!v, tensor<2xi32>)"#,
+            "%0:2 = chlo.top_k(%v, k = 2) : !v -> (!v, tensor<2xi32>)",
+        ),
         ("%0 = chlo.square %v : !v -> !v", "%0 = stablehlo.multiply %v, %v : !v"),
         (
             "%0:2 = stablehlo.custom_call @mhlo.topk(%v) {mhlo.attributes = {k = 2}} : (!v) -> (!v, tensor<2xi32>)",

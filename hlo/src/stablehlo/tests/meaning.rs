@@ -1,25 +1,11 @@
 //! What imported programs compute, where the importer does more than rename an op.
 
 use super::read;
-use crate::op::CustomCall;
-use crate::{Error, Literal, Location, Op, Outside, Result, evaluate};
-
-struct NoHost;
-
-impl Outside for NoHost {
-    fn call(&self, call: &CustomCall, _: &Location, _: &[Literal]) -> Result<Vec<Literal>> {
-        Err(Error::InvalidArgument(format!("no host function `{}`", call.target)))
-    }
-
-    fn is_cancelled(&self) -> bool {
-        false
-    }
-}
+use crate::Op;
 
 /// The results of a program that takes the `i32` 3, one to a line.
 fn run(source: &str) -> String {
-    let results = evaluate(&read(source).unwrap(), &[Literal::scalar(3i32)], &NoHost).unwrap();
-    results.iter().map(|result| format!("{result:?}")).collect::<Vec<_>>().join("\n")
+    super::run(source, &["s32[] 3"])
 }
 
 const CAPTURES: &str = r#"

@@ -1,6 +1,7 @@
 //! Locations, donation and the choice of entry.
 
-use super::{function, read};
+use super::{Options, Source, function, read};
+use crate::ElementType;
 
 #[test]
 fn locations() {
@@ -79,4 +80,36 @@ fn the_entry_is_main_or_the_only_public_function() {
         let module = read(source).unwrap();
         assert_eq!([&module.name, module.entry.name()], names);
     }
+}
+
+#[test]
+fn any_function_can_be_the_entry() {
+    let text = "func.func private @f() { return } func.func private @declared()
+        func.func @main(%t: !stablehlo.token, %x: tuple<tensor<?xbf16>, tensor<i4>>) { return }";
+    let source = Source::text(text, "t.mlir").unwrap();
+    assert_eq!(source.function_names(), ["f", "main"]);
+    assert_eq!((source.parameter_count(), source.is_polymorphic()), (2, true));
+    assert_eq!(source.parameter_elements(), [ElementType::BF16, ElementType::S4]);
+    let import = |entry| source.import(&Options { entry: Some(entry), arguments: None });
+    assert_eq!(import("f").unwrap().entry.name(), "f");
+    assert_eq!(import("g").unwrap_err().to_string(), "t.mlir has no function @g");
+}
+
+#[test]
+fn the_parts_of_a_file_keep_their_lines() {
+    let text =
+        "func.func @f() { return }\r\n// -----\r\n\n  %\n  // -----\nfunc.func @f() { return } // -----\n// -----";
+    let describe = |part: crate::Result<Source>| {
+        part.map_or_else(|error| error.to_string(), |part| part.function_names().concat())
+    };
+    let parts: Vec<_> = Source::texts(text, "t.mlir").map(describe).collect();
+    assert_eq!(parts, ["f", "t.mlir:4:3: expected a value, found `%`", "f", ""]);
+}
+
+#[test]
+fn hoisted_constants_are_named() {
+    let source = r#"func.func @main(%c: tensor<f32> {jax.const = true} loc("c"), %x: tensor<f32> loc("x")) { return }"#;
+    let entry = read(source).unwrap().entry;
+    let names: Vec<_> = entry.parameters().iter().map(|&id| entry[id].location.name.as_deref()).collect();
+    assert_eq!(names, [Some("jax.const"), Some("x")]);
 }

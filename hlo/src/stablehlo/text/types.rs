@@ -13,7 +13,7 @@ impl<'s> Parser<'s> {
         let start = self.cursor;
         let name = if self.at("!") { self.name(b'!', "a type")? } else { self.word("a type")? };
         if matches!(name, "tuple" | "!stablehlo.future") {
-            let parts = self.nested(|parser| parser.collect("<", ">", Self::ty))?;
+            let parts = self.nested(|parser| parser.collect("<", ">", Self::tuple_part))?;
             return self.intern(start, if name == "tuple" { Type::Tuple(parts) } else { Type::Future(parts) });
         }
         let body = self.cursor;
@@ -41,6 +41,15 @@ impl<'s> Parser<'s> {
         let ty = self.intern(start, ty.unwrap_or(Type::Other(spelling.into())))?;
         self.spelled_types.insert(spelling, ty);
         Ok(ty)
+    }
+
+    fn tuple_part(&mut self) -> Parsed<TypeId> {
+        let (start, is_alias, ty) = (self.cursor, self.at("!"), self.ty()?);
+        match self.types[ty] {
+            // Tuples of aliases of tuples could double in size at each line.
+            Type::Tuple(_) | Type::Future(_) if is_alias => self.intern(start, Type::Other(self.since(start).into())),
+            _ => Ok(ty),
+        }
     }
 
     fn intern(&mut self, start: Cursor, ty: Type<'s>) -> Parsed<TypeId> {

@@ -1,0 +1,61 @@
+//! Uniform quantized types.
+
+use insta::assert_snapshot;
+
+use super::{apply, errors, run};
+
+#[test]
+fn quantizing_rounds_to_even_and_clamps() {
+    let x = "f32[2,3] 0.25 0.75 -1000 1000 inf -0.5";
+    let check = |ty| apply("stablehlo.uniform_quantize", "", &[x], &[&format!("!quant.uniform<{ty}>")]);
+    let types =
+        ["i8:f32, 0.5", "i8<-127:100>:f32, 0.5:1", "u4:f32, 0.25:8", "i32:f32:0, {1.0, 0.5:-3}", "i8:bf16, 1.0"];
+    assert_snapshot!(types.map(check).join("\n"), @"");
+}
+
+pub const LAYER: &str = r#"
+    !x = tensor<2x!quant.uniform<i8:f32, 0.5:-128>>
+    !w = tensor<2x2x!quant.uniform<i4:f32:1, {1.0, 0.25}>>
+    !y = tensor<2x!quant.uniform<i32:f32, 0.125>>
+    !narrow = tensor<!quant.uniform<i8:f32, 0.5:-128>>
+    !wide = tensor<!quant.uniform<i32:f32, 0.25:7>>
+    func.func @main(%x: !x) -> (tensor<2xf32>, tensor<2xf32>, !y, tensor<2xi1>, tensor<f32>, !x, !x) {
+      %w = "stablehlo.constant"() {value = dense<[[1, -8], [2, 4]]> : tensor<2x2xi4>} : () -> !w
+      %floats = stablehlo.uniform_dequantize %x : (!x) -> tensor<2xf32>
+      %hybrid = stablehlo.dot_general %floats, %w, contracting_dims = [0] x [0] : (tensor<2xf32>, !w) -> tensor<2xf32>
+      %y = stablehlo.dot_general %x, %w, contracting_dims = [0] x [0] : (!x, !w) -> !y
+      %less = stablehlo.compare LT, %x, %y, SIGNED : (!x, !y) -> tensor<2xi1>
+      %zero = "stablehlo.constant"() {value = dense<-128> : tensor<i8>} : () -> !narrow
+      %sum = stablehlo.reduce(%x init: %zero) across dimensions = [0] : (!x, !narrow) -> !wide
+      reducer(%a: !wide, %b: !wide) {
+        %0 = stablehlo.add %a, %b : !wide
+        stablehlo.return %0 : !wide
+      }
+      %total = stablehlo.uniform_dequantize %sum : (!wide) -> tensor<f32>
+      %reversed = stablehlo.reverse %x, dims = [0] : !x
+      %steps = stablehlo.iota dim = 0 : !x
+      return %floats, %hybrid, %y, %less, %total, %reversed, %steps
+        : tensor<2xf32>, tensor<2xf32>, !y, tensor<2xi1>, tensor<f32>, !x, !x
+    }"#;
+
+#[test]
+fn ops_work_on_what_the_integers_stand_for() {
+    assert_snapshot!(run(LAYER, &["s8[2] 127 -120"]), @"");
+}
+
+#[test]
+fn bad_types() {
+    let types = [
+        "i64:f32, 1.0",
+        "i8:i32, 1.0",
+        "i8<0:200>:f32, 1.0",
+        "i8:f32:1, {1.0, 1.0}",
+        "i8:f32:0, {1.0}",
+        "i8:f32, 0.0",
+        "u8:f32, 1.0:-1",
+        "i8:f32:{0:1}, {1.0, 1.0}",
+        "i3:f32, 1.0",
+    ];
+    let program = |ty| format!("func.func @main(%x: tensor<2x!quant.uniform<{ty}>>) {{ return }}");
+    assert_snapshot!(errors(types.map(program)), @"");
+}
