@@ -1,18 +1,16 @@
-//! Ops that call computations.
+//! Ops that call computations. The importer recurses through these functions, so they keep their frames small.
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
-
 use super::Importer;
 use super::emitter::{Emitter, Ids};
-use super::regions::{Body, Ending, Input, declared_inputs};
+use super::regions::{Body, Closure, Ending, Input, declared_inputs};
 use super::site::Site;
 use crate::stablehlo::opcode::Opcode;
 use crate::stablehlo::tree::Region;
-use crate::{Computation, ElementType, Op, Result, Shape, composed};
+use crate::{ArrayShape, Computation, ElementType, Op, Result, Shape, composed};
 
-impl Importer<'_> {
+impl<'p> Importer<'p> {
     /// Adds the instructions of any op, and returns its results.
     pub(super) fn lower(&mut self, out: &mut Emitter) -> Result<Ids> {
         use Opcode::*;
@@ -23,28 +21,11 @@ impl Importer<'_> {
             While => self.while_loop(out),
             If | Case => self.conditional(out),
             Scan => self.scan(out),
-            Reduce | ReduceWindow | Scatter => {
-                let [combiner] = self.scalar_regions(out, ["combiner"])?;
-                out.combining_op(combiner)
-            }
-            SelectAndScatter => {
-                let [select, scatter] = self.scalar_regions(out, ["select", "scatter"])?;
-                out.select_and_scatter(select, scatter)
-            }
-            Sort | ApproxTopK => {
-                let [comparator] = self.scalar_regions(out, ["comparator"])?;
-                if site.opcode == Sort { out.sort(comparator) } else { out.approximate_top_k(comparator) }
-            }
-            Map => {
-                let [function] = self.scalar_regions(out, ["function"])?;
-                if !site.dims("dimensions")?.into_iter().eq(0..out.operand(0)?.rank()) {
-                    return Err(site.malformed("dimensions", "every dimension, in order"));
-                }
-                Ok(smallvec![out.build(|builder, operands| composed::map(builder, &function, operands))?])
-            }
-            AllReduce | ReduceScatter | CollectiveReduce => {
-                let [combiner] = self.scalar_regions(out, ["combiner"])?;
-                out.folding_exchange(combiner, self.members.replicas)
+            Reduce | ReduceWindow | Scatter | SelectAndScatter | Sort | ApproxTopK | Map | AllReduce
+            | ReduceScatter | CollectiveReduce => {
+                let is_custom = site.op.opcode == CustomCall;
+                let functions = if is_custom { self.called_computations(site) } else { self.scalar_regions(out) };
+                functions.and_then(|functions| out.applying_op(functions, self.members.replicas))
             }
             ReplicaId | PartitionId | AllGather | AllToAll | CollectiveBroadcast | CollectivePermute
             | CrossReplicaSum | Send | Recv | Infeed | Outfeed => {
@@ -117,61 +98,24 @@ impl Importer<'_> {
 
     #[inline(never)]
     fn conditional(&mut self, out: &mut Emitter) -> Result<Ids> {
-        let (site, [mut index]) = (out.site, out.exactly()?);
-        let mut order: Vec<_> = (0..site.op.regions.len()).collect();
-        if site.opcode == Opcode::If {
-            site.regions::<2>()?;
-            if out.operand(0)?.element != ElementType::Pred {
-                return Err(site.invalid("its condition must be a tensor<i1>"));
-            }
-            index = out.convert(index, ElementType::S32)?;
-            order.reverse();
-        }
+        let (site, order) = (out.site, out.branch_order()?);
         // The other branches may be for other platforms, or for other shapes.
-        if let Some(known) = out.scope.fold(index)?.filter(|known| known.shape().rank() == 0)
-            && let Ok(&[chosen]) = known.as_slice::<i32>()
-            && let Some(&branch) = order.get(chosen as u32 as usize).or(order.last())
-        {
+        if let Some(branch) = out.known_branch(&order)? {
             return self.inline(out, &site.op.regions[branch]);
         }
-        out.operands = smallvec![index];
-        let closures = self.close(out, false)?;
-        let import = |branch: usize| self.computation(site, "branch", &closures[branch], &[], Ending::Tuple);
-        let branches = order.into_iter().map(import).map(|body| Ok(body?.computation)).collect::<Result<_>>()?;
+        let (closures, mut branches) = (self.close(out, false)?, Vec::new());
+        for branch in order {
+            branches.push(self.computation(site, "branch", &closures[branch], &[], Ending::Tuple)?.computation);
+        }
         out.apply_unpacked(Op::Conditional(branches))
     }
 
     /// `chlo.scan`. The values that its body takes from outside go along as carries.
     #[inline(never)]
     fn scan(&mut self, out: &mut Emitter) -> Result<Ids> {
-        let site = out.site;
-        let ([region], dimension) = (site.regions()?, site.natural("dimension")?);
-        let count = match site.dims("operandSegmentSizes")?[..] {
-            [inputs, carries] if inputs + carries == out.operands.len() => inputs,
-            _ => return Err(site.malformed("operandSegmentSizes", "the numbers of its inputs and carries")),
-        };
-        let mut inputs = self.inputs(out, region, |_| false)?;
-        for Input { shape, .. } in &mut inputs[..count] {
-            match shape {
-                Shape::Array(array) if dimension < array.rank() => drop(array.dims.remove(dimension)),
-                _ => return Err(site.invalid(format!("{shape} has no dimension {dimension}"))),
-            }
-        }
-        let (length, is_reversed) = (site.optional("scan_dim_size", Site::natural)?, site.flag("is_reverse")?);
-        let [body] = self.regions(out, [("step", inputs, Ending::LoopState)])?;
-        let passed = out.operands.len() - site.op.operands.len();
-        let results = out.build(|builder, operands| {
-            composed::scan(
-                builder,
-                &body.computation,
-                &operands[..count],
-                &operands[count..],
-                dimension,
-                length,
-                is_reversed,
-            )
-        })?;
-        Ok(results[..results.len() - passed].into())
+        let mut inputs = out.site.regions().and_then(|[region]| self.inputs(out, region, |_| false))?;
+        let count = out.slice_scanned(&mut inputs)?;
+        self.regions(out, [("step", inputs, Ending::LoopState)]).and_then(|[body]| out.scan(&body.computation, count))
     }
 
     /// Imports an op's regions, and appends the outside values that they take to its operands.
@@ -189,29 +133,100 @@ impl Importer<'_> {
         Ok(std::array::from_fn(|index| bodies[index].clone()))
     }
 
-    /// The computations that run once for each element, and so take no extra operands. A custom call names its own.
+    /// The computations of regions that run once for each element, and so take no extra operands.
     #[inline(never)]
-    fn scalar_regions<const N: usize>(&mut self, out: &mut Emitter, names: [&str; N]) -> Result<[Arc<Computation>; N]> {
-        let (site, count) = (out.site, out.operands.len());
-        let mut bodies = Vec::new();
-        if site.op.opcode == Opcode::CustomCall {
-            for name in site.symbols("called_computations", site.items("called_computations")?)? {
-                let function = self.members.function(site, name)?;
-                let [body] = function.regions()?;
-                bodies.push(self.function(site, function, declared_inputs(function, body)?)?.computation);
-            }
-            return bodies.try_into().map_err(|_| site.malformed("called_computations", "one function"));
+    fn scalar_regions(&mut self, out: &mut Emitter) -> Result<Vec<Arc<Computation>>> {
+        let (site, mut functions) = (out.site, Vec::new());
+        for (closure, name, inputs) in self.scalar_closures(out)? {
+            functions.push(self.computation(site, name, &closure, &inputs, Ending::Value)?.computation);
         }
-        let (regions, closures) = (site.regions::<N>()?, self.close(out, true)?);
+        Ok(functions)
+    }
+
+    #[inline(never)]
+    fn scalar_closures<'a>(&self, out: &mut Emitter<'a>) -> Result<Vec<(Closure<'a>, &'static str, Vec<Input>)>> {
+        let (site, count) = (out.site, out.operands.len());
+        let names: &[_] = match site.opcode {
+            Opcode::SelectAndScatter => site.regions::<2>().map(|_| &["select", "scatter"])?,
+            Opcode::Sort => site.regions::<1>().map(|_| &["comparator"])?,
+            Opcode::Map => site.regions::<1>().map(|_| &["function"])?,
+            _ => site.regions::<1>().map(|_| &["combiner"])?,
+        };
+        let closures = self.close(out, true)?;
         if out.operands.len() > count {
             let what = format!("use of an outside value, other than a constant, in the region of `{}`", site.op.name);
             return Err(site.unsupported(what));
         }
-        for ((closure, region), name) in closures.iter().zip(regions).zip(names) {
-            bodies.push(
-                self.computation(site, name, closure, &declared_inputs(site, region)?, Ending::Value)?.computation,
-            );
+        let parts = closures.into_iter().zip(names).zip(&site.op.regions);
+        parts.map(|((closure, &name), region)| Ok((closure, name, declared_inputs(site, region)?))).collect()
+    }
+
+    /// The function that a custom call names in place of a region.
+    #[inline(never)]
+    fn called_computations(&mut self, site: Site) -> Result<Vec<Arc<Computation>>> {
+        let (function, inputs) = self.called_function(site)?;
+        self.function(site, function, inputs).map(|body| vec![body.computation])
+    }
+
+    #[inline(never)]
+    fn called_function(&self, site: Site) -> Result<(Site<'p>, Vec<Input>)> {
+        let [name] = site.symbols("called_computations", site.items("called_computations")?)?[..] else {
+            return Err(site.malformed("called_computations", "one function"));
+        };
+        let function = self.members.function(site, name)?;
+        function.regions().and_then(|[body]| Ok((function, declared_inputs(function, body)?)))
+    }
+}
+
+impl Emitter<'_> {
+    /// The regions of an `if` or a `case`, in the order of the `s32` index that its operand becomes.
+    #[inline(never)]
+    fn branch_order(&mut self) -> Result<Vec<usize>> {
+        let (site, [selector]) = (self.site, self.exactly()?);
+        if site.opcode == Opcode::Case {
+            return Ok((0..site.op.regions.len()).collect());
         }
-        Ok(std::array::from_fn(|index| bodies[index].clone()))
+        site.regions::<2>()?;
+        if self.operand(0)?.element != ElementType::Pred {
+            return Err(site.invalid("its condition must be a tensor<i1>"));
+        }
+        self.operands[0] = self.convert(selector, ElementType::S32)?;
+        Ok(vec![1, 0])
+    }
+
+    /// The region that runs, if the index folds.
+    #[inline(never)]
+    fn known_branch(&mut self, order: &[usize]) -> Result<Option<usize>> {
+        let index =
+            self.scope.fold(self.operands[0])?.filter(|index| *index.shape() == ArrayShape::scalar(ElementType::S32));
+        Ok(index.and_then(|index| order.get(index.bits(0) as usize).or(order.last()).copied()))
+    }
+
+    /// Takes the scanned dimension out of the inputs that have it, and returns their number.
+    #[inline(never)]
+    fn slice_scanned(&self, inputs: &mut [Input]) -> Result<usize> {
+        let (site, dimension) = (self.site, self.site.natural("dimension")?);
+        let count = match site.dims("operandSegmentSizes")?[..] {
+            [scanned, carries] if scanned + carries == inputs.len() => scanned,
+            _ => return Err(site.malformed("operandSegmentSizes", "the numbers of its inputs and carries")),
+        };
+        for Input { shape, .. } in &mut inputs[..count] {
+            match shape {
+                Shape::Array(array) if dimension < array.rank() => drop(array.dims.remove(dimension)),
+                _ => return Err(site.invalid(format!("{shape} has no dimension {dimension}"))),
+            }
+        }
+        Ok(count)
+    }
+
+    #[inline(never)]
+    fn scan(&mut self, body: &Arc<Computation>, count: usize) -> Result<Ids> {
+        let (site, passed) = (self.site, self.operands.len() - self.site.op.operands.len());
+        let (dimension, length) = (site.natural("dimension")?, site.optional("scan_dim_size", Site::natural)?);
+        let results = self.build(|builder, operands| {
+            let (inputs, carries) = operands.split_at(count);
+            composed::scan(builder, body, inputs, carries, dimension, length, site.flag("is_reverse")?)
+        })?;
+        Ok(results[..results.len() - passed].into())
     }
 }

@@ -8,9 +8,23 @@ use super::settings;
 use super::site::Site;
 use crate::stablehlo::opcode::Opcode;
 use crate::stablehlo::types::{Size, Tensor};
-use crate::{Computation, ElementType, Op, Result, Shape};
+use crate::{Computation, ElementType, Op, Result, Shape, composed};
 
 impl<'a> Emitter<'a> {
+    /// An op with the computations of its regions, in a program of this many replicas.
+    #[inline(never)]
+    pub fn applying_op(&mut self, mut functions: Vec<Arc<Computation>>, replicas: usize) -> Result<Ids> {
+        let first = functions.remove(0);
+        match self.site.opcode {
+            Opcode::Reduce | Opcode::ReduceWindow | Opcode::Scatter => self.combining_op(first),
+            Opcode::SelectAndScatter => self.select_and_scatter(first, functions.remove(0)),
+            Opcode::Sort => self.sort(first),
+            Opcode::ApproxTopK => self.approximate_top_k(first),
+            Opcode::Map => self.map(&first),
+            _ => self.folding_exchange(first, replicas),
+        }
+    }
+
     /// The types of an operand and of the region's parameter that it meets, if StableHLO widens one to the other. That
     /// stays within one family of types, and inference refuses any other mismatch.
     fn promotion(&self, position: usize, region: usize, parameter: usize) -> Option<[&'a Tensor; 2]> {
@@ -30,8 +44,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A `reduce`, `reduce_window` or `scatter`: its first and last operands are arrays that the combiner meets.
-    #[inline(never)]
-    pub fn combining_op(&mut self, combiner: Arc<Computation>) -> Result<Ids> {
+    fn combining_op(&mut self, combiner: Arc<Computation>) -> Result<Ids> {
         let (site, count) = (self.site, self.operands.len() / 2);
         for parameter in 0..count {
             self.promote(parameter, 0, parameter)?;
@@ -49,8 +62,7 @@ impl<'a> Emitter<'a> {
         self.apply_variadic(op)
     }
 
-    #[inline(never)]
-    pub fn select_and_scatter(&mut self, mut select: Arc<Computation>, scatter: Arc<Computation>) -> Result<Ids> {
+    fn select_and_scatter(&mut self, mut select: Arc<Computation>, scatter: Arc<Computation>) -> Result<Ids> {
         let (site, [before, ..]) = (self.site, self.exactly::<3>()?);
         (0..3).try_for_each(|position| self.promote(position, 1, 0))?;
         if let Some([narrow, wide]) = self.promotion(0, 1, 0).filter(|_| self.operands[0] != before) {
@@ -68,14 +80,20 @@ impl<'a> Emitter<'a> {
         self.apply_variadic(Op::SelectAndScatter { window: settings::pooling_window(site)?, select, scatter })
     }
 
-    pub fn sort(&mut self, comparator: Arc<Computation>) -> Result<Ids> {
+    fn map(&mut self, function: &Arc<Computation>) -> Result<Ids> {
+        if !self.site.dims("dimensions")?.into_iter().eq(0..self.operand(0)?.rank()) {
+            return Err(self.site.malformed("dimensions", "every dimension, in order"));
+        }
+        self.build(|builder, operands| composed::map(builder, function, operands)).map(|x| Ids::from_slice(&[x]))
+    }
+
+    fn sort(&mut self, comparator: Arc<Computation>) -> Result<Ids> {
         let dimension = self.dimension(self.site.optional("dimension", Site::integer)?.unwrap_or(-1))?;
         self.apply_variadic(Op::Sort { dimension, comparator })
     }
 
     /// `@ApproxTopK(x..., init...)`, exactly. Unless it aggregates, its results may keep more than the top `k`.
-    #[inline(never)]
-    pub fn approximate_top_k(&mut self, comparator: Arc<Computation>) -> Result<Ids> {
+    fn approximate_top_k(&mut self, comparator: Arc<Computation>) -> Result<Ids> {
         let site = self.site;
         let (name, config) = site.backend_config()?.ok_or_else(|| site.invalid("`mhlo.backend_config` is missing"))?;
         let config = site.within(name, config)?;

@@ -104,7 +104,6 @@ impl Emitter<'_> {
     }
 
     /// An `all_reduce`, `reduce_scatter` or `collective_reduce`.
-    #[inline(never)]
     pub fn folding_exchange(&mut self, combiner: Arc<Computation>, replicas: usize) -> Result<Ids> {
         let (site, groups) = (self.site, groups(self.site, replicas)?);
         for position in 0..site.op.results.len().min(self.operands.len()) {

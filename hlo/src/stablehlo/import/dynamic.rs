@@ -58,7 +58,6 @@ pub struct Settled {
 
 impl Emitter<'_> {
     /// Makes the op its static form, and takes its shape operands away.
-    #[inline(never)]
     pub fn settle(&mut self) -> Result<Settled> {
         let (site, mut settled) = (self.site, Settled::default());
         let (opcode, names) = static_form(site.opcode);

@@ -141,7 +141,9 @@ fn check_signature(
     let types = &site.program.types;
     let inputs: TypeList = inputs.map(|value| types.of(value)).collect();
     let outputs: TypeList = outputs.map(|value| types.of(value)).collect();
-    for (verb, actual, declared) in [("takes", inputs, &declared.inputs), ("returns", outputs, &declared.outputs)] {
+    let [taking, giving] =
+        if site.opcode == Opcode::Func { ["takes", "returns"] } else { ["is given", "is to return"] };
+    for (verb, actual, declared) in [(taking, inputs, &declared.inputs), (giving, outputs, &declared.outputs)] {
         if actual != *declared {
             let (actual, declared) = (types.spell(actual), types.spell(declared.clone()));
             return Err(site.invalid(format!("{} {verb} ({actual}), but declares ({declared})", symbol(name))));

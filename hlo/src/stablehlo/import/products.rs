@@ -71,6 +71,13 @@ impl Emitter<'_> {
         let equation = str::from_utf8(site.string("einsum_config")?).ok().and_then(|text| parse_equation(text, &ranks));
         let (inputs, output) =
             equation.ok_or_else(|| site.malformed("einsum_config", "an equation that fits its operands"))?;
+        let mut sizes = Vec::new();
+        for (side, labels) in inputs.iter().enumerate() {
+            sizes.extend(labels.iter().zip(self.operand(side)?.dims.clone()));
+        }
+        if sizes.iter().any(|(label, size)| sizes.iter().any(|other| other.0 == *label && other.1 != *size)) {
+            return Err(site.invalid("the dimensions with one label must have one size"));
+        }
         if inputs.len() == 2 {
             self.unify_sides(element)?;
         }
@@ -151,8 +158,7 @@ fn contract<'f>(mut x: Term<'f>, labels: &[Label], is_kept: impl Fn(&Label) -> b
     let (dims, mut summed, mut kept) = (x.dims(), Dims::new(), Labels::new());
     for (dim, first) in places(labels, labels).into_iter().enumerate() {
         if first != dim {
-            // Inference refuses this broadcast unless the two sizes agree.
-            let coordinate = |along| x.formula.iota(ElementType::S64, &[dims[first]], 0).broadcast(&dims, &[along]);
+            let coordinate = |along| x.formula.iota(ElementType::S64, &dims, along);
             x = coordinate(first).eq(coordinate(dim)).select(x, 0.0);
         }
         if first == dim && is_kept(&labels[dim]) { kept.push(labels[dim]) } else { summed.push(dim) }

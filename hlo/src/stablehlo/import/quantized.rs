@@ -42,7 +42,6 @@ fn treatment(opcode: Opcode) -> Treatment {
 
 impl<'a> Emitter<'a> {
     /// Turns the quantized operands into what the op's instruction takes.
-    #[inline(never)]
     pub fn dequantize_operands(&mut self) -> Result<()> {
         let site = self.site;
         for position in 0..self.operands.len() {
@@ -59,7 +58,6 @@ impl<'a> Emitter<'a> {
     }
 
     /// Turns what the op's instruction gave into its results, where those are quantized.
-    #[inline(never)]
     pub fn quantize_results(&mut self, mut results: Ids) -> Result<Ids> {
         for (x, value) in results.iter_mut().zip(self.site.op.results.clone()) {
             let Some((tensor, quantization)) = self.quantized(value) else { continue };

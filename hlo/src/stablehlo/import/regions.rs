@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::Importer;
+use super::dynamic::Settled;
 use super::emitter::{Emitter, Ids};
 use super::scope::Scope;
 use super::site::Site;
@@ -135,7 +136,15 @@ impl Importer<'_> {
     ) -> Result<Body> {
         let mut scope = Scope::new(name);
         let shadowed = self.bind(Emitter::new(&mut scope, site, Ids::new()), closure, inputs)?;
-        let (end, mut results) = self.operations(&mut scope, site, closure.region)?;
+        let returned = self.operations(&mut scope, site, closure.region);
+        let body = returned.and_then(|(end, results)| self.finish(scope, end, results, closure, ending));
+        shadowed.into_iter().for_each(|(value, id)| self.ids[value] = id);
+        body
+    }
+
+    /// Ends a computation with what the `return` at `end` gives.
+    #[inline(never)]
+    fn finish(&self, mut scope: Scope, end: Site, mut results: Ids, closure: &Closure, ending: Ending) -> Result<Body> {
         let mut constants = Vec::new();
         for (position, (value, &id)) in end.op.operands.iter().zip(&results).enumerate() {
             if self.shape_values.contains(value) {
@@ -149,9 +158,6 @@ impl Importer<'_> {
             (Ending::Value, &[only]) => only,
             _ => Emitter::new(&mut scope, end, results).apply(Op::Tuple)?[0],
         };
-        for (value, id) in shadowed {
-            self.ids[value] = id;
-        }
         Ok(Body { computation: scope.builder.finish(root)?, constants })
     }
 
@@ -231,20 +237,31 @@ impl Importer<'_> {
     }
 
     fn operation(&mut self, scope: &mut Scope, op: &Operation) -> Result<()> {
-        let site = Site::new(self.members.program, op);
-        if op.opcode == Opcode::Unknown {
+        let mut settled = Settled::default();
+        let mut out = self.prepare(scope, Site::new(self.members.program, op), &mut settled)?;
+        self.lower(&mut out).and_then(|results| self.define(&mut out, results))
+    }
+
+    /// An op in its static form, with the operands that its instruction takes.
+    #[inline(never)]
+    fn prepare<'a>(&mut self, scope: &'a mut Scope, site: Site<'a>, settled: &'a mut Settled) -> Result<Emitter<'a>> {
+        if site.opcode == Opcode::Unknown {
             return Err(site.unsupported_op());
         }
         self.count_op(site)?;
-        op.results.clone().try_for_each(|value| site.check_type(value))?;
+        site.op.results.clone().try_for_each(|value| site.check_type(value))?;
         let mut out = Emitter::new(scope, site.meaning()?, self.operands(site)?);
-        let settled = out.settle()?;
-        let mut out = Emitter { site: out.site.with_shapes(&settled.attributes, &settled.result_sizes), ..out };
-        out.dequantize_operands()?;
-        let results = self.lower(&mut out)?;
+        *settled = out.settle()?;
+        out.site = out.site.with_shapes(&settled.attributes, &settled.result_sizes);
+        out.dequantize_operands().map(|()| out)
+    }
+
+    /// Makes what an op's instructions gave its results.
+    #[inline(never)]
+    fn define(&mut self, out: &mut Emitter, results: Ids) -> Result<()> {
         let results = out.quantize_results(results)?;
         out.check_results(&results)?;
-        for (value, id) in op.results.clone().zip(results) {
+        for (value, id) in out.site.op.results.clone().zip(results) {
             self.ids[value] = Some(id);
         }
         Ok(())

@@ -112,7 +112,9 @@ fn bad_literals() {
     t.mlir:2:31: s32[1] has 1 elements, not 0
     t.mlir:2:31: s8[281474976710656] has 281474976710656 elements, not 3
     t.mlir:2:31: this string is not `0x` and then pairs of hexadecimal digits
-    unsupported type `tensor<complex<f32>>` in `stablehlo.constant` at t.mlir:2:1
+    t.mlir:2:31: expected `(`, found `1.0>`
+    t.mlir:2:31: `0x40` is not a value of type f6e2m3fn
+    unsupported type `tensor<i7>` in `stablehlo.constant` at t.mlir:2:1
     invalid stablehlo.constant() at t.mlir:2:1: its value was elided when the program was printed, so it is not in this file
     invalid stablehlo.constant() at t.mlir:2:1: its value was elided when the program was printed, so it is not in this file
     invalid stablehlo.constant() at t.mlir:2:1: s16[3] has 3 elements, not 2

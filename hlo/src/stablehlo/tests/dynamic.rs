@@ -72,8 +72,20 @@ pub const EXPORT: &str = r#"
 
 #[test]
 fn an_export_is_specialised() {
-    assert_snapshot!(run(EXPORT, &["f32[4,3] 1 2 3 4 5 6 7 8 9 10 11 12"]), @"");
-    assert_snapshot!(run(EXPORT, &["f32[2,3] 1 2 3 4 5 6"]), @"");
+    assert_snapshot!(run(EXPORT, &["f32[4,3] 1 2 3 4 5 6 7 8 9 10 11 12"]), @r"
+    f32[2] [0.0, 1.0]
+    f32[4,3] [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 11.0, 12.0]
+    f32[2] [17.0, 5.0]
+    f32[2,3] [7.0, 8.0, 9.0, 10.0, 11.0, 12.0]
+    u8[2] [0.0, 0.0]
+    ");
+    assert_snapshot!(run(EXPORT, &["f32[2,3] 1 2 3 4 5 6"]), @r"
+    f32[1] [0.0]
+    f32[2,3] [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]
+    f32[1] [4.0]
+    f32[1,3] [4.0, 5.0, 6.0]
+    u8[1] [0.0]
+    ");
 }
 
 #[test]
@@ -85,7 +97,13 @@ fn wrong_arguments() {
         run(EXPORT, &["f64[0,3]"]),
         run(EXPORT, &[]),
     ];
-    assert_snapshot!(results.join("\n"), @"");
+    assert_snapshot!(results.join("\n"), @r"
+    @main in t.mlir is shape-polymorphic, so it needs the shapes of its arguments: argument 0 is tensor<?x3xf32>
+    the shape assertion at t.mlir:13:7 fails: 1 = 2*b + 1, {not {2}}
+    @main in t.mlir takes tensor<?x3xf32> as argument 0, but is given tensor<2x1xf32>
+    @main in t.mlir takes tensor<?x3xf32> as argument 0, but is given tensor<0x3xf64>
+    @main in t.mlir takes 1 arrays, but is given 0
+    ");
 }
 
 #[test]
@@ -100,7 +118,14 @@ fn shapes_that_are_not_known() {
         "stablehlo.custom_call @shape_assertion(%i) : (tensor<i32>) -> ()",
     ];
     let program = |op| format!("!n = tensor<1xi32> {}", function(&format!("{list}\n{op}")));
-    assert_snapshot!(errors(ops.map(program)), @"");
+    assert_snapshot!(errors(ops.map(program)), @r"
+    unsupported dynamic shape (operand 0 of `stablehlo.dynamic_iota` does not fold to a constant) at t.mlir:3:1
+    invalid stablehlo.dynamic_iota(tensor<1xi32>) at t.mlir:3:1: the sizes [-1] must not be negative
+    unsupported dynamic shape (operand 3 of `stablehlo.dynamic_pad` does not fold to a constant) at t.mlir:3:1
+    invalid stablehlo.dynamic_pad(tensor<2xf32>, tensor<f32>) at t.mlir:3:1: it needs 3 operands that are shapes
+    invalid stablehlo.custom_call() at t.mlir:3:1: nothing settles the sizes of tensor<?xf32>
+    unsupported dynamic shape (operand 0 of `stablehlo.custom_call` does not fold to a constant) at t.mlir:3:1
+    ");
 }
 
 #[test]
@@ -174,7 +199,11 @@ fn bounds() {
         module.map_or_else(|error| error.to_string(), |module| module.results()[0].to_string())
     };
     assert!(!source.is_polymorphic());
-    assert_snapshot!([None, Some(3), Some(5)].map(result).join("\n"), @"");
+    assert_snapshot!([None, Some(3), Some(5)].map(result).join("\n"), @r"
+    f32[2,<=4]
+    f32[2,3]
+    @main in t.mlir takes tensor<2x?xf32, #stablehlo.bounds<?, 4>> as argument 0, but is given tensor<2x5xf32>
+    ");
     let size = text.replace("return", "%0 = stablehlo.get_dimension_size %x, dim = 1 : (!b) -> tensor<i32> return");
-    assert_snapshot!(errors([size]), @"");
+    assert_snapshot!(errors([size]), @"unsupported `stablehlo.get_dimension_size` of the bounded f32[2,<=4] at t.mlir:1:99");
 }

@@ -69,6 +69,9 @@ fn invalid_ops() {
     invalid stablehlo.if(tensor<i32>) at t.mlir:2:1: its condition must be a tensor<i1>
     invalid stablehlo.case(tensor<i32>) at t.mlir:2:1: a region of it does not end with a return
     invalid stablehlo.while() at t.mlir:2:1: its number of regions is 1, not 2
+    invalid stablehlo.fft(tensor<2xf32>) at t.mlir:2:1: `fft_type` must be one of FFT, IFFT, RFFT, IRFFT
+    invalid stablehlo.reshape(tensor<2xf32>) at t.mlir:2:1: nothing settles the sizes of tensor<?xf32>
+    invalid stablehlo.convert(tensor<2xf32>) at t.mlir:2:1: it gives tensor<2xf16>, but declares tensor<?xf16, #stablehlo.bounds<1>>
     invalid call() at t.mlir:2:1: there is no function @missing
     invalid return() at t.mlir:2:1: it cannot stand here
     ");
@@ -89,10 +92,13 @@ fn unsupported_programs() {
          reducer(%a: tensor<f32>, %b: tensor<f32>) { stablehlo.return %s : tensor<f32> }",
     ];
     insta::assert_snapshot!(errors(ops.map(function)), @r"
-    unsupported op `stablehlo.fft` : (tensor<2xf32>) -> tensor<2xcomplex<f32>> at t.mlir:2:1
-    unsupported op `stablehlo.cholesky` : (tensor<2xf32>) -> tensor<2xf32> at t.mlir:2:1 (f/cholesky)
-    unsupported type `tensor<?xf32>` in `stablehlo.convert` at t.mlir:2:1
-    unsupported type `tensor<2xf8E5M2>` in `stablehlo.convert` at t.mlir:2:1
+    unsupported op `other.spectrum` : (tensor<2xf32>) -> tensor<2xcomplex<f32>> at t.mlir:2:1
+    unsupported op `stablehlo.novel` : (tensor<2xf32>) -> tensor<2xf32> at t.mlir:2:1 (f/novel)
+    unsupported type `tensor<2xf80>` in `stablehlo.convert` at t.mlir:2:1
+    unsupported type `memref<2xf32>` in `stablehlo.tuple` at t.mlir:2:1
+    unsupported type `tensor<2xf32, #sparse_tensor.encoding<{}>>` in `stablehlo.convert` at t.mlir:2:1
+    unsupported op `stablehlo.set_dimension_size` (sizes must be known before a run) at t.mlir:2:1
+    unsupported attribute `sparsity_config` of `stablehlo.dot` at t.mlir:2:1
     unsupported recursive call of @main at t.mlir:2:1
     unsupported use of an outside value, other than a constant, in the region of `stablehlo.reduce` at t.mlir:2:1
     ");
@@ -122,7 +128,9 @@ fn bad_modules() {
     invalid func.func() at t.mlir:1:30: @main is already defined
     invalid func.func() at t.mlir:1:1: @main has no body
     invalid func.func() at t.mlir:1:1: @main returns (), but declares (tensor<f32>)
-    t.mlir:1:21: `tensor<4294967296x4294967296xf32>` is past the limit of 64 dimensions and 2^48 elements
+    t.mlir:1:21: this type is past the limit of 64 dimensions and 2^48 elements
+    invalid call() at t.mlir:2:21: @f is given (), but declares (tensor<i8>)
+    t.mlir:1:22: each dimension needs a bound or `?`, and a fixed one needs `?`
     unsupported program for several devices (mhlo.num_partitions = 2) at t.mlir:1:1
     t.mlir:1:19: `#a` is already defined
     ");

@@ -27,7 +27,15 @@ fn settings_have_one_spelling() {
         "backend_config = {a = dense<[[1], [2]]> : tensor<2x1xi8>, b = dense<(1.0, 2.0)> : tensor<complex<f64>>}",
     ];
     let call = |config| format!("stablehlo.custom_call @f() {{{config}}} : () -> ()\n");
-    assert_snapshot!(calls(&function(&configs.map(call).concat())), @"");
+    assert_snapshot!(calls(&function(&configs.map(call).concat())), @r#"
+    f/0 `{as,  written}`
+    f/0 `{mode = 86 : ui8, uplo = 76 : ui8}`
+    f/0 ``
+    f/0 `{"a b" = "\22\0A\\\C3\A9", c = [1 : i64, true, f16, {d = true}], e = 18446744073709551615 : ui64}`
+    f/0 `{a = 0.95 : f32, b = 1.0e-7 : f64, c = 0xFF80 : bf16}`
+    f/0 `{a = dense<[1, 2]> : tensor<2xi64>, b = dense<1.5> : tensor<2xf32>, c = dense<> : tensor<0xi8>}`
+    f/0 `{a = dense<[[1], [2]]> : tensor<2x1xi8>, b = dense<(1.0,2.0)> : tensor<complex<f64>>}`
+    "#);
 }
 
 pub const CHECKS: &str = r#"
@@ -47,7 +55,17 @@ pub const CHECKS: &str = r#"
 
 #[test]
 fn checks_are_calls_with_effects() {
-    assert_snapshot!(calls(CHECKS), @"");
+    assert_snapshot!(calls(CHECKS), @r"
+    check.op.expect_eq!/2 ``
+    check.op.expect_eq!/2 ``
+    check.op.expect_almost_eq!/2 `tolerance=0.5`
+    check.op.expect_almost_eq!/2 `tolerance=0.25`
+    check.op.expect_almost_eq!/2 `tolerance=0.0001`
+    check.op.expect_close!/2 `min_ulp_difference=2 max_ulp_difference=3`
+    check.op.expect_close!/2 `min_ulp_difference=0 max_ulp_difference=1`
+    check.eq!/2 ``
+    interpreter.run_parallel!/1 `programs=a,b;c,d infeed=x,y`
+    ");
 }
 
 pub const EXCHANGES: &str = r#"
@@ -81,7 +99,43 @@ fn exchanges() {
     let text = read(EXCHANGES).unwrap().to_string();
     let entry = text.lines().skip_while(|line| !line.starts_with("ENTRY"));
     let lines: Vec<_> = entry.map(|line| line.split(", metadata").next().unwrap()).collect();
-    assert_snapshot!(lines.join("\n"), @"");
+    assert_snapshot!(lines.join("\n"), @r#"
+    ENTRY main.2 {
+      parameter.0 = s8[2] parameter(0)
+      parameter.1 = f32[2,3] parameter(1)
+      parameter.2 = s8[2] parameter(2)
+      parameter.3 = token[] parameter(3)
+      convert.4 = s32[2] convert(parameter.0)
+      all-reduce.5 = s32[2] all-reduce(convert.4), channel_id=1, replica_groups={{0},{1}}, use_global_device_ids=true, to_apply=combiner.0
+      all-gather.6 = s8[4] all-gather(parameter.0), replica_groups={}, dimensions={0}
+      all-to-all.7 = f32[2,3] all-to-all(parameter.1), replica_groups={{1,0}}, dimensions={0}
+      reshape.8 = f32[2,1,3] reshape(all-to-all.7)
+      transpose.9 = f32[1,2,3] transpose(reshape.8), dimensions={1,0,2}
+      reshape.10 = f32[1,6] reshape(transpose.9)
+      all-reduce.11 = s8[2] all-reduce(parameter.0), replica_groups={{0,1}}, to_apply=add.1
+      constant.12 = s8[] constant(5)
+      broadcast.13 = s8[2] broadcast(constant.12), dimensions={}
+      subtract.14 = s8[2] subtract(parameter.2, broadcast.13)
+      collective-permute.15 = s8[2] collective-permute(subtract.14), source_target_pairs={{0,1}}
+      constant.16 = s8[] constant(5)
+      broadcast.17 = s8[2] broadcast(constant.16), dimensions={}
+      add.18 = s8[2] add(collective-permute.15, broadcast.17)
+      tuple.19 = (s8[2], f32[2,3]) tuple(parameter.0, parameter.1)
+      started.20 = ((s8[2], f32[2,3]), u32[], token[]) send(tuple.19, parameter.3), channel_id=2, frontend_attributes={_xla_send_recv_source_target_pairs="{{0,1}}"}
+      send.20 = token[] send-done(started.20), channel_id=2, frontend_attributes={_xla_send_recv_source_target_pairs="{{0,1}}"}
+      infeed.21 = ((s8[2], f32[2,3]), token[]) infeed(send.20)
+      get-tuple-element.22 = (s8[2], f32[2,3]) get-tuple-element(infeed.21), index=0
+      get-tuple-element.23 = token[] get-tuple-element(infeed.21), index=1
+      get-tuple-element.24 = s8[2] get-tuple-element(get-tuple-element.22), index=0
+      get-tuple-element.25 = f32[2,3] get-tuple-element(get-tuple-element.22), index=1
+      started.26 = (s8[2], u32[], token[]) recv(get-tuple-element.23), channel_id=3, is_host_transfer=true
+      recv.26 = (s8[2], token[]) recv-done(started.26), channel_id=3, is_host_transfer=true
+      get-tuple-element.27 = s8[2] get-tuple-element(recv.26), index=0
+      get-tuple-element.28 = token[] get-tuple-element(recv.26), index=1
+      outfeed.29 = token[] outfeed(get-tuple-element.27, get-tuple-element.28)
+      ROOT tuple.30 = () tuple()
+    }
+    "#);
 }
 
 #[test]
@@ -97,5 +151,10 @@ fn bad_exchanges() {
         "replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>, use_global_device_ids",
         "replica_groups = #stablehlo.replica_group_mesh_axes<mesh = @mesh, axes = []>",
     ];
-    assert_snapshot!(errors(attributes.map(|attributes| function(&gather(attributes)))), @"");
+    assert_snapshot!(errors(attributes.map(|attributes| function(&gather(attributes)))), @r"
+    invalid stablehlo.all_gather(tensor<2xf32>) at t.mlir:2:1: `replica_groups` must be a table of at most 131072 numbers of processes
+    invalid stablehlo.all_gather(tensor<2xf32>) at t.mlir:2:1: `replica_groups` must be a table of at most 131072 numbers of processes
+    invalid stablehlo.all_gather(tensor<2xf32>) at t.mlir:2:1: `use_global_device_ids` needs a channel
+    invalid stablehlo.all_gather(tensor<2xf32>) at t.mlir:2:1: its shapes are for groups of 2, but one group lists 1
+    ");
 }

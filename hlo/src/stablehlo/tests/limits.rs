@@ -47,7 +47,9 @@ fn deep_nesting_is_refused() {
     t.mlir:1:607: the text nests more than 200 levels deep
     t.mlir:1:1282: the text nests more than 200 levels deep
     t.mlir:1:13: expected a number, found `[[[[[[[[[[[[[[[[[[[[[[[[`
-    t.mlir:1:6: `tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1xf32>` is past the limit of 64 dimensions and 2^48 elements
+    t.mlir:1:6: this type is past the limit of 64 dimensions and 2^48 elements
+    t.mlir:1:1412: the text nests more than 200 levels deep
+    t.mlir:1:6: this type is past the limit of 32 levels of tuples and 262144 parts
     ");
 }
 
@@ -55,6 +57,20 @@ fn deep_nesting_is_refused() {
 fn the_deepest_calls_are_read() {
     for source in [nested_cases(Computation::MAX_DEPTH - 1), call_chain(Computation::MAX_DEPTH - 1)] {
         assert_eq!(read(&source).unwrap().entry.depth(), Computation::MAX_DEPTH);
+    }
+}
+
+#[test]
+fn every_kind_of_region_nests_to_the_limit() {
+    let regions = [
+        (r#""stablehlo.sort"() ({"#, "}) : () -> ()"),
+        (r#""stablehlo.while"() ({"#, "}, {stablehlo.return}) : () -> ()"),
+        (r#""stablehlo.async_start"() ({"#, "}) : () -> ()"),
+        ("chlo.scan() inits() dimension=0 {", "} : () -> ()"),
+    ];
+    for (open, close) in regions {
+        let ops = nest(open, "", &format!("stablehlo.return {close}"), Computation::MAX_DEPTH);
+        assert!(errors([function(&ops)]).ends_with("nested more than 128 deep"), "{open}");
     }
 }
 

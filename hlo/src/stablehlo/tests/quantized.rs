@@ -10,7 +10,13 @@ fn quantizing_rounds_to_even_and_clamps() {
     let check = |ty| apply("stablehlo.uniform_quantize", "", &[x], &[&format!("!quant.uniform<{ty}>")]);
     let types =
         ["i8:f32, 0.5", "i8<-127:100>:f32, 0.5:1", "u4:f32, 0.25:8", "i32:f32:0, {1.0, 0.5:-3}", "i8:bf16, 1.0"];
-    assert_snapshot!(types.map(check).join("\n"), @"");
+    assert_snapshot!(types.map(check).join("\n"), @r"
+    s8[2,3] [0.0, 2.0, -128.0, 127.0, 127.0, -1.0]
+    s8[2,3] [2.0, 2.0, -127.0, 100.0, 100.0, 0.0]
+    u4[2,3] [9.0, 11.0, 0.0, 15.0, 15.0, 6.0]
+    s32[2,3] [0.0, 1.0, -1000.0, 1997.0, 2147483647.0, -4.0]
+    invalid stablehlo.uniform_quantize(tensor<2x3xf32>) at t.mlir:2:12: it gives f32, but its quantized type expresses bf16
+    ");
 }
 
 pub const LAYER: &str = r#"
@@ -40,7 +46,15 @@ pub const LAYER: &str = r#"
 
 #[test]
 fn ops_work_on_what_the_integers_stand_for() {
-    assert_snapshot!(run(LAYER, &["s8[2] 127 -120"]), @"");
+    assert_snapshot!(run(LAYER, &["s8[2] 127 -120"]), @r"
+    f32[2] [127.5, 4.0]
+    f32[2] [135.5, -251.0]
+    s32[2] [1084.0, -2008.0]
+    pred[2] [1.0, 0.0]
+    f32[] [131.5]
+    s8[2] [-120.0, 127.0]
+    s8[2] [-128.0, -126.0]
+    ");
 }
 
 #[test]
@@ -57,5 +71,15 @@ fn bad_types() {
         "i3:f32, 1.0",
     ];
     let program = |ty| format!("func.func @main(%x: tensor<2x!quant.uniform<{ty}>>) {{ return }}");
-    assert_snapshot!(errors(types.map(program)), @"");
+    assert_snapshot!(errors(types.map(program)), @r"
+    t.mlir:1:21: a quantized type needs to store integers of at most 32 bits
+    t.mlir:1:21: a quantized type needs to express floats
+    t.mlir:1:21: a quantized type needs a range that it can store
+    t.mlir:1:21: a quantized type needs an axis that its tensor has
+    t.mlir:1:21: a quantized type needs one scale and zero point, or one for each place on its axis
+    t.mlir:1:21: a quantized type needs positive, finite scales
+    t.mlir:1:21: a quantized type needs zero points that it can store
+    unsupported type `tensor<2x!quant.uniform<i8:f32:{0:1}, {1.0, 1.0}>>` in `func.func` at t.mlir:1:1
+    unsupported type `tensor<2x!quant.uniform<i3:f32, 1.0>>` in `func.func` at t.mlir:1:1
+    ");
 }

@@ -25,7 +25,20 @@ fn einsum() {
     ];
     let check =
         |(equation, operands)| apply("stablehlo.einsum", &format!("einsum_config = {equation:?}"), operands, &["i32"]);
-    assert_snapshot!(cases.map(check).join("\n"), @"");
+    assert_snapshot!(cases.map(check).join("\n"), @r"
+    s32[3,2] [9.0, 19.0, 12.0, 26.0, 15.0, 33.0]
+    s32[2,3] [13.0, 17.0, 21.0, 18.0, 24.0, 30.0]
+    s32[2] [18.0, 105.0]
+    s32[2,3,2] [1.0, 2.0, 2.0, 4.0, 3.0, 6.0, 12.0, 16.0, 15.0, 20.0, 18.0, 24.0]
+    s32[2,3] [1.0, 2.0, 3.0, 16.0, 20.0, 24.0]
+    s32[] [20100.0]
+    s32[3,2] [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]
+    s32[] [5.0]
+    invalid stablehlo.einsum(tensor<2x3xi32>) at t.mlir:2:12: the dimensions with one label must have one size
+    invalid stablehlo.einsum(tensor<2x3xi32>) at t.mlir:2:12: `einsum_config` must be an equation that fits its operands
+    invalid stablehlo.einsum(tensor<2x2xi32>) at t.mlir:2:12: the number of permuted dimensions for s32[2] must be 1, not 2
+    invalid stablehlo.einsum(tensor<2x2xi32>, tensor<2x3xi32>) at t.mlir:2:12: `einsum_config` must be an equation that fits its operands
+    ");
 }
 
 #[test]
@@ -39,7 +52,12 @@ fn torch_index_select() {
         )
     };
     let cases = [(0, 0, "s32[] 1"), (-1, 0, "s32[2] 2 0"), (1, 1, "s32[2,2] 2 0 1 1"), (0, 1, "s32[2] 0 0")];
-    assert_snapshot!(cases.map(check).join("\n"), @"");
+    assert_snapshot!(cases.map(check).join("\n"), @r"
+    s32[3] [4.0, 5.0, 6.0]
+    s32[2,2] [3.0, 1.0, 6.0, 4.0]
+    s32[2,2] [3.0, 1.0, 5.0, 5.0]
+    invalid stablehlo.torch_index_select(tensor<2x3xi32>, tensor<2xi32>) at t.mlir:2:12: `batch_dims` must be at most `dim` and the rank of the indices
+    ");
 }
 
 #[test]
@@ -59,14 +77,28 @@ fn broadcasting() {
         ),
         apply("chlo.constant_like", "value = -3 : i4", &["f32[] 0"], &["i4"]),
     ];
-    assert_snapshot!(results.join("\n"), @"");
+    assert_snapshot!(results.join("\n"), @r"
+    s32[2,3] [9.0, 8.0, 7.0, 19.0, 18.0, 17.0]
+    s32[2,3] [1.0, 2.0, 3.0, -4.0, -5.0, -6.0]
+    s32[2,3] [0.0, 2.0, 0.0, 0.0, 5.0, 0.0]
+    c64[2] [(1.0, 2.0), (1.0, 3.0)]
+    s32[0] []
+    invalid chlo.broadcast_add(tensor<2x2xi32>, tensor<2x3xi32>) at t.mlir:2:12: dimension 1 of s32[2,3] cannot be dimension 1 of s32[2,2]
+    c128[2] [(1.5, -2.0), (1.5, -2.0)]
+    s4[] [-3.0]
+    ");
 }
 
 #[test]
 fn an_i1_is_one_bit() {
     let check = |(x, element)| apply("stablehlo.bitcast_convert", "", &[x], &[element]);
     let cases = [("s4[2] 1 -4", "i1"), ("pred[2,4] 1 0 0 0 0 0 1 1", "i4"), ("pred[1] 1", "i1"), ("pred[2] 1 1", "i8")];
-    assert_snapshot!(cases.map(check).join("\n"), @"");
+    assert_snapshot!(cases.map(check).join("\n"), @r"
+    pred[2,4] [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0]
+    s4[2] [1.0, -4.0]
+    pred[1] [1.0]
+    invalid stablehlo.bitcast_convert(tensor<2xi1>) at t.mlir:2:12: it needs a last dimension of 8 bits
+    ");
 }
 
 #[test]
@@ -89,14 +121,27 @@ fn products_of_mixed_types_and_with_algorithms() {
         ("f8e5m2[1] 1024", "f8e4m3fn[1] 0.140625", "f8E4M3FN", None),
         ("f64[1] 2", "c64[1] 1,3", "complex<f32>", None),
     ];
-    assert_snapshot!(cases.map(dot).join("\n"), @"");
+    assert_snapshot!(cases.map(dot).join("\n"), @r"
+    f32[] [256.0]
+    f32[] [257.0]
+    f32[] [257.0]
+    f32[] [16777218.0]
+    invalid stablehlo.dot(tensor<1xf32>, tensor<1xf32>) at t.mlir:2:12: `lhs_precision_type` must be a floating-point type
+    f8e4m3fn[] [144.0]
+    c64[] [(2.0, 6.0)]
+    ");
 }
 
 #[test]
 fn the_smallest_values() {
     let attributes = r#"call_target_name = "mhlo.topk", mhlo.attributes = {k = 2, largest = false}"#;
     let check = |(x, element)| apply("stablehlo.custom_call", attributes, &[x], &[element, "i32"]);
-    assert_snapshot!([("f32[4] 0 5 -0 nan", "f32"), ("s8[3] 4 -128 4", "i8")].map(check).join("\n"), @"");
+    assert_snapshot!([("f32[4] 0 5 -0 nan", "f32"), ("s8[3] 4 -128 4", "i8")].map(check).join("\n"), @r"
+    f32[2] [-0.0, 0.0]
+    s32[2] [2.0, 0.0]
+    s8[2] [-128.0, 4.0]
+    s32[2] [1.0, 0.0]
+    ");
 }
 
 #[test]
@@ -134,5 +179,12 @@ fn regions_of_other_ops() {
             mhlo.backend_config = {reduction_dim = 0, top_k = 2}} : (!v, !v, !i, !i) -> (!pair, !pair)
           return %0#0, %0#1, %1, %2, %3#0, %3#1 : !v, !i, !v, !pair, !pair, !pair
         }"#;
-    assert_snapshot!(run(source, &["s32[3] 2 1 3", "s32[] 10"]), @"");
+    assert_snapshot!(run(source, &["s32[3] 2 1 3", "s32[] 10"]), @r"
+    s32[3] [10.0, 102.0, 1021.0]
+    s32[] [10213.0]
+    s32[3] [4.0, 2.0, 6.0]
+    s32[2] [1.0, 3.0]
+    s32[2] [3.0, 2.0]
+    s32[2] [2.0, 0.0]
+    ");
 }
