@@ -48,7 +48,7 @@ opcodes! {
     Func "func.func",
     Call "func.call" "call",
     Return "func.return" "return" "stablehlo.return" "sdy.return",
-    Cast "builtin.unrealized_conversion_cast" "unrealized_conversion_cast",
+    Cast "builtin.unrealized_conversion_cast" "unrealized_conversion_cast" "tensor.cast",
 
     AfterAll "stablehlo.after_all" "stablehlo.create_token",
     AllGather "stablehlo.all_gather",
@@ -72,7 +72,7 @@ opcodes! {
     Complex "stablehlo.complex",
     Composite "stablehlo.composite",
     Concatenate "stablehlo.concatenate",
-    Constant "stablehlo.constant" "chlo.constant",
+    Constant "stablehlo.constant" "chlo.constant" "arith.constant",
     Convert "stablehlo.convert",
     Convolution "stablehlo.convolution",
     CrossReplicaSum "stablehlo.cross-replica-sum",

@@ -118,6 +118,10 @@ impl Tensor {
         };
         let has_each = !matches!(count, Some(Size::Fixed(count)) if count != scales.len());
         let full = full_range(self.element);
+        let is_expressed = |&scale: &f64| {
+            let rounded = expressed.decode(expressed.encode(scale));
+            scale.is_finite() && scale > 0.0 && rounded.is_finite() && rounded > 0.0
+        };
         let rules = [
             (self.element.is_integer() && self.element.bits() <= 32, "to store integers of at most 32 bits"),
             (expressed.is_float(), "to express floats"),
@@ -130,7 +134,7 @@ impl Tensor {
                 has_each && scales.len() == zero_points.len(),
                 "one scale and zero point, or one for each place on its axis",
             ),
-            (scales.iter().all(|&scale| scale.is_finite() && scale > 0.0), "positive, finite scales"),
+            (expressed.is_float() && scales.iter().all(is_expressed), "positive scales that it can express"),
             (zero_points.iter().all(|point| full.contains(point)), "zero points that it can store"),
         ];
         rules.into_iter().find(|(holds, _)| !holds).map(|(_, need)| need)

@@ -70,9 +70,10 @@ impl Emitter<'_> {
         if site.opcode == Opcode::RealDynamicSlice && self.known(first)?.is_none() {
             return Ok(settled);
         }
-        let result_shapes = first + names.len()..self.operands.len();
-        if !result_shapes.is_empty() && !result_shapes.clone().eq(Site::new(site.program, site.op).dims(RESULT_SHAPES)?)
-        {
+        let result_shapes = Site::new(site.program, site.op).dims_or_empty(RESULT_SHAPES)?;
+        let mut sorted = result_shapes.clone();
+        sorted.sort_unstable();
+        if !sorted.into_iter().eq(first + names.len()..self.operands.len()) {
             return Err(site.malformed(RESULT_SHAPES, "the last operands, one for each result"));
         }
         for (position, &name) in (first..).zip(names) {

@@ -40,6 +40,13 @@ fn treatment(opcode: Opcode) -> Treatment {
     }
 }
 
+/// Whether `to` has the scales and zero points of `from`, or only the one of each that a broadcast spreads.
+fn repeats(from: &Quantization, to: &Quantization) -> bool {
+    let count = if from.scales.len() == 1 { to.scales.len() } else { from.scales.len() };
+    let pairs = from.scales.iter().zip(&from.zero_points).cycle().take(count);
+    from.expressed == to.expressed && pairs.eq(to.scales.iter().zip(&to.zero_points))
+}
+
 impl<'a> Emitter<'a> {
     /// Turns the quantized operands into what the op's instruction takes.
     pub fn dequantize_operands(&mut self) -> Result<()> {
@@ -50,6 +57,11 @@ impl<'a> Emitter<'a> {
             self.operands[position] = match treatment(site.opcode) {
                 Treatment::Expressed => self.dequantize(x, quantization)?,
                 Treatment::Moved if quantization.axis.is_none() => self.cast(x, tensor, site.result(0)?)?,
+                Treatment::Moved
+                    if !site.result(0)?.quantization.as_ref().is_some_and(|to| repeats(quantization, to)) =>
+                {
+                    return Err(site.invalid("its result must keep the scales and zero points of its operand"));
+                }
                 Treatment::Centered => self.shift(x, quantization, |x, zero| x - zero)?,
                 Treatment::Moved | Treatment::Stored => x,
             };

@@ -47,6 +47,11 @@ fn other_spellings_agree() {
         (r#"%0 = "stablehlo.reverse"(%v#0) {dimensions = #first} : (tensor< 2 x f32 >) -> (!v)"#, reverse),
         (r#"%0 = stablehlo.custom_call @Sharding(%v) {mhlo.sharding = "{replicated}"} : (!v) -> !v"#, ""),
         ("%0 = stablehlo.custom_call @mhlo.erf(%v) : (!v) -> !v", "%0 = chlo.erf %v : !v -> !v"),
+        (
+            r#"%0 = "stablehlo.dot_general"(%v, %v) {dot_dimension_numbers =
+               #stablehlo.dot<lhs_contracting_dimensions = [0], rhs_contracting_dimensions = [0],>} : (!v, !v) -> tensor<f32>"#,
+            "%0 = stablehlo.dot %v, %v : (!v, !v) -> tensor<f32>",
+        ),
         ("%0 = builtin.unrealized_conversion_cast %v : !v to !v", ""),
         ("%0 = stablehlo.fma %v, %v, %v : !v", r#"%0 = "stablehlo.fma"(%v, %v, %v) : (!v, !v, !v) -> !v"#),
         (

@@ -58,6 +58,23 @@ fn ops_work_on_what_the_integers_stand_for() {
 }
 
 #[test]
+fn moving_keeps_the_numbers() {
+    let moved = |(from, to)| {
+        let source = format!(
+            "!a = tensor<1x2x!quant.uniform<i8:f32{from}>> !b = tensor<2x1x!quant.uniform<i8:f32{to}>>
+             func.func @main(%x: !a) -> !b {{ %0 = stablehlo.transpose %x, dims = [1, 0] : (!a) -> !b return %0 : !b }}"
+        );
+        run(&source, &["s8[1,2] 4 6"])
+    };
+    let cases = [(":1, {1.0, 2.0}", ":0, {1.0, 2.0}"), (", 1.0", ", 2.0"), (":1, {1.0, 2.0}", ":0, {1.0, 4.0}")];
+    assert_snapshot!(cases.map(moved).join("\n"), @r"
+    s8[2,1] [4.0, 6.0]
+    s8[2,1] [2.0, 3.0]
+    invalid stablehlo.transpose(tensor<1x2x!quant.uniform<i8:f32, ...>>) at t.mlir:2:46: its result must keep the scales and zero points of its operand
+    ");
+}
+
+#[test]
 fn bad_types() {
     let types = [
         "i64:f32, 1.0",
@@ -66,6 +83,7 @@ fn bad_types() {
         "i8:f32:1, {1.0, 1.0}",
         "i8:f32:0, {1.0}",
         "i8:f32, 0.0",
+        "i8:f16, 1.0e5",
         "u8:f32, 1.0:-1",
         "i8:f32:{0:1}, {1.0, 1.0}",
         "i3:f32, 1.0",
@@ -77,7 +95,8 @@ fn bad_types() {
     t.mlir:1:21: a quantized type needs a range that it can store
     t.mlir:1:21: a quantized type needs an axis that its tensor has
     t.mlir:1:21: a quantized type needs one scale and zero point, or one for each place on its axis
-    t.mlir:1:21: a quantized type needs positive, finite scales
+    t.mlir:1:21: a quantized type needs positive scales that it can express
+    t.mlir:1:21: a quantized type needs positive scales that it can express
     t.mlir:1:21: a quantized type needs zero points that it can store
     unsupported type `tensor<2x!quant.uniform<i8:f32:{0:1}, {1.0, 1.0}>>` in `func.func` at t.mlir:1:1
     unsupported type `tensor<2x!quant.uniform<i3:f32, 1.0>>` in `func.func` at t.mlir:1:1

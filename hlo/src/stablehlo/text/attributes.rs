@@ -47,6 +47,10 @@ impl<'s> Parser<'s> {
 
     fn entries_until(&mut self, close: &str, entries: &mut Vec<Entry<'s>>) -> Parsed {
         self.items_until(close, |parser| {
+            // The last field of a struct may have a comma after it.
+            if close == ">" && parser.at(close) {
+                return Ok(());
+            }
             let key = parser.key()?;
             let value = if parser.eat("=") { parser.nested(Self::attribute)? } else { Attribute::boolean(true) };
             entries.push((key, value));
