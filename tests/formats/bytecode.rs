@@ -67,7 +67,7 @@ fn what_cannot_be_read_is_named() {
     ]), @"
     unsupported op `vhlo.tanh_v3` : (tensor<4x4xf32>) -> tensor<4x4xf32> at sample.py:9:47 (jit(<lambda>)/tanh)
     p: this is version 4 of MLIR bytecode, from `StableHLO_v1.24.0`, and xlift reads version 6; save the program for StableHLO 1.0 or later, or as text
-    unsupported program for several devices (mhlo.num_partitions = 2) at an unknown place
+    unsupported program for several devices (mhlo.num_partitions = 2) at p
     p: this is MLIR bytecode with the `func` dialect, whose encoding is not stable; save the program with `jax.export` or `serialize_portable_artifact`, or as text
     p: invalid bytecode at byte 462: it is cut short (bytes needed: 204, left: 193)
     p: invalid bytecode at byte 4: it is cut short (bytes needed: 1, left: 0)

@@ -128,7 +128,7 @@ fn a_long_list_cannot_be_copied_for_each_of_many_uses() {
 
 #[test]
 fn an_unknown_type_is_named() {
-    assert_snapshot!(errors([with_argument(vec![(VHLO, vec![20, 0, ARGUMENT + 1]), (VHLO, vec![77])])]), @"unsupported type `!vhlo<code 77>` in `func.func` at an unknown place");
+    assert_snapshot!(errors([with_argument(vec![(VHLO, vec![20, 0, ARGUMENT + 1]), (VHLO, vec![77])])]), @"unsupported type `!vhlo<code 77>` in `func.func` at p");
 }
 
 #[test]

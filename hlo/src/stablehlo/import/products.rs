@@ -32,8 +32,8 @@ impl Emitter<'_> {
         self.convert(product, result)
     }
 
-    /// Rounds the sides as a dot's algorithm says, and returns the type to sum in. An algorithm of several passes, or in
-    /// `tf32`, approaches the product of the sides as they are, which is what it gets.
+    /// Rounds the sides as a dot's algorithm says, and returns the type to sum in. For `tf32`, or for several passes,
+    /// the sides stay as they are, which is at least as exact.
     fn follow_algorithm(&mut self, result: ElementType) -> Result<ElementType> {
         let Some(algorithm) = self.site.optional("algorithm", Site::required)? else { return Ok(result) };
         let algorithm = self.site.within("algorithm", algorithm)?;

@@ -41,12 +41,13 @@ impl<'p> Site<'p> {
         Location { name, stack: stack.or_else(|| Some([self.op.place?.in_file(&self.program.file)].into())) }
     }
 
-    /// The op's place in the file that was given, and then where the op came from.
+    /// The op's place in the file that was given, and then where the op came from. With neither, the file's name.
     pub fn error_location(self) -> Location {
         let origin = self.program.locations.get(self.op.location);
         let frames = origin.stack.as_deref().unwrap_or_default().iter().cloned();
         let stack = self.op.place.map(|place| iter::once(place.in_file(&self.program.file)).chain(frames).collect());
-        Location { name: origin.name.clone(), stack: stack.or_else(|| origin.stack.clone()) }
+        let stack = stack.or_else(|| origin.stack.clone());
+        Location { name: origin.name.clone().or_else(|| stack.is_none().then(|| self.program.file.clone())), stack }
     }
 
     fn spell(self, values: impl Iterator<Item = Value>) -> String {
