@@ -2,12 +2,7 @@
 
 use crate::composed::{Term, working_type};
 use crate::op::BinaryOp::ShiftRightArithmetic;
-use crate::{ElementType, Literal, NonFinite};
-
-/// An array like `x`, of integers with these bits.
-fn pattern(x: Term, bits: u64) -> Term {
-    x.formula.constant(Literal::scalar_from_bits(x.element(), bits)).broadcast(&x.dims(), &[])
-}
+use crate::{ElementType, NonFinite};
 
 /// The upper half of the product of two integers.
 pub fn mul_high<'f>(a: Term<'f>, b: Term<'f>) -> Term<'f> {
@@ -17,7 +12,7 @@ pub fn mul_high<'f>(a: Term<'f>, b: Term<'f>) -> Term<'f> {
     }
     // Long multiplication, in which only the upper digit of a signed number has a sign.
     let upper = |x: Term<'f>| if element.is_signed() { x.binary(ShiftRightArithmetic, 32.0) } else { x >> 32.0 };
-    let lower = |x| x & pattern(a, u32::MAX.into());
+    let lower = |x| x & a.like_bits(u32::MAX.into());
     let first = upper(a) * lower(b) + ((lower(a) * lower(b)) >> 32.0);
     let second = lower(a) * upper(b) + lower(first);
     upper(a) * upper(b) + upper(first) + upper(second)
@@ -41,12 +36,11 @@ pub fn next_after<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
 fn step<'f>(x: Term<'f>, y: Term<'f>, stride: u64) -> Term<'f> {
     let (element, width) = (x.element(), x.element().bits());
     let [from, to] = [x, y].map(|x| x.convert(working_type(element)));
-    let integer = ElementType::integer(false, width).expect("an integer is as wide");
-    let bits = x.bitcast(integer);
-    let stride = pattern(bits, stride);
+    let bits = x.bits();
+    let stride = bits.like_bits(stride);
     let moved = (to.gt(from) ^ from.lt(0.0)).select(bits + stride, bits - stride);
-    let least = (y.bitcast(integer) & pattern(bits, 1 << (width - 1))) | stride;
+    let least = (y.bits() & bits.like_bits(1 << (width - 1))) | stride;
     let next = from.eq(0.0).select(least, moved).bitcast(element);
     // Otherwise they are equal, or one is NaN.
-    (to.lt(from) | to.gt(from)).select(next, from.ne(from).select(x, y))
+    (to.lt(from) | to.gt(from)).select(next, from.is_nan().select(x, y))
 }

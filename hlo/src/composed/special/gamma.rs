@@ -5,11 +5,10 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::abs;
-use super::polynomial::{fma, polynomial, row};
+use super::polynomial::{polynomial, row};
 use super::tables::{DIGAMMA, DIGAMMA_FAR, DIGAMMA_ROOT_PARTS, LGAMMA, LGAMMA_FAR};
 use crate::composed::Term;
-use crate::op::UnaryOp::{Floor, Log, RoundNearestEven, Sin, Tan};
+use crate::op::UnaryOp::{Floor, RoundNearestEven, Tan};
 
 pub fn is_whole(x: Term) -> Term {
     x.unary(Floor).eq(x)
@@ -27,7 +26,7 @@ fn angle(x: Term) -> Term {
 pub fn lgamma(x: Term) -> Term {
     let is_reflected = x.lt(-0.5);
     let direct = lgamma_from_minus_half(is_reflected.select(-x, x));
-    let reflected = (PI / abs(x * angle(x).unary(Sin))).unary(Log) - direct;
+    let reflected = (PI / (x * angle(x).sin()).abs()).log() - direct;
     is_pole(x).select(x.like(f64::INFINITY), is_reflected.select(reflected, direct))
 }
 
@@ -35,13 +34,13 @@ fn lgamma_from_minus_half(x: Term) -> Term {
     let nearest = x.unary(RoundNearestEven);
     let t = x - nearest;
     // What lies between gamma(x) and gamma(2 + t). Stirling's formula shares the logarithm.
-    let factors = [(0.0, abs(fma(x, x, x))), (2.0, x.like(1.0)), (3.0, x - 1.0)];
-    let log = factors.into_iter().fold(x, |other, (whole, factor)| nearest.eq(whole).select(factor, other)).unary(Log);
-    let near = fma(t, polynomial(t, &LGAMMA), nearest.lt(2.0).select(-log, log));
+    let factors = [(0.0, x.fma(x, x).abs()), (2.0, x.like(1.0)), (3.0, x - 1.0)];
+    let log = factors.into_iter().fold(x, |other, (whole, factor)| nearest.eq(whole).select(factor, other)).log();
+    let near = t.fma(polynomial(t, &LGAMMA), nearest.lt(2.0).select(-log, log));
 
     let reciprocal = 1.0 / x;
     let series = polynomial(reciprocal * reciprocal, &LGAMMA_FAR);
-    let far = fma(x - 0.5, log - 1.0, fma(reciprocal, series, x.like((TAU.ln() - 1.0) / 2.0)));
+    let far = (x - 0.5).fma(log - 1.0, reciprocal.fma(series, x.like((TAU.ln() - 1.0) / 2.0)));
     x.lt(3.5).select(near, far)
 }
 
@@ -58,8 +57,8 @@ fn digamma_of_positive(x: Term) -> Term {
     // What lies between digamma(x) and digamma(1.5 + t).
     let step = x.lt(1.0).select(-reciprocal, x.ge(2.0).select(reciprocal, 0.0));
     let from_root = row(&DIGAMMA_ROOT_PARTS, x).iter().fold(t, |distance, &part| distance - part);
-    let near = fma(from_root, polynomial(t, &DIGAMMA), step);
+    let near = from_root.fma(polynomial(t, &DIGAMMA), step);
 
-    let series = fma(reciprocal, polynomial(reciprocal * reciprocal, &DIGAMMA_FAR), x.like(-0.5));
-    is_near.select(near, fma(reciprocal, series, x.unary(Log)))
+    let series = reciprocal.fma(polynomial(reciprocal * reciprocal, &DIGAMMA_FAR), x.like(-0.5));
+    is_near.select(near, reciprocal.fma(series, x.log()))
 }

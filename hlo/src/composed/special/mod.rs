@@ -12,7 +12,7 @@ mod zeta;
 
 use super::layers::checked;
 use super::{Term, compose, working_type};
-use crate::op::{BinaryOp, UnaryOp, named_ops};
+use crate::op::{UnaryOp, named_ops};
 use crate::{ArrayShape, Builder, ElementType, Id, Op, Result};
 
 named_ops! {
@@ -70,24 +70,20 @@ impl Special {
         match self {
             Self::Atan if element.is_complex() => {
                 // atan(z) = -i atanh(i z)
-                let (re, im) = parts(x);
-                let (re, im) = parts(complex(-im, re).unary(UnaryOp::Atanh));
+                let [re, im] = x.parts();
+                let [re, im] = complex(-im, re).unary(UnaryOp::Atanh).parts();
                 complex(im, -re)
             }
-            Self::Atan => x.binary(BinaryOp::Atan2, 1.0),
-            Self::Conj if element.is_complex() => {
-                let (re, im) = parts(x);
-                complex(re, -im)
-            }
-            Self::Conj => x,
+            Self::Atan => x.atan2(1.0),
+            Self::Conj => x.conjugate(),
             Self::Square if element.is_complex() => {
-                let (re, im) = parts(x);
+                let [re, im] = x.parts();
                 // One factor is zero here, and the other may overflow.
-                let cancels = abs(re).eq(abs(im)) & re.unary(UnaryOp::IsFinite);
+                let cancels = re.abs().eq(im.abs()) & re.is_finite();
                 complex((!cancels).select((re - im) * (re + im), 0.0), re * im * 2.0)
             }
             Self::Square => x * x,
-            Self::IsInf => abs(wide(x)).eq(f64::INFINITY),
+            Self::IsInf => wide(x).is_infinite(),
             Self::IsNegInf => wide(x).eq(f64::NEG_INFINITY),
             Self::IsPosInf => wide(x).eq(f64::INFINITY),
             Self::MulHi => bits::mul_high(x, y),
@@ -101,14 +97,6 @@ impl Special {
     }
 }
 
-fn parts(z: Term) -> (Term, Term) {
-    (z.unary(UnaryOp::Real), z.unary(UnaryOp::Imag))
-}
-
 fn complex<'f>(re: Term<'f>, im: Term<'f>) -> Term<'f> {
     re.apply(Op::Complex, &[im])
-}
-
-fn abs(x: Term) -> Term {
-    x.unary(UnaryOp::Abs)
 }
