@@ -1,7 +1,8 @@
 //! The steps that a backend runs with routines of its library.
 
+use xlift_hlo::op::{FftKind, TriangularSolve};
 use xlift_hlo::passes::sort_key_count;
-use xlift_hlo::{ArrayShape, Computation, ElementType, Instruction};
+use xlift_hlo::{ArrayShape, Computation, Dims, ElementType, Instruction, Op};
 
 /// One loop of a [`Contraction`]. Strides count elements, and may be zero or negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -101,6 +102,57 @@ impl TopK {
     }
 }
 
+/// Fourier transforms of the last dimensions of an array that is not empty. Complex parts are interleaved.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fft {
+    /// The direction, and whether the signal is real.
+    pub kind: FftKind,
+    /// The type of each part: `f32` or `f64`.
+    pub real: ElementType,
+    /// The number of signals.
+    pub batch: usize,
+    /// The sizes of a signal.
+    pub lengths: Dims,
+}
+
+/// A batch of square matrices, of which only one triangle is read. Complex parts are interleaved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Triangles {
+    /// A float or complex type.
+    pub element: ElementType,
+    /// The number of matrices, at least 1.
+    pub batch: usize,
+    /// The rows of each, at least 1.
+    pub order: usize,
+}
+
+impl Triangles {
+    fn new(a: &ArrayShape) -> Self {
+        let order = a.dims[a.rank() - 1];
+        Self { element: a.element, batch: a.elements() / order / order, order }
+    }
+}
+
+/// Factors, as HLO's `cholesky` defines them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cholesky {
+    /// The operand.
+    pub triangles: Triangles,
+    /// Which triangle is read and written.
+    pub lower: bool,
+}
+
+/// Solutions, as HLO's `triangular-solve` defines them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Solve {
+    /// The first operand.
+    pub triangles: Triangles,
+    /// The rows or columns that are solved for with each matrix, at least 1.
+    pub vectors: usize,
+    /// The equation.
+    pub form: TriangularSolve,
+}
+
 /// A step that a backend runs with a routine of its library.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LibraryCall {
@@ -110,13 +162,36 @@ pub enum LibraryCall {
     Sort(Sort),
     /// A selection.
     TopK(TopK),
+    /// Fourier transforms.
+    Fft(Fft),
+    /// Cholesky factors.
+    Cholesky(Cholesky),
+    /// Triangular solves.
+    Solve(Solve),
 }
 
 impl LibraryCall {
-    /// The call for an instruction that a backend has claimed, if it is one. The buffers are `[operand..., result]`.
-    pub fn claimed(_: &Computation, _: &Instruction) -> Option<Self> {
-        // PENDING numerical
-        None
+    /// The call for an instruction that a backend has claimed, if it is one. The buffers are `[operand..., result]`,
+    /// and the result overlaps no operand.
+    pub fn claimed(computation: &Computation, instruction: &Instruction) -> Option<Self> {
+        let operand = |number: usize| computation[instruction.operands[number]].array();
+        Some(match instruction.op {
+            Op::Fft { kind, ref lengths } => {
+                let x = operand(0);
+                let batch = x.dims[..x.rank() - lengths.len()].iter().product();
+                Self::Fft(Fft { kind, real: x.element.real(), batch, lengths: lengths.clone() })
+            }
+            Op::Cholesky { lower } => Self::Cholesky(Cholesky { triangles: Triangles::new(operand(0)), lower }),
+            Op::TriangularSolve(form) => {
+                let triangles = Triangles::new(operand(0));
+                Self::Solve(Solve {
+                    triangles,
+                    vectors: operand(1).elements() / triangles.batch / triangles.order,
+                    form,
+                })
+            }
+            _ => return None,
+        })
     }
 
     /// The name, for people.
@@ -125,15 +200,18 @@ impl LibraryCall {
             Self::Contraction(_) => "contraction",
             Self::Sort(_) => "sort",
             Self::TopK(_) => "top-k",
+            Self::Fft(_) => "fft",
+            Self::Cholesky(_) => "cholesky",
+            Self::Solve(_) => "triangular-solve",
         }
     }
 
     /// How many of the buffers, which come first, are operands.
     pub fn operands(&self) -> usize {
         match self {
-            Self::Contraction(_) => 2,
+            Self::Contraction(_) | Self::Solve(_) => 2,
             Self::Sort(sort) => sort.operands.len(),
-            Self::TopK(_) => 1,
+            Self::TopK(_) | Self::Fft(_) | Self::Cholesky(_) => 1,
         }
     }
 }

@@ -1,55 +1,87 @@
-//! The hand-written routines behind [`LibraryCall`]s.
+//! The routines behind [`LibraryCall`]s.
 //!
 //! A routine's result never depends on the number of threads that run it.
 
 mod contraction;
+mod fft;
 mod sort;
 #[cfg(test)]
 mod testing;
 mod top_k;
+mod triangular;
 mod vector;
 
 use std::ops::Range;
 
 use xlift_codegen::library::LibraryCall;
-use xlift_hlo::{ArrayShape, Op, Result};
+use xlift_hlo::{ArrayShape, ElementType, Op, Result};
 
 use crate::isa::Isa;
-use crate::threads::{SCRATCH_ALIGNMENT, Team};
+use crate::threads::{SCRATCH_ALIGNMENT, Task, Team};
+use vector::Registers;
 
 /// Says whether the element at the first flat position of a sort's operands is before the one at the second.
 pub type Comparator<'a> = dyn Fn(usize, usize) -> bool + Sync + 'a;
 
 /// Whether a routine runs this op on operands of these shapes, so that it need not be expanded.
-pub(crate) fn claims(_: &Op, _: &[&ArrayShape]) -> bool {
-    false
+pub(crate) fn claims(op: &Op, operands: &[&ArrayShape]) -> bool {
+    /// Up to this order, an expansion is straight-line code that fuses, and is vectorised along the batch.
+    const TINY_ORDER: usize = 8;
+    /// A plan holds tables as long as its transform, and an expansion does not.
+    const LONGEST_FFT: usize = 1 << 26;
+
+    match op {
+        Op::Fft { lengths, .. } => lengths.iter().all(|&length| length <= LONGEST_FFT),
+        Op::Cholesky { .. } | Op::TriangularSolve(_) => {
+            let a = operands[0];
+            matches!(a.element.real(), ElementType::F32 | ElementType::F64) && a.dims[a.rank() - 1] > TINY_ORDER
+        }
+        _ => false,
+    }
 }
 
 /// A [`LibraryCall`], planned for one instruction set.
 pub struct Routine(Plan);
 
 enum Plan {
-    Contraction(Box<contraction::Plan>),
     Sort(sort::Plan),
-    TopK(top_k::Plan),
+    Other(Box<dyn Run>),
+}
+
+/// A plan that calls no compiled code.
+trait Run: Send + Sync {
+    /// The size of its workspace.
+    fn shared_bytes(&self) -> usize {
+        0
+    }
+
+    /// # Safety
+    /// As for [`Routine::run`], and `workspace` is aligned as scratch is.
+    unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()>;
 }
 
 impl Routine {
-    /// Plans `call`.
+    /// Plans `call`, for the widest registers that this machine has within `isa`.
     pub fn new(call: &LibraryCall, isa: Isa) -> Self {
+        Self::with_registers(call, Registers::widest(isa))
+    }
+
+    fn with_registers(call: &LibraryCall, registers: Registers) -> Self {
         Self(match call {
-            LibraryCall::Contraction(call) => Plan::Contraction(Box::new(contraction::Plan::new(call, isa))),
+            LibraryCall::Contraction(call) => Plan::Other(Box::new(contraction::Plan::new(call, registers))),
             LibraryCall::Sort(call) => Plan::Sort(sort::Plan::new(call)),
-            LibraryCall::TopK(call) => Plan::TopK(top_k::Plan::new(call, isa)),
+            LibraryCall::TopK(call) => Plan::Other(Box::new(top_k::Plan::new(call, registers))),
+            LibraryCall::Fft(call) => Plan::Other(fft::plan(call)),
+            LibraryCall::Cholesky(call) => Plan::Other(triangular::plan_cholesky(*call)),
+            LibraryCall::Solve(call) => Plan::Other(triangular::plan_solve(*call)),
         })
     }
 
     /// The size of the workspace that [`Self::run`] needs. It may have any alignment and any contents.
     pub fn shared_bytes(&self) -> usize {
         let bytes = match &self.0 {
-            Plan::Contraction(plan) => plan.shared_bytes(),
             Plan::Sort(plan) => plan.shared_bytes(),
-            Plan::TopK(plan) => plan.shared_bytes(),
+            Plan::Other(plan) => plan.shared_bytes(),
         };
         if bytes == 0 { 0 } else { bytes.saturating_add(SCRATCH_ALIGNMENT) }
     }
@@ -71,9 +103,8 @@ impl Routine {
         // SAFETY: the caller's promises are those of each plan, and `shared_bytes` has room for the alignment.
         unsafe {
             match &self.0 {
-                Plan::Contraction(plan) => plan.run(buffers, workspace, team),
                 Plan::Sort(plan) => plan.run(buffers, workspace, comparator, team),
-                Plan::TopK(plan) => plan.run(buffers, workspace, team),
+                Plan::Other(plan) => plan.run(buffers, workspace, team),
             }
         }
     }
@@ -123,4 +154,12 @@ fn task_count(cycles: usize, team: &Team) -> usize {
 
     let threads = team.threads().min(cycles / SHORTEST_TASK);
     if threads <= 1 { 1 } else { threads * (cycles / threads / LONG_TASK).clamp(1, MOST_TASKS_PER_THREAD) }
+}
+
+/// Calls `work` for each of `0..items`, which take about `cycles` each, on as many threads as pay.
+fn share(items: usize, cycles: usize, scratch_bytes: usize, team: &Team, work: &Task<'_>) -> Result<()> {
+    let tasks = task_count(items.saturating_mul(cycles), team).min(items);
+    team.for_each(tasks, scratch_bytes, &|task, scratch| {
+        part(items, 1, tasks, task).for_each(|item| work(item, scratch))
+    })
 }

@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use xlift_codegen::library::LibraryCall;
+use xlift_hlo::{ArrayShape, Builder, Complex, ElementType, Literal, Op, evaluate_op};
 
+use super::vector::Registers;
 use super::{Comparator, Routine};
 use crate::isa::Isa;
 use crate::threads::Team;
@@ -43,16 +45,16 @@ impl Fenced {
     }
 }
 
-/// Runs `call` on each instruction set of this machine, and returns the results of each. They must be the same for
+/// Runs `call` with each kind of registers that this machine has, and returns the results of each. They must be the same for
 /// every team.
 pub fn run(
     call: &LibraryCall,
     operands: &[Vec<u8>],
     result_bytes: &[usize],
     comparator: Option<&Comparator<'_>>,
-) -> [Vec<Vec<u8>>; 2] {
-    [Isa::Portable, Isa::detect()].map(|isa| {
-        let routine = Routine::new(call, isa);
+) -> Vec<Vec<Vec<u8>>> {
+    let results = Registers::within(Isa::detect()).iter().map(|&registers| {
+        let routine = Routine::with_registers(call, registers);
         let [first, others @ ..] = TEAMS.each_ref().map(|team| {
             let mut buffers: Vec<_> = operands.iter().map(|operand| Fenced::holding(operand)).collect();
             buffers.extend(result_bytes.iter().map(|&bytes| Fenced::new(bytes)));
@@ -66,12 +68,31 @@ pub fn run(
             assert!(contents == operands, "an operand changed in {call:?}");
             results
         });
-        assert!(others.iter().all(|other| *other == first), "the thread count matters for {isa:?} in {call:?}");
+        assert!(others.iter().all(|other| *other == first), "the thread count matters for {registers:?} in {call:?}");
         first
-    })
+    });
+    results.collect()
 }
 
 /// The low `bytes` of each value, as an array in memory.
 pub fn to_bytes(values: impl IntoIterator<Item = u64>, bytes: usize) -> Vec<u8> {
     values.into_iter().flat_map(|value| value.to_le_bytes().into_iter().take(bytes)).collect()
+}
+
+/// The result of the routine for a claimed `op`, with each kind of registers.
+pub fn run_op(op: &Op, operands: &[Literal]) -> Vec<Literal> {
+    let mut builder = Builder::new("f");
+    let parameters: Vec<_> = operands.iter().map(|array| builder.parameter(array.shape().clone()).unwrap()).collect();
+    let root = builder.add(op.clone(), &parameters).unwrap();
+    let computation = builder.finish(root).unwrap();
+    let (call, shape) = (LibraryCall::claimed(&computation, &computation[root]).unwrap(), computation[root].array());
+    let operands: Vec<_> = operands.iter().map(|array| array.bytes().to_vec()).collect();
+    let results = run(&call, &operands, &[shape.device_bytes()], None);
+    results.iter().map(|results| Literal::from_bytes(shape.clone(), &results[0]).unwrap()).collect()
+}
+
+/// The array nearest to `numbers`, or to their real parts.
+pub fn rounded(element: ElementType, dims: &[usize], numbers: &[Complex<f64>]) -> Literal {
+    evaluate_op(&Op::Convert(element), &ArrayShape::new(element, dims), &[Literal::new(dims, numbers).unwrap()])
+        .unwrap()
 }

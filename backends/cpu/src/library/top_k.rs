@@ -9,10 +9,9 @@ use std::slice;
 use xlift_codegen::library::TopK;
 use xlift_hlo::{ElementKind, Result};
 
-use super::vector::Target;
 use super::vector::portable::Portable;
-use super::{Shared, part, task_count};
-use crate::isa::Isa;
+use super::vector::{Registers, Target};
+use super::{Run, Shared, part, task_count};
 use crate::threads::Team;
 
 /// The shortest block. The maximum of a shorter one costs more to extract from a vector than to find.
@@ -73,12 +72,24 @@ pub(super) struct Plan {
     run: unsafe fn(&Self, &[*mut u8], *mut u8, &Team) -> Result<()>,
 }
 
+impl Run for Plan {
+    /// Room for the maxima of one row, for when the threads share it.
+    fn shared_bytes(&self) -> usize {
+        self.blocks * self.rank_bytes
+    }
+
+    unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { (self.run)(self, buffers, workspace, team) }
+    }
+}
+
 impl Plan {
-    pub fn new(call: &TopK, isa: Isa) -> Self {
-        match isa {
+    pub fn new(call: &TopK, registers: Registers) -> Self {
+        match registers {
+            Registers::Portable => Self::for_target::<Portable>(call),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2 => Self::for_target::<super::vector::avx2::Avx2>(call),
-            _ => Self::for_target::<Portable>(call),
+            Registers::Avx2 | Registers::Avx512 => Self::for_target::<super::vector::avx2::Avx2>(call),
         }
     }
 
@@ -96,18 +107,6 @@ impl Plan {
         let block = (8 * call.length / call.k).isqrt().next_multiple_of(SHORTEST_BLOCK);
         let blocks = if call.k * block < call.length { call.length.div_ceil(block) } else { 0 };
         Self { call: call.clone(), block, blocks, rank_bytes: size_of::<B::Rank>(), run: Self::run_with::<T, B> }
-    }
-
-    /// Room for the maxima of one row, for when the threads share it.
-    pub fn shared_bytes(&self) -> usize {
-        self.blocks * self.rank_bytes
-    }
-
-    /// # Safety
-    /// As for [`super::Routine::run`].
-    pub unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { (self.run)(self, buffers, workspace, team) }
     }
 
     unsafe fn run_with<T: Target, B: Bits>(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
@@ -274,7 +273,7 @@ mod tests {
     #[test]
     fn every_type_and_order_of_input() {
         let rng = &mut Rng::with_seed(1);
-        for &element in ElementType::ALL.iter().filter(|element| !element.is_packed()) {
+        for &element in ElementType::ALL.iter().filter(|element| !element.is_packed() && !element.is_complex()) {
             for sizes in [[1, 1, 1], [3, 64, 1], [2, 65, 1], [2, 300, 300], [1, 300, 299], [2, 1000, 7], [1, 2700, 40]]
             {
                 PATTERNS.into_iter().for_each(|pattern| check(element, sizes, pattern, rng));

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Plan;
 use super::blocking::{Blocking, MAX_BAND, MAX_COLUMNS, MAX_DEPTH, MAX_ROWS, Task};
-use super::kernel::{self, Strip, TILE_VECTORS};
+use super::kernel::{self, Strip};
 use super::pack::{Strided, panel_stride};
 use super::problem::Problem;
 use super::walk::Walk;
@@ -89,7 +89,12 @@ fn staged_stride<V: Vector>(columns: usize) -> usize {
 }
 
 /// Where the sums of `task`'s block of matrix `batch` start in the workspace, and the distance between their rows.
-fn part_sums<V: Vector>(plan: &Plan, task: &Task, batch: usize, memory: Memory<'_>) -> (*mut V::Scalar, usize) {
+pub(super) fn part_sums<V: Vector>(
+    plan: &Plan,
+    task: &Task,
+    batch: usize,
+    memory: Memory<'_>,
+) -> (*mut V::Scalar, usize) {
     let stride = plan.problem.columns.next_multiple_of(V::LANES);
     let part = memory.workspace.wrapping_add(task.depth_part * plan.part_bytes).cast::<V::Scalar>();
     (part.wrapping_add((batch * plan.problem.rows + task.rows.start) * stride + task.columns.start), stride)
@@ -112,7 +117,7 @@ pub(super) unsafe fn multiply<V: Vector>(plan: &Plan, task: &Task, memory: Memor
                 let first_packed = match (blocking.pack_rhs, columns.is_multiple_of(V::LANES)) {
                     (true, _) => task.columns.start,
                     (false, true) => task.columns.end,
-                    (false, false) => task.columns.end - columns % (TILE_VECTORS * V::LANES),
+                    (false, false) => task.columns.end - columns % blocking.panel,
                 };
                 let lhs_rows = tables.lhs_rows.of(&lhs.rows, &task.rows);
                 let packed_columns = tables.rhs_columns.of(&rhs.columns, &(first_packed..task.columns.end));
@@ -165,7 +170,7 @@ impl<V: Vector> Block<'_, V> {
     #[inline(always)]
     unsafe fn sum(&self, depth: Range<usize>, tables: &mut DepthTables, scratch: *mut u8) {
         let Plan { problem: Problem { lhs, rhs, result, .. }, blocking, copies, .. } = self.plan;
-        let (task, width) = (self.task, TILE_VECTORS * V::LANES);
+        let (task, width) = (self.task, V::Target::TILE_VECTORS * V::LANES);
         let first_packed = task.columns.end - self.packed_columns.len();
         // SAFETY: as in `multiply`.
         unsafe {

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::kernel::{TILE_ROWS, TILE_VECTORS};
+use super::kernel::TILE_ROWS;
 use super::problem::Problem;
 use crate::library::part;
+use crate::library::vector::{Target, Vector};
 
 /// The most rows of a task. It bounds the tables, and the sums that are staged in scratch.
 pub(super) const MAX_ROWS: usize = 1032;
@@ -14,8 +15,6 @@ pub(super) const MAX_COLUMNS: usize = 1024;
 pub(super) const MAX_DEPTH: usize = 512;
 /// The most rows of a band.
 pub(super) const MAX_BAND: usize = 96;
-/// The bytes of the second-level cache that the panels of the right operand may fill.
-const L2_SHARE: usize = 256 << 10;
 /// Lines up to this many bytes apart cache and prefetch nearly as well as adjacent ones.
 const NEAR: usize = 256;
 /// Up to this many rows, packing the right operand is a large part of the work.
@@ -45,16 +44,17 @@ pub(super) struct Blocking {
 }
 
 impl Blocking {
-    pub fn new(problem: &Problem, lanes: usize, scalar_bytes: usize) -> Self {
+    pub fn new<V: Vector>(problem: &Problem) -> Self {
+        let (lanes, scalar_bytes, cache) = (V::LANES, size_of::<V::Scalar>(), V::Target::L2_SHARE);
         let Problem { lhs, rhs, result, rows, columns, .. } = problem;
-        let panel = TILE_VECTORS * lanes;
+        let panel = V::Target::TILE_VECTORS * lanes;
         let widened = lhs.element_bytes != scalar_bytes;
         let (lhs_step, rhs_step) = (lhs.columns.step() * lhs.element_bytes, rhs.rows.step() * rhs.element_bytes);
 
         // Far-apart lines compete for a few cache sets, so they are packed if they are read more than a few times.
         let pack_lhs = widened || lhs_step > NEAR && *columns > 4 * panel;
         let rhs_is_cached = match *rows {
-            ..=FEW_ROWS => rhs_step * problem.depth.min(SHORT_DEPTH) <= L2_SHARE / 2,
+            ..=FEW_ROWS => rhs_step * problem.depth.min(SHORT_DEPTH) <= cache / 2,
             _ => rhs_step <= NEAR && *rows <= MAX_BAND,
         };
         let rhs_is_readable = !widened && rhs.columns.is_contiguous_by(panel) && rhs.rows.is_linear();
@@ -72,7 +72,7 @@ impl Blocking {
         let depth_parts = depth_parts(problem);
         let part_depth = problem.depth.div_ceil(depth_parts);
         let depth = part_depth.div_ceil(part_depth.div_ceil(longest)).next_multiple_of(lanes);
-        let most_columns = (L2_SHARE / (depth * scalar_bytes)).min(MAX_COLUMNS) / panel * panel;
+        let most_columns = (cache / (depth * scalar_bytes)).min(MAX_COLUMNS) / panel * panel;
         Self {
             panel,
             depth,
@@ -108,6 +108,7 @@ pub(super) struct Task {
 }
 
 /// The number of parts that each dimension is cut into.
+#[derive(Clone, Copy)]
 pub(super) struct Partition {
     batch: usize,
     depth: usize,

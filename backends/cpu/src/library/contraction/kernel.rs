@@ -3,12 +3,10 @@
 //! It broadcasts the left operand one element at a time, through a table of row offsets and a table of depth offsets.
 //! So it reads any strided layout where it lies, the overlapping windows of a convolution too.
 
-use crate::library::vector::{Stored, Target, Vector, prefetch};
+use crate::library::vector::{CACHE_LINE, Stored, Target, Vector, prefetch};
 
-/// The rows of a full tile. Its twelve sums hide the latency of two FMA units, and leave registers for the operands.
+/// The rows of a full tile. Its sums hide the latency of two FMA units, and leave registers for the operands.
 pub(super) const TILE_ROWS: usize = 6;
-/// The vectors across a full tile.
-pub(super) const TILE_VECTORS: usize = 2;
 /// The steps along the depth in one turn of the kernel's loop.
 const UNROLL: usize = 4;
 
@@ -51,12 +49,12 @@ pub(super) unsafe fn multiply<V: Vector>(strip: &Strip<'_, V::Scalar>) {
             ($($vectors:literal: $($height:literal)*;)*) => {
                 match (vectors, height) {
                     // SAFETY: the tiles lie within the strip.
-                    $($(($vectors, $height) => unsafe { tiles::<V, $height, $vectors>(strip, row, count) },)*)*
+                    $($(($vectors, $height) if const { $vectors <= V::Target::TILE_VECTORS } => unsafe { tiles::<V, $height, $vectors>(strip, row, count) },)*)*
                     _ => unreachable!("no tile has {height} rows of {vectors} vectors"),
                 }
             };
         }
-        dispatch!(1: 1 2 3 4 5 6; 2: 1 2 3 4 5 6;);
+        dispatch!(1: 1 2 3 4 5 6; 2: 1 2 3 4 5 6; 3: 1 2 3 4 5 6; 4: 1 2 3 4 5 6;);
         row += height * count;
     }
 }
@@ -77,7 +75,9 @@ unsafe fn tiles<V: Vector, const ROWS: usize, const VECTORS: usize>(
                 let sum_rows = strip.sum_rows[first..].as_chunks::<ROWS>().0;
                 for (lhs_rows, sum_rows) in lhs_rows.iter().zip(sum_rows).take(count) {
                     for &row in sum_rows {
-                        prefetch(strip.sums.offset(row));
+                        for line in (0..VECTORS * size_of::<V>()).step_by(CACHE_LINE) {
+                            prefetch(strip.sums.offset(row).byte_add(line));
+                        }
                         prefetch(strip.sums.offset(row).add(strip.columns - 1));
                     }
                     let sums = sum::<V, ROWS, VECTORS>(strip, lhs_rows);

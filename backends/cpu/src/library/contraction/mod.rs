@@ -7,6 +7,7 @@ mod block;
 mod blocking;
 mod kernel;
 mod pack;
+mod plain;
 mod problem;
 #[cfg(test)]
 mod tests;
@@ -17,13 +18,11 @@ use xlift_codegen::library::Contraction;
 use xlift_hlo::{ElementType, Result};
 
 use super::vector::portable::Portable;
-use super::vector::{Stored, Target, Vector};
-use super::{Shared, task_count};
-use crate::isa::Isa;
+use super::vector::{Registers, Stored, Target, Vector};
+use super::{Run, Shared, task_count};
 use crate::threads::Team;
 use block::{Memory, ScratchLayout};
 use blocking::{Blocking, Partition};
-use kernel::TILE_VECTORS;
 use pack::{Pack, Unpack, pack, unpack};
 use problem::Problem;
 
@@ -35,6 +34,8 @@ pub(super) struct Plan {
     /// The bytes of one depth part's sums in the workspace.
     part_bytes: usize,
     copies: Copies,
+    /// The tasks of a product that goes to [`plain`].
+    plain: Option<Partition>,
     run: unsafe fn(&Self, &[*mut u8], *mut u8, &Team) -> Result<()>,
 }
 
@@ -47,16 +48,22 @@ struct Copies {
 
 impl Copies {
     fn of<V: Vector, S: Stored<V>>() -> Self {
-        Self { pack_lhs: pack::<V, S, 1>, pack_rhs: pack::<V, S, TILE_VECTORS>, unpack: unpack::<V, S> }
+        Self { pack_lhs: pack::<V, S, false>, pack_rhs: pack::<V, S, true>, unpack: unpack::<V, S> }
     }
 }
 
 impl Plan {
-    pub fn new(call: &Contraction, isa: Isa) -> Self {
-        match isa {
+    pub fn new(call: &Contraction, registers: Registers) -> Self {
+        match registers {
+            Registers::Portable => {
+                let plan = Self::for_target::<Portable>(call);
+                let is_plain = plain::suits(&plan.problem, call.operands.host_bytes().max(size_of::<f32>()));
+                Self { plain: is_plain.then(|| plain::partition(&plan.problem, &plan.blocking)), ..plan }
+            }
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2 => Self::for_target::<super::vector::avx2::Avx2>(call),
-            _ => Self::for_target::<Portable>(call),
+            Registers::Avx2 => Self::for_target::<super::vector::avx2::Avx2>(call),
+            #[cfg(target_arch = "x86_64")]
+            Registers::Avx512 => Self::for_target::<super::vector::avx512::Avx512>(call),
         }
     }
 
@@ -81,22 +88,11 @@ impl Plan {
 
     fn for_vector<V: Vector>(call: &Contraction, copies: Copies) -> Self {
         let scalar_bytes = size_of::<V::Scalar>();
-        let problem = Problem::new(call, V::LANES);
-        let blocking = Blocking::new(&problem, V::LANES, scalar_bytes);
+        let problem = Problem::new(call, V::LANES, V::Target::TILE_VECTORS * V::LANES);
+        let blocking = Blocking::new::<V>(&problem);
         let scratch = ScratchLayout::new::<V>(&problem, &blocking);
         let part_bytes = problem.batch * problem.rows * problem.columns.next_multiple_of(V::LANES) * scalar_bytes;
-        Self { problem, blocking, scratch, part_bytes, copies, run: Self::run_with::<V> }
-    }
-
-    pub fn shared_bytes(&self) -> usize {
-        if self.blocking.depth_parts > 1 { self.blocking.depth_parts * self.part_bytes } else { 0 }
-    }
-
-    /// # Safety
-    /// As for [`super::Routine::run`].
-    pub unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { (self.run)(self, buffers, workspace, team) }
+        Self { problem, blocking, scratch, part_bytes, copies, plain: None, run: Self::run_with::<V> }
     }
 
     unsafe fn run_with<V: Vector>(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
@@ -115,15 +111,28 @@ impl Plan {
                 team.for_each(1, self.scratch.bytes, &|_, scratch| (0..tasks).for_each(|index| run(index, scratch)))
             }
         };
-        fork(
-            Partition::new(problem, blocking, blocking.depth_parts, task_count(problem.cycles, team), team.threads()),
-            block::multiply::<V>,
-        )?;
+        if let Some(partition) = self.plain {
+            fork(partition, plain::multiply::<V>)?;
+        } else {
+            let tasks = task_count(problem.cycles, team);
+            fork(Partition::new(problem, blocking, blocking.depth_parts, tasks, team.threads()), block::multiply::<V>)?;
+        }
         if blocking.depth_parts > 1 {
             // The parts come from other cores' caches, at about four bytes a cycle.
             let tasks = task_count(self.shared_bytes() / 4, team);
             fork(Partition::new(problem, blocking, 1, tasks, team.threads()), block::add_parts::<V>)?;
         }
         Ok(())
+    }
+}
+
+impl Run for Plan {
+    fn shared_bytes(&self) -> usize {
+        if self.blocking.depth_parts > 1 { self.blocking.depth_parts * self.part_bytes } else { 0 }
+    }
+
+    unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { (self.run)(self, buffers, workspace, team) }
     }
 }

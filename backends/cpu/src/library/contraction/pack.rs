@@ -1,7 +1,7 @@
 //! Copies between strided arrays and the dense blocks that the kernel works on, converting the type on the way.
 
 use crate::library::blocks;
-use crate::library::vector::{MAX_LANES, Stored, Target, Vector, prefetch};
+use crate::library::vector::{Array, CACHE_LINE, Stored, Target, Vector, prefetch};
 
 /// How many lines are read side by side. Few enough for the hardware to prefetch each as a stream.
 const STREAMS: usize = 8;
@@ -36,11 +36,18 @@ pub(super) fn panel_stride(lines: usize, width: usize) -> usize {
     (lines + 2) * width
 }
 
-/// Copies `from` into panels whose lines are `VECTORS` wide. The last vector is padded with zeros.
+/// The vectors and the scalars in a line of a panel.
+#[inline(always)]
+fn panel_width<V: Vector, const TILED: bool>() -> (usize, usize) {
+    let vectors = if TILED { V::Target::TILE_VECTORS } else { 1 };
+    (vectors, vectors * V::LANES)
+}
+
+/// Copies `from` into panels whose lines are a tile or else one vector wide. The last vector is padded with zeros.
 ///
 /// # Safety
 /// The machine has `V`, `from` holds elements of type `S`, and `to` has room for the panels.
-pub(super) unsafe fn pack<V: Vector, S: Stored<V>, const VECTORS: usize>(from: &Strided<'_>, to: *mut u8) {
+pub(super) unsafe fn pack<V: Vector, S: Stored<V>, const TILED: bool>(from: &Strided<'_>, to: *mut u8) {
     let (base, lines, lanes) = (from.base.cast::<S>().cast_const(), from.lines, from.lanes);
     let to = to.cast::<V::Scalar>();
     // SAFETY: each vector of lanes is copied to its own place in a panel.
@@ -48,17 +55,17 @@ pub(super) unsafe fn pack<V: Vector, S: Stored<V>, const VECTORS: usize>(from: &
         V::Target::enter(
             #[inline(always)]
             move || {
-                let width = VECTORS * V::LANES;
+                let (vectors, width) = panel_width::<V, TILED>();
                 let panel_stride = panel_stride(lines.len(), width);
                 let whole_panels = if adjacent(lanes) { lanes.len() / width } else { 0 };
                 if whole_panels > 0 {
-                    pack_lines::<V, S, VECTORS>(base.offset(lanes[0]), lines, whole_panels, to);
+                    pack_lines::<V, S, TILED>(base.offset(lanes[0]), lines, whole_panels, to);
                 }
                 let (lanes, to) = (&lanes[whole_panels * width..], to.add(whole_panels * panel_stride));
                 let band = if lanes.len() > width && adjacent(&lanes[..2]) { STREAMS } else { lines.len() };
                 for band in blocks(0..lines.len(), band) {
                     for (vector, lanes) in lanes.chunks(V::LANES).enumerate() {
-                        let place = vector / VECTORS * panel_stride + band.start * width + vector % VECTORS * V::LANES;
+                        let place = vector / vectors * panel_stride + band.start * width + vector % vectors * V::LANES;
                         pack_vector::<V, S>(base, &lines[band.clone()], lanes, to.add(place), width);
                     }
                 }
@@ -69,13 +76,13 @@ pub(super) unsafe fn pack<V: Vector, S: Stored<V>, const VECTORS: usize>(from: &
 
 /// Copies whole `panels` of adjacent lanes, reading each line from start to end.
 #[inline(always)]
-unsafe fn pack_lines<V: Vector, S: Stored<V>, const VECTORS: usize>(
+unsafe fn pack_lines<V: Vector, S: Stored<V>, const TILED: bool>(
     base: *const S,
     lines: &[isize],
     panels: usize,
     to: *mut V::Scalar,
 ) {
-    let width = VECTORS * V::LANES;
+    let (vectors, width) = panel_width::<V, TILED>();
     let panel_stride = panel_stride(lines.len(), width);
     // SAFETY: each line has that many adjacent elements.
     unsafe {
@@ -83,9 +90,11 @@ unsafe fn pack_lines<V: Vector, S: Stored<V>, const VECTORS: usize>(
             let (from, to) = (base.offset(line), to.add(index * width));
             let ahead = base.offset(*lines.get(index + LOOKAHEAD).unwrap_or(&line));
             for panel in 0..panels {
-                prefetch(ahead.add(panel * width));
-                for vector in 0..VECTORS {
+                for vector in 0..vectors {
                     let lane = vector * V::LANES;
+                    if (lane * size_of::<S>()).is_multiple_of(CACHE_LINE) {
+                        prefetch(ahead.add(panel * width + lane));
+                    }
                     Stored::store(to.add(panel * panel_stride + lane), S::load(from.add(panel * width + lane)));
                 }
             }
@@ -116,13 +125,13 @@ unsafe fn pack_vector<V: Vector, S: Stored<V>>(
         } else {
             for (group, lines) in lines.chunks(V::LANES).enumerate() {
                 let to = to.add(group * V::LANES * stride);
-                let mut square = [V::zero(); MAX_LANES];
+                let mut square = V::Lanes::repeat(V::zero());
                 if lanes.len() == V::LANES && is_vector::<V>(lines) {
-                    for lane in 0..V::LANES {
-                        square[lane] = S::load(base.offset(lanes[lane] + lines[0]));
+                    for (vector, &lane) in square.as_mut().iter_mut().zip(&lanes[..V::LANES]) {
+                        *vector = S::load(base.offset(lane + lines[0]));
                     }
                     V::transpose(&mut square);
-                    for (index, &vector) in square[..V::LANES].iter().enumerate() {
+                    for (index, &vector) in square.as_ref().iter().enumerate() {
                         Stored::store(to.add(index * stride), vector);
                     }
                 } else {
@@ -144,26 +153,26 @@ unsafe fn pack_ragged<V: Vector, S: Stored<V>>(
 ) {
     // SAFETY: only the elements that the tables name are read.
     unsafe {
-        let mut square = [V::zero(); MAX_LANES];
+        let mut square = V::Lanes::repeat(V::zero());
         if adjacent(lines) {
-            for (vector, &lane) in square.iter_mut().zip(lanes) {
+            for (vector, &lane) in square.as_mut().iter_mut().zip(lanes) {
                 let from = base.offset(lane + lines[0]);
                 *vector = if lines.len() == V::LANES { S::load(from) } else { S::load_first(from, lines.len()) };
             }
             V::transpose(&mut square);
         } else {
             // All elements are staged before any is loaded, as a load cannot forward from several recent stores.
-            let mut staged = [[S::default(); MAX_LANES]; MAX_LANES];
-            for (staged, &line) in staged.iter_mut().zip(lines) {
-                for (element, &lane) in staged.iter_mut().zip(lanes) {
+            let mut staged = V::Lanes::repeat(V::Lanes::repeat(S::default()));
+            for (staged, &line) in staged.as_mut().iter_mut().zip(lines) {
+                for (element, &lane) in staged.as_mut().iter_mut().zip(lanes) {
                     *element = *base.offset(line + lane);
                 }
             }
-            for (vector, staged) in square.iter_mut().zip(&staged) {
-                *vector = S::load(staged.as_ptr());
+            for (vector, staged) in square.as_mut().iter_mut().zip(staged.as_ref()) {
+                *vector = S::load(staged.as_ref().as_ptr());
             }
         }
-        for (index, &vector) in square[..lines.len()].iter().enumerate() {
+        for (index, &vector) in square.as_ref()[..lines.len()].iter().enumerate() {
             Stored::store(to.add(index * stride), vector);
         }
     }
@@ -202,8 +211,8 @@ unsafe fn unpack_square<V: Vector, S: Stored<V>>(
 ) {
     // SAFETY: only the elements that the tables name are written.
     unsafe {
-        let mut square = [V::zero(); MAX_LANES];
-        for (index, vector) in square[..V::LANES].iter_mut().enumerate() {
+        let mut square = V::Lanes::repeat(V::zero());
+        for (index, vector) in square.as_mut().iter_mut().enumerate() {
             *vector = Stored::load(from.add(index.min(lines.len() - 1) * stride));
         }
         let (lines, lanes) = if (lanes.len() == 1 || !adjacent(lanes)) && adjacent(lines) {
@@ -212,16 +221,16 @@ unsafe fn unpack_square<V: Vector, S: Stored<V>>(
         } else {
             (lines, lanes)
         };
-        let rows = square.iter().zip(lines);
+        let rows = square.as_ref().iter().zip(lines);
         if is_vector::<V>(lanes) {
             for (&vector, &line) in rows {
                 S::store(base.offset(line + lanes[0]), vector);
             }
         } else {
             for (&vector, &line) in rows {
-                let mut staged = [S::default(); MAX_LANES];
-                S::store(staged.as_mut_ptr(), vector);
-                for (&element, &lane) in staged.iter().zip(lanes) {
+                let mut staged = V::Lanes::repeat(S::default());
+                S::store(staged.as_mut().as_mut_ptr(), vector);
+                for (&element, &lane) in staged.as_ref().iter().zip(lanes) {
                     *base.offset(line + lane) = element;
                 }
             }

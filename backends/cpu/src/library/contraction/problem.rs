@@ -8,7 +8,7 @@ use xlift_codegen::library::{Axis, Contraction};
 use super::walk::Walk;
 
 /// Sums up to this long run in index order.
-const ORDERED_DEPTH: usize = 16;
+pub(super) const ORDERED_DEPTH: usize = 16;
 
 /// One array, seen as a batch of matrices.
 #[derive(Debug)]
@@ -58,13 +58,13 @@ pub(super) struct Problem {
 }
 
 impl Problem {
-    /// Orients `call` for vectors of `lanes`. Swapping the operands transposes the product.
-    pub fn new(call: &Contraction, lanes: usize) -> Self {
-        let (straight, swapped) = (Self::oriented(call, lanes, false), Self::oriented(call, lanes, true));
+    /// Orients `call` for vectors of `lanes`, and panels of `panel` columns. Swapping the operands transposes the product.
+    pub fn new(call: &Contraction, lanes: usize, panel: usize) -> Self {
+        let [straight, swapped] = [false, true].map(|swap| Self::oriented(call, lanes, panel, swap));
         if swapped.cycles < straight.cycles { swapped } else { straight }
     }
 
-    fn oriented(call: &Contraction, lanes: usize, swap: bool) -> Self {
+    fn oriented(call: &Contraction, lanes: usize, panel: usize, swap: bool) -> Self {
         let orient = |axes: &[Axis]| -> SmallVec<[Axis; 4]> {
             axes.iter().map(|&axis| if swap { Axis { lhs: axis.rhs, rhs: axis.lhs, ..axis } } else { axis }).collect()
         };
@@ -101,11 +101,11 @@ impl Problem {
         let result = matrices(2, &rows, &columns, |axis| axis.result);
         let (batch, rows, columns, depth) = (lhs.batch.len(), lhs.rows.len(), rhs.columns.len(), rhs.rows.len());
         let mut problem = Self { lhs, rhs, result, batch, rows, columns, depth, cycles: 0 };
-        problem.cycles = problem.estimate_cycles(lanes);
+        problem.cycles = problem.estimate_cycles(lanes, panel);
         problem
     }
 
-    fn estimate_cycles(&self, lanes: usize) -> usize {
+    fn estimate_cycles(&self, lanes: usize, panel: usize) -> usize {
         /// What a matrix costs however small it is.
         const SETUP: f64 = 100.0;
         let (rows, columns, depth) = (self.rows as f64, self.columns as f64, self.depth as f64);
@@ -114,7 +114,7 @@ impl Problem {
         let arithmetic = depth * (rows * vectors / 2.0).max(4.0 * (rows / 6.0).ceil() * (vectors / 3.0).ceil());
         let lhs = rows * depth * if self.lhs.columns.step() == 1 { 0.0 } else { 1.5 / lanes as f64 };
         let rhs = depth * columns * self.rhs.copy_cycles(lanes);
-        let direct = self.result.columns.is_contiguous_by(2 * lanes);
+        let direct = self.result.columns.is_contiguous_by(panel);
         let result = rows * columns * if direct { 0.0 } else { 2.0 * self.result.copy_cycles(lanes) };
         (self.batch as f64 * (SETUP + arithmetic + lhs + rhs + result)) as usize
     }

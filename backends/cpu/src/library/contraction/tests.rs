@@ -80,7 +80,7 @@ fn einsum(spec: &str, extents: &[usize]) -> [Vec<Axis>; 4] {
 fn every_edge_of_a_tile() {
     let rng = &mut Rng::with_seed(1);
     for rows in 1..=14 {
-        for columns in (1..=26).chain([47, 48, 49]) {
+        for columns in (1..=26).chain([31, 32, 33, 47, 48, 49, 63, 64, 65, 81, 113]) {
             check(einsum("mk,kn,mn", &[5, rows, columns]), TYPES[rng.usize(..3)], rng);
         }
     }

@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 
 use half::{bf16, f16};
 
-use super::{MAX_LANES, Stored, Target, Vector};
+use super::{Stored, Target, Vector};
 
 /// x86-64 with AVX2, FMA, F16C and BMI2.
 pub struct Avx2;
@@ -31,6 +31,7 @@ unsafe fn mask(count: usize) -> __m256i {
 impl Vector for __m256 {
     type Target = Avx2;
     type Scalar = f32;
+    type Lanes<T: Copy> = [T; 8];
     const LANES: usize = 8;
 
     #[inline(always)]
@@ -54,7 +55,7 @@ impl Vector for __m256 {
     }
 
     #[inline(always)]
-    unsafe fn transpose(rows: &mut [Self; MAX_LANES]) {
+    unsafe fn transpose(rows: &mut Self::Lanes<Self>) {
         // Swapping 128-bit halves first lets the compiler fold that step into the loads.
         let mut halves = *rows;
         for i in 0..4 {
@@ -76,6 +77,7 @@ impl Vector for __m256 {
 impl Vector for __m256d {
     type Target = Avx2;
     type Scalar = f64;
+    type Lanes<T: Copy> = [T; 4];
     const LANES: usize = 4;
 
     #[inline(always)]
@@ -99,8 +101,8 @@ impl Vector for __m256d {
     }
 
     #[inline(always)]
-    unsafe fn transpose(rows: &mut [Self; MAX_LANES]) {
-        let [a, b, c, d, ..] = *rows;
+    unsafe fn transpose(rows: &mut Self::Lanes<Self>) {
+        let [a, b, c, d] = *rows;
         let (ac_low, ac_high) = (_mm256_permute2f128_pd::<0x20>(a, c), _mm256_permute2f128_pd::<0x31>(a, c));
         let (bd_low, bd_high) = (_mm256_permute2f128_pd::<0x20>(b, d), _mm256_permute2f128_pd::<0x31>(b, d));
         rows[0] = _mm256_unpacklo_pd(ac_low, bd_low);

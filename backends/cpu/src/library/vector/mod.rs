@@ -2,15 +2,47 @@
 
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx2;
+#[cfg(target_arch = "x86_64")]
+pub(super) mod avx512;
 pub(super) mod portable;
 
-/// The most lanes of any [`Vector`].
-pub(super) const MAX_LANES: usize = 8;
+use crate::isa::Isa;
+
+/// Names a [`Target`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Registers {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Registers {
+    /// Those that routines may use on this machine beside code for `isa`, narrowest first.
+    pub fn within(isa: Isa) -> &'static [Self] {
+        match isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 if avx512::Avx512::is_detected() => &[Self::Portable, Self::Avx2, Self::Avx512],
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => &[Self::Portable, Self::Avx2],
+            _ => &[Self::Portable],
+        }
+    }
+
+    pub fn widest(isa: Isa) -> Self {
+        Self::within(isa).last().copied().unwrap_or(Self::Portable)
+    }
+}
 
 /// An instruction set.
 pub(super) trait Target {
     type F32: Vector<Scalar = f32>;
     type F64: Vector<Scalar = f64>;
+    /// The vectors across a full tile of a product, whose sums fill three quarters of x86's registers.
+    const TILE_VECTORS: usize = 2;
+    /// The bytes of the second-level cache that one operand of a product may fill.
+    const L2_SHARE: usize = 256 << 10;
 
     /// Calls `f` in a function of its own that may use the set. Mark the closure `#[inline(always)]`.
     ///
@@ -26,7 +58,9 @@ pub(super) trait Target {
 /// are accessed.
 pub(super) trait Vector: Copy {
     type Target: Target;
-    type Scalar: Stored<Self>;
+    type Scalar: Stored<Self> + From<u8> + 'static;
+    /// An array of [`Self::LANES`].
+    type Lanes<T: Copy>: Array<T>;
     const LANES: usize;
 
     unsafe fn zero() -> Self;
@@ -34,8 +68,20 @@ pub(super) trait Vector: Copy {
     unsafe fn add(self, other: Self) -> Self;
     /// `self * factor + addend`, fused where the target can.
     unsafe fn mul_add(self, factor: Self, addend: Self) -> Self;
-    /// Transposes the square in the first [`Self::LANES`] rows.
-    unsafe fn transpose(rows: &mut [Self; MAX_LANES]);
+    /// Transposes a square.
+    unsafe fn transpose(rows: &mut Self::Lanes<Self>);
+}
+
+/// An array whose length is that of some vector.
+pub(super) trait Array<T>: Copy + AsRef<[T]> + AsMut<[T]> {
+    fn repeat(value: T) -> Self;
+}
+
+impl<T: Copy, const N: usize> Array<T> for [T; N] {
+    #[inline(always)]
+    fn repeat(value: T) -> Self {
+        [value; N]
+    }
 }
 
 /// A type in memory whose values are computed with as the lanes of `V`. The rules of [`Vector`] apply.
@@ -47,25 +93,28 @@ pub(super) trait Stored<V: Vector>: Copy + Default {
     /// Loads `count` lanes, and makes the others zero.
     #[inline(always)]
     unsafe fn load_first(from: *const Self, count: usize) -> V {
-        let mut lanes = [Self::default(); MAX_LANES];
+        let mut lanes = V::Lanes::repeat(Self::default());
         // SAFETY: `from` holds `count` elements, and `lanes` a whole vector.
         unsafe {
-            from.copy_to_nonoverlapping(lanes.as_mut_ptr(), count);
-            Self::load(lanes.as_ptr())
+            from.copy_to_nonoverlapping(lanes.as_mut().as_mut_ptr(), count);
+            Self::load(lanes.as_ref().as_ptr())
         }
     }
 
     /// Stores the first `count` lanes.
     #[inline(always)]
     unsafe fn store_first(to: *mut Self, count: usize, value: V) {
-        let mut lanes = [Self::default(); MAX_LANES];
+        let mut lanes = V::Lanes::repeat(Self::default());
         // SAFETY: `to` holds `count` elements, and `lanes` a whole vector.
         unsafe {
-            Self::store(lanes.as_mut_ptr(), value);
-            to.copy_from_nonoverlapping(lanes.as_ptr(), count);
+            Self::store(lanes.as_mut().as_mut_ptr(), value);
+            to.copy_from_nonoverlapping(lanes.as_ref().as_ptr(), count);
         }
     }
 }
+
+/// The bytes that one [`prefetch`] brings.
+pub(super) const CACHE_LINE: usize = 64;
 
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]

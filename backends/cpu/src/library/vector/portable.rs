@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use half::{bf16, f16};
 
-use super::{MAX_LANES, Stored, Target, Vector};
+use super::{Stored, Target, Vector};
 
 /// What every CPU of the architecture has.
 pub struct Portable;
@@ -27,6 +27,7 @@ macro_rules! vector {
         impl Vector for [$scalar; $lanes] {
             type Target = Portable;
             type Scalar = $scalar;
+            type Lanes<T: Copy> = [T; $lanes];
             const LANES: usize = $lanes;
 
             #[inline(always)]
@@ -53,9 +54,8 @@ macro_rules! vector {
             }
 
             #[inline(always)]
-            unsafe fn transpose(rows: &mut [Self; MAX_LANES]) {
-                let columns: [Self; $lanes] = from_fn(|column| from_fn(|row| rows[row][column]));
-                rows[..$lanes].copy_from_slice(&columns);
+            unsafe fn transpose(rows: &mut [Self; $lanes]) {
+                *rows = from_fn(|column| from_fn(|row| rows[row][column]));
             }
         }
     };
