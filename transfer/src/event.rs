@@ -1,5 +1,6 @@
 //! The completion of work that may still be under way.
 
+use std::fmt::Debug;
 use std::sync::{Arc, OnceLock};
 
 use xlift_hlo::{Error, Result};
@@ -12,6 +13,28 @@ pub struct Event<T = ()>(State<T>);
 enum State<T> {
     Ready(T),
     Shared(Arc<OnceLock<Result<T>>>),
+    Watched(Arc<Watched<T>>),
+}
+
+#[derive(Debug)]
+struct Watched<T> {
+    progress: Box<dyn Progress<T>>,
+    outcome: OnceLock<Result<T>>,
+}
+
+/// Work in a device's queue. Whoever wants its outcome asks the device, so no other thread has to wake them.
+pub trait Progress<T = ()>: Debug + Send + Sync {
+    /// Whether [`wait`](Self::wait) would return at once.
+    fn has_ended(&self) -> bool;
+
+    /// Blocks until the work has ended.
+    fn wait(&self) -> Result<T>;
+}
+
+impl<T> Watched<T> {
+    fn wait(&self) -> &Result<T> {
+        self.outcome.get_or_init(|| self.progress.wait())
+    }
 }
 
 /// The right to complete an [`Event`]. Dropping it unused fails the event, so that no waiter hangs.
@@ -30,11 +53,24 @@ impl<T> Event<T> {
         (Self(State::Shared(slot.clone())), Promise(slot))
     }
 
+    /// An event that ends with work in a device's queue.
+    pub fn watching(progress: impl Progress<T> + 'static) -> Self {
+        Self(State::Watched(Arc::new(Watched { progress: Box::new(progress), outcome: OnceLock::new() })))
+    }
+
+    /// Whether it is [`watching`](Self::watching) a device, which can order later work behind it without the host.
+    pub fn is_watching(&self) -> bool {
+        matches!(self.0, State::Watched(_))
+    }
+
     /// The outcome, if the work has ended.
     pub fn poll(&self) -> Option<Result<&T, &Error>> {
         match &self.0 {
             State::Ready(value) => Some(Ok(value)),
             State::Shared(slot) => slot.get().map(Result::as_ref),
+            State::Watched(work) => {
+                (work.outcome.get().is_some() || work.progress.has_ended()).then(|| work.wait().as_ref())
+            }
         }
     }
 
@@ -46,6 +82,7 @@ impl<T> Event<T> {
         match &self.0 {
             State::Ready(value) => Ok(value.clone()),
             State::Shared(slot) => slot.wait().clone(),
+            State::Watched(work) => work.wait().clone(),
         }
     }
 }

@@ -18,7 +18,7 @@ mod transport;
 
 pub use buffer::{DeviceBuffer, DeviceMemory};
 pub use cancel::CancelHandle;
-pub use event::{Event, Promise};
+pub use event::{Event, Progress, Promise};
 pub use feed::{Feed, FeedArray, FeedItem, Feeds};
 pub use host::HostTransferManager;
 pub use manager::TransferManager;
