@@ -13,6 +13,7 @@ use xlift_hlo::{ArrayShape, Computation, Error, Id, Instruction, Module, Op, Res
 
 use super::moves::deliver;
 use super::schedule::schedule;
+use super::trips::trip_count;
 use super::values::{Array, Arrays, updated_operand};
 use super::{Buffer, BufferId, CopyReason, Home, HostCall, Loop, Plan, Step};
 use crate::library::{LibraryCall, Sort, SortOrder, TopK};
@@ -165,11 +166,12 @@ impl Planner {
                 Step::HostCall(HostCall { op: instruction.op.clone(), location, arguments, results })
             }
             Op::While { condition, body } => {
+                let trips = trip_count(instruction.operands.iter().map(|&id| &computation[id]), condition, body);
                 let predicate = self.buffer(condition[condition.root()].array(), Home::Arena(0));
                 let condition = self.computation(condition, &outputs, &[predicate], None)?;
                 let mut swaps = Vec::new();
                 let body = self.computation(body, &outputs, &outputs, Some(&mut swaps))?;
-                Step::Loop(Loop { condition, predicate, body, swaps })
+                Step::Loop(Loop { condition, predicate, trips, body, swaps })
             }
             Op::Conditional(branches) => {
                 let branches = branches.iter().map(|branch| self.computation(branch, &inputs[1..], &outputs, None));

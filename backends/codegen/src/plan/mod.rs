@@ -2,9 +2,11 @@
 
 mod arena;
 mod assign;
+mod host;
 mod moves;
 mod print;
 mod schedule;
+mod trips;
 mod values;
 
 use std::sync::Arc;
@@ -100,6 +102,8 @@ pub struct Loop {
     pub condition: Vec<Step>,
     /// The `pred` that is tested.
     pub predicate: BufferId,
+    /// The number of iterations, if it is known. The condition then has no effects, and need not run.
+    pub trips: Option<u64>,
     /// The steps of an iteration.
     pub body: Vec<Step>,
     /// Pairs `(state, next)`: after each iteration the state takes the contents of the next, which is then free to
