@@ -10,8 +10,7 @@ use xlift_transfer::Feeds;
 
 use crate::op::CustomCall;
 use crate::{
-    Backend, Buffer, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, InterpBackend, Literal, Module,
-    NativeType, Result, Stage,
+    Backend, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, InterpBackend, Literal, Module, Result, Stage,
 };
 
 /// Makes a client with the settings of the environment.
@@ -22,7 +21,7 @@ const BACKENDS: &[(&str, Constructor)] = &[("cpu", Client::cpu), ("interp", || O
 /// Compiles programs for one backend, and moves data to it. Clones share the backend and the feeds.
 #[derive(Clone)]
 pub struct Client {
-    backend: Arc<dyn Backend>,
+    pub(crate) backend: Arc<dyn Backend>,
     functions: HostFunctions,
     feeds: Feeds,
     dump_folder: Option<PathBuf>,
@@ -102,16 +101,6 @@ impl Client {
     pub fn dump(&self, module: &Module, stage: Stage) -> Result<String> {
         xlift_hlo::verify(module)?;
         self.backend.dump(module, stage)
-    }
-
-    /// Copies row-major values to the device.
-    pub fn buffer<T: NativeType>(&self, dims: &[usize], values: &[T]) -> Result<Buffer> {
-        self.to_device(&Literal::new(dims, values)?)
-    }
-
-    /// Copies an array of any element type to the device.
-    pub fn to_device(&self, literal: &Literal) -> Result<Buffer> {
-        Ok(Buffer::new(self.backend.transfer_manager().to_device(literal)?, self.backend.clone()))
     }
 
     /// The queue that the `infeed` ops of this client's programs read.

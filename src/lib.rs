@@ -39,6 +39,7 @@ mod client;
 mod executable;
 mod grid;
 mod program;
+mod transfers;
 
 pub use buffer::{Argument, Buffer};
 pub use client::Client;
@@ -54,4 +55,4 @@ pub use xlift_hlo::{
     stablehlo,
 };
 pub use xlift_interp::InterpBackend;
-pub use xlift_transfer::{CancelHandle, Event, Feed, FeedArray, FeedItem, Grid, LocalTransport, Patience, Transport};
+pub use xlift_transfer::{CancelHandle, Event, Feed, FeedArray, FeedItem, Grid, HostArray, HostBytes, LocalTransport, Patience, Transport};

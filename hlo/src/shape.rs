@@ -59,11 +59,24 @@ impl ArrayShape {
         self.dims.len()
     }
 
-    /// Whether the shape is within [`MAX_RANK`](Self::MAX_RANK) and [`MAX_ELEMENTS`](Self::MAX_ELEMENTS). The shapes
-    /// of instructions and literals always are; the sizes below can overflow for others.
+    /// Whether the shape is within [`MAX_RANK`](Self::MAX_RANK) and [`MAX_ELEMENTS`](Self::MAX_ELEMENTS), and, if it
+    /// is bounded, has sizes that fit an `s32`. The shapes of instructions and literals always are; the sizes
+    /// below can overflow for others.
     pub fn is_within_limits(&self) -> bool {
         let elements = self.dims.iter().try_fold(1usize, |count, &dim| count.checked_mul(dim.max(1)));
-        self.rank() <= Self::MAX_RANK && elements.is_some_and(|count| count <= Self::MAX_ELEMENTS)
+        let has_room_for_sizes = self.bounded == 0 || self.dims.iter().all(|&dim| i32::try_from(dim).is_ok());
+        self.rank() <= Self::MAX_RANK && has_room_for_sizes && elements.is_some_and(|count| count <= Self::MAX_ELEMENTS)
+    }
+
+    /// Whether the size of this dimension is only an upper bound.
+    pub fn is_bounded(&self, dimension: usize) -> bool {
+        self.bounded.unbounded_shr(dimension as u32) & 1 == 1
+    }
+
+    /// Whether an array of the type and sizes of `given` is one of this shape: equal to it, or within its bounds.
+    pub fn admits(&self, given: &Self) -> bool {
+        let fits = |dim| given.dims[dim] == self.dims[dim] || self.is_bounded(dim) && given.dims[dim] < self.dims[dim];
+        given.element == self.element && given.rank() == self.rank() && (0..self.rank()).all(fits)
     }
 
     /// The number of elements.
@@ -161,8 +174,7 @@ impl fmt::Display for ArrayShape {
         write!(f, "{}[", self.element)?;
         for (position, dim) in self.dims.iter().enumerate() {
             let comma = if position == 0 { "" } else { "," };
-            let is_bound = self.bounded.checked_shr(position as u32).is_some_and(|bits| bits & 1 == 1);
-            write!(f, "{comma}{}{dim}", if is_bound { "<=" } else { "" })?;
+            write!(f, "{comma}{}{dim}", if self.is_bounded(position) { "<=" } else { "" })?;
         }
         f.write_str("]")?;
         if self.memory == MemorySpace::Host {

@@ -12,6 +12,11 @@ use crate::Event;
 pub trait DeviceMemory: Any + Send + Sync {
     /// The name of the backend that owns it.
     fn backend(&self) -> &'static str;
+
+    /// Whether the last buffer that has it may overwrite it. Memory that is borrowed from the host is only read.
+    fn is_writable(&mut self) -> bool {
+        true
+    }
 }
 
 /// A row-major array on a device, with 2- and 4-bit elements [packed](crate::packing). Clones share the memory.
@@ -44,9 +49,14 @@ impl DeviceBuffer {
         (&*self.memory as &dyn Any).downcast_ref()
     }
 
-    /// Whether no other buffer shares the memory, so that overwriting it cannot be observed.
+    /// Whether nothing else shares the memory, so that overwriting it cannot be observed.
     pub fn is_exclusive(&mut self) -> bool {
-        Arc::get_mut(&mut self.memory).is_some()
+        Arc::get_mut(&mut self.memory).is_some_and(DeviceMemory::is_writable)
+    }
+
+    /// Keeps the memory alive, and from being overwritten by a run that the buffer is donated to.
+    pub fn hold(&self) -> Arc<dyn Any + Send + Sync> {
+        self.memory.clone()
     }
 
     /// The same memory as an array of another shape. This is how a donated argument becomes a result.

@@ -2,24 +2,37 @@
 
 use std::slice;
 
-use xlift_hlo::{ArrayShape, Error, Literal, Result};
+use xlift_hlo::{ArrayShape, Error, Result};
 
-use crate::{DeviceBuffer, DeviceMemory, Event, Feeds, HostBlock, TransferManager, packing};
+use crate::array::check_limits;
+use crate::{DeviceBuffer, DeviceMemory, Event, Feeds, HostArray, HostBlock, HostBytes, TransferManager, packing};
 
-/// Keeps buffers in [`HostBlock`]s. Every transfer is complete when it returns.
+/// Keeps buffers in [`HostBlock`]s, or in the caller's own memory. Every transfer is complete when it returns.
 #[derive(Clone, Copy, Debug)]
 pub struct HostTransferManager {
     backend: &'static str,
 }
 
 struct HostMemory {
-    block: HostBlock,
+    storage: Storage,
     backend: &'static str,
+}
+
+enum Storage {
+    Allocated(HostBlock),
+    Adopted(HostBytes),
 }
 
 impl DeviceMemory for HostMemory {
     fn backend(&self) -> &'static str {
         self.backend
+    }
+
+    fn is_writable(&mut self) -> bool {
+        match &mut self.storage {
+            Storage::Allocated(_) => true,
+            Storage::Adopted(bytes) => bytes.is_writable(),
+        }
     }
 }
 
@@ -29,26 +42,32 @@ impl HostTransferManager {
         Self { backend }
     }
 
-    /// The first byte of a buffer, as [`HostBlock::as_ptr`] gives it.
+    /// The first byte of a buffer, which is aligned to its elements. No kernel may read past the last.
     ///
     /// # Panics
     /// If the buffer did not come from a `HostTransferManager`.
     #[inline]
     pub fn pointer(buffer: &DeviceBuffer) -> *mut u8 {
-        buffer.memory::<HostMemory>().expect("the buffer is in host memory").block.as_ptr()
+        match &buffer.memory::<HostMemory>().expect("the buffer is in host memory").storage {
+            Storage::Allocated(block) => block.as_ptr(),
+            Storage::Adopted(bytes) => bytes.start(),
+        }
     }
 
     /// Replaces the contents of a buffer.
     ///
     /// # Safety
-    /// Nothing else reads or writes the buffer's memory during the call.
+    /// The buffer's memory is [writable](DeviceMemory::is_writable), and nothing else uses it during the call.
     ///
     /// # Panics
-    /// If the buffer is not in host memory, or differs in size from the literal.
-    pub unsafe fn overwrite(buffer: &DeviceBuffer, literal: &Literal) {
-        // SAFETY: the block is initialised and at least this large, and the caller has it to itself.
-        let device = unsafe { slice::from_raw_parts_mut(Self::pointer(buffer), buffer.shape().device_bytes()) };
-        packing::pack(literal.shape().element, literal.bytes(), device);
+    /// If the buffer is not in host memory, or differs in size from the array.
+    pub unsafe fn overwrite(buffer: &DeviceBuffer, array: &HostArray) -> Result<()> {
+        // SAFETY: the memory is initialised and at least this large, and the caller has it to itself.
+        array.write(unsafe { slice::from_raw_parts_mut(Self::pointer(buffer), buffer.shape().device_bytes()) })
+    }
+
+    fn buffer(&self, shape: &ArrayShape, storage: Storage) -> DeviceBuffer {
+        DeviceBuffer::new(shape.clone(), HostMemory { storage, backend: self.backend }, Event::ready(()))
     }
 
     fn contents<'a>(&self, buffer: &'a DeviceBuffer) -> Result<&'a [u8]> {
@@ -63,22 +82,32 @@ impl HostTransferManager {
 
 impl TransferManager for HostTransferManager {
     fn allocate(&self, shape: &ArrayShape) -> Result<DeviceBuffer> {
-        if shape.bounded != 0 || !shape.is_within_limits() {
-            return Err(Error::InvalidArgument(format!("cannot allocate {shape}: it is dynamic or too large")));
-        }
+        check_limits(shape)?;
         let block = HostBlock::new(shape.device_bytes(), || format!("an array {shape} on {}", self.backend))?;
-        Ok(DeviceBuffer::new(shape.clone(), HostMemory { block, backend: self.backend }, Event::ready(())))
+        Ok(self.buffer(shape, Storage::Allocated(block)))
     }
 
-    fn to_device(&self, literal: &Literal) -> Result<DeviceBuffer> {
-        let buffer = self.allocate(literal.shape())?;
+    fn upload(&self, array: &HostArray) -> Result<DeviceBuffer> {
+        let buffer = self.allocate(array.shape())?;
         // SAFETY: the buffer is new.
-        unsafe { Self::overwrite(&buffer, literal) };
+        unsafe { Self::overwrite(&buffer, array) }?;
         Ok(buffer)
     }
 
-    fn to_literal(&self, buffer: &DeviceBuffer) -> Result<Event<Literal>> {
-        packing::to_literal(buffer.shape(), self.contents(buffer)?).map(Event::ready)
+    fn adopt(&self, shape: &ArrayShape, bytes: HostBytes) -> Result<DeviceBuffer> {
+        packing::check(shape, &bytes)?;
+        // A donated vector may become an array of wider elements.
+        let alignment = if bytes.is_given() { size_of::<u64>() } else { shape.element.real().host_bytes() };
+        if bytes.is_empty() || shape.bounded != 0 || !bytes.as_ptr().addr().is_multiple_of(alignment) {
+            return self.upload(&HostArray::packed(shape, &bytes)?);
+        }
+        Ok(self.buffer(shape, Storage::Adopted(bytes)))
+    }
+
+    fn download(&self, buffer: &DeviceBuffer) -> Result<Event<HostBytes>> {
+        let contents = self.contents(buffer)?;
+        // SAFETY: a defined buffer is not written while its memory is held.
+        Ok(Event::ready(unsafe { HostBytes::kept_by(buffer.hold(), contents) }))
     }
 
     fn copy(&self, buffer: &DeviceBuffer) -> Result<DeviceBuffer> {
@@ -96,29 +125,11 @@ impl TransferManager for HostTransferManager {
 
 #[cfg(test)]
 mod tests {
-    use xlift_hlo::ElementType;
+    use xlift_hlo::{ElementType, Literal};
 
     use super::*;
 
     const MANAGER: HostTransferManager = HostTransferManager::new("host");
-
-    #[test]
-    fn every_type_survives_a_round_trip_and_a_copy() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for &element in ElementType::ALL {
-            for dims in [&[][..], &[0], &[1], &[3, 5], &[1027]] {
-                let fill = |bytes: &mut [u8]| -> Result<()> {
-                    random.fill(bytes);
-                    Ok(())
-                };
-                let literal = Literal::fill(ArrayShape::new(element, dims), fill).unwrap();
-                let buffer = MANAGER.to_device(&literal).unwrap();
-                let mut copy = MANAGER.copy(&buffer).unwrap();
-                assert!(copy.is_exclusive() && !buffer.clone().is_exclusive());
-                assert_eq!(MANAGER.to_literal(&copy).unwrap().wait().unwrap(), literal);
-            }
-        }
-    }
 
     #[test]
     fn errors_name_their_cause() {

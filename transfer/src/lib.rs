@@ -4,7 +4,10 @@
 //! back, and opens the [`Feeds`] that stream data to and from running programs. Work that may still be under way is
 //! represented by an [`Event`]. Runs reach each other through a [`Transport`]. This crate knows no compiler pass.
 
+mod array;
+pub mod bounded;
 mod buffer;
+mod bytes;
 mod cancel;
 mod event;
 mod feed;
@@ -14,9 +17,12 @@ mod monitor;
 pub mod packing;
 mod pool;
 mod shapes;
+mod strided;
 mod transport;
 
+pub use array::HostArray;
 pub use buffer::{DeviceBuffer, DeviceMemory};
+pub use bytes::HostBytes;
 pub use cancel::CancelHandle;
 pub use event::{Event, Progress, Promise};
 pub use feed::{Feed, FeedArray, FeedItem, Feeds};

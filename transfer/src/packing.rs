@@ -3,7 +3,10 @@
 //! As in XLA, an array is one flat run with no padding between rows, and the first element of a byte is in its lowest
 //! bits. The spare bits of the last byte mean nothing: packing clears them, and kernels may leave anything there.
 
-use xlift_hlo::{ArrayShape, ElementType, Literal, Result};
+use xlift_hlo::{ArrayShape, ElementType, Error, Literal, NativeType, Result};
+
+use crate::array::check_limits;
+use crate::bounded;
 
 /// Writes the bytes of a literal in the form that they have on a device.
 ///
@@ -54,9 +57,45 @@ fn unpack_groups<const N: usize>(device: &[u8], host: &mut [u8]) {
     }
 }
 
-/// A copy on the host of the array whose bytes on a device are `device`.
+/// Whether each `pred` or 6-bit float has its spare bits clear, as kernels expect.
+pub(crate) fn is_clean(element: ElementType, device: &[u8]) -> bool {
+    element.value_bits() == element.bits() || device.iter().fold(0, |all, byte| all | byte) >> element.value_bits() == 0
+}
+
+/// Makes bytes [clean](is_clean).
+pub(crate) fn clean(element: ElementType, device: &mut [u8]) {
+    if element == ElementType::Pred {
+        device.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+    } else if element.value_bits() < element.bits() {
+        let mask = element.value_mask() as u8;
+        device.iter_mut().for_each(|byte| *byte &= mask);
+    }
+}
+
+/// Checks that bytes from outside are an array in device form, and returns what is [live](bounded::live) of it.
+pub(crate) fn check<'a>(shape: &ArrayShape, device: &'a [u8]) -> Result<(ArrayShape, &'a [u8])> {
+    check_limits(shape)?;
+    if shape.device_bytes() != device.len() {
+        return Err(Error::InvalidArgument(format!("{} bytes do not make an array {shape}", device.len())));
+    }
+    let (live, elements) = bounded::live(shape, device)?;
+    if !is_clean(shape.element, elements) {
+        let allowed = if shape.element == ElementType::Pred { "0 or 1" } else { "under 64" };
+        return Err(Error::InvalidArgument(format!("each byte of {shape} must be {allowed}")));
+    }
+    Ok((live, elements))
+}
+
+/// The elements among the aligned bytes that a static array has on a device, if they are of type `T`.
+pub fn as_slice<'a, T: NativeType>(shape: &ArrayShape, device: &'a [u8]) -> Result<&'a [T]> {
+    let elements = (shape.element == T::TYPE).then(|| bytemuck::checked::try_cast_slice(device).ok());
+    elements.flatten().ok_or_else(|| Error::InvalidArgument(format!("cannot read {shape} as {} elements", T::TYPE)))
+}
+
+/// A copy on the host of the array whose bytes on a device are `device`. A bounded one gets its true sizes.
 pub fn to_literal(shape: &ArrayShape, device: &[u8]) -> Result<Literal> {
-    Literal::fill(shape.clone(), |host| {
+    let (live, device) = bounded::live(shape, device)?;
+    Literal::fill(live, |host| {
         unpack(shape.element, device, host);
         Ok(())
     })

@@ -56,6 +56,15 @@ impl HostBlock {
     pub fn as_ptr(&self) -> *mut u8 {
         self.0.start()
     }
+
+    /// The first `count` bytes.
+    ///
+    /// # Panics
+    /// If the block is smaller.
+    pub fn first_bytes(&mut self, count: usize) -> &mut [u8] {
+        // SAFETY: the block is initialised, and is borrowed whole.
+        &mut (unsafe { std::slice::from_raw_parts_mut(self.as_ptr(), self.0.capacity) })[..count]
+    }
 }
 
 impl Drop for HostBlock {

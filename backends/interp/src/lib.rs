@@ -2,7 +2,7 @@
 
 use xlift_codegen::{Backend, Executable, Launch, RunContext, Stage};
 use xlift_hlo::{Module, Result, evaluate};
-use xlift_transfer::{DeviceBuffer, HostTransferManager, TransferManager};
+use xlift_transfer::{DeviceBuffer, HostArray, HostTransferManager, TransferManager};
 
 const NAME: &str = "interp";
 const MEMORY: HostTransferManager = HostTransferManager::new(NAME);
@@ -42,13 +42,14 @@ impl Executable for Interpreted {
         let results =
             donated.into_iter().zip(shapes).map(|(own, shape)| own.map_or_else(|| MEMORY.allocate(shape), Ok));
         let results = results.collect::<Result<Vec<_>>>()?;
-        let literals = arguments.iter().map(|buffer| MEMORY.to_literal(buffer)?.wait()).collect::<Result<Vec<_>>>()?;
+        let literals = arguments.iter().map(|buffer| MEMORY.to_literal(buffer)).collect::<Result<Vec<_>>>()?;
 
-        let outcome = evaluate(module, &literals, context).map(|values| {
-            for (result, value) in results.iter().zip(&values) {
+        let outcome = evaluate(module, &literals, context).and_then(|values| {
+            results.iter().zip(&values).try_for_each(|(result, value)| {
+                let array = HostArray::from(value).within(result.shape())?;
                 // SAFETY: a result is either new, or an aliased argument, which this run has to itself.
-                unsafe { HostTransferManager::overwrite(result, value) };
-            }
+                unsafe { HostTransferManager::overwrite(result, &array) }
+            })
         });
         Ok(Launch::new(results, outcome.into()))
     }

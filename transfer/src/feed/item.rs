@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::{fmt, ops, slice};
 
 use smallvec::SmallVec;
-use xlift_hlo::{ArrayShape, ElementType, Error, Literal, NativeType, Result};
+use xlift_hlo::{ArrayShape, Literal, NativeType, Result};
 
 use crate::{HostBlock, packing};
 
@@ -43,14 +43,8 @@ impl FeedArray {
 
     /// A copy of the bytes that an array has on a device, with 2- and 4-bit elements [packed](crate::packing).
     pub fn from_device_bytes(shape: &ArrayShape, bytes: &[u8]) -> Result<Self> {
-        let shape = ArrayShape::new(shape.element, &shape.dims);
-        if !shape.is_within_limits() || shape.device_bytes() != bytes.len() {
-            return Err(Error::InvalidArgument(format!("{} bytes do not make an array {shape}", bytes.len())));
-        }
-        if shape.element == ElementType::Pred && bytes.iter().fold(0, |all, byte| all | byte) > 1 {
-            return Err(Error::InvalidArgument(format!("each byte of {shape} must be 0 or 1")));
-        }
-        Self::fill(shape, |device| device.copy_from_slice(bytes))
+        let (live, bytes) = packing::check(shape, bytes)?;
+        Self::fill(ArrayShape::new(live.element, &live.dims), |device| device.copy_from_slice(bytes))
     }
 
     fn fill(shape: ArrayShape, write: impl FnOnce(&mut [u8])) -> Result<Self> {
@@ -59,9 +53,8 @@ impl FeedArray {
             write(bytes);
             return Ok(Self { shape, storage: Storage::Inline(words) });
         }
-        let block = HostBlock::new(length, || format!("an array {shape} of a feed"))?;
-        // SAFETY: the block is new, initialised and at least this large.
-        write(unsafe { slice::from_raw_parts_mut(block.as_ptr(), length) });
+        let mut block = HostBlock::new(length, || format!("an array {shape} of a feed"))?;
+        write(block.first_bytes(length));
         Ok(Self { shape, storage: Storage::Pooled(Arc::new(block)) })
     }
 
@@ -82,9 +75,7 @@ impl FeedArray {
 
     /// The elements, without a copy, if they are of type `T`.
     pub fn as_slice<T: NativeType>(&self) -> Result<&[T]> {
-        let elements = bytemuck::checked::try_cast_slice(self.device_bytes()).ok();
-        let unreadable = || Error::InvalidArgument(format!("cannot read {} as {} elements", self.shape, T::TYPE));
-        elements.filter(|_| self.shape.element == T::TYPE).ok_or_else(unreadable)
+        packing::as_slice(&self.shape, self.device_bytes())
     }
 
     /// The array as a literal.
