@@ -1,0 +1,11 @@
+//! What xlift's GPU backends share: mapping kernels to grids, and stepping through a program. It knows no one language
+//! or driver.
+
+mod capabilities;
+pub mod ir;
+pub mod library;
+mod map;
+mod program;
+
+pub use capabilities::{Capabilities, TARGET};
+pub use program::{Argument, Launch, Program, Routine};
