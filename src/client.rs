@@ -9,6 +9,7 @@ use xlift_codegen::{Contacts, HostFunctions, RunContext};
 use xlift_transfer::Feeds;
 
 use crate::op::CustomCall;
+use crate::state::Registry;
 use crate::{
     Backend, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, InterpBackend, Literal, Module, Result, Stage,
 };
@@ -18,12 +19,13 @@ type Constructor = fn() -> Result<Client>;
 
 const BACKENDS: &[(&str, Constructor)] = &[("cpu", Client::cpu), ("interp", || Ok(Client::new(InterpBackend)))];
 
-/// Compiles programs for one backend, and moves data to it. Clones share the backend and the feeds.
+/// Compiles programs for one backend, and moves data to it. Clones share the backend, the feeds and the variables.
 #[derive(Clone)]
 pub struct Client {
     pub(crate) backend: Arc<dyn Backend>,
     functions: HostFunctions,
-    feeds: Feeds,
+    pub(crate) feeds: Feeds,
+    pub(crate) variables: Registry,
     dump_folder: Option<PathBuf>,
 }
 
@@ -32,7 +34,13 @@ impl Client {
     pub fn new(backend: impl Backend + 'static) -> Self {
         let dump_folder = env::var_os("XLIFT_DUMP_TO").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let feeds = backend.transfer_manager().open_feeds();
-        Self { backend: Arc::new(backend), functions: HostFunctions::default(), feeds, dump_folder }
+        Self {
+            backend: Arc::new(backend),
+            functions: HostFunctions::default(),
+            feeds,
+            variables: Registry::default(),
+            dump_folder,
+        }
     }
 
     /// A client for this machine's processor, with the settings of the environment.

@@ -37,22 +37,28 @@
 mod buffer;
 mod client;
 mod executable;
+mod function;
 mod grid;
 mod program;
 mod transfers;
+mod state;
+mod tensor;
 
 pub use buffer::{Argument, Buffer};
 pub use client::Client;
 pub use executable::{Executable, Run};
+pub use function::{Function, VariadicFunction};
 pub use grid::run_grid;
 pub use half::{bf16, f16};
 pub use program::{Program, load, parse};
+pub use state::{Container, Variable, VariableRef};
+pub use tensor::{Axes, Graph, Operand, Padding, Tensor, Window};
 pub use xlift_codegen::{Backend, HostChannels, HostResult, RunOptions, Stage};
 pub use xlift_cpu::{CpuBackend, CpuOptions, Isa};
 pub use xlift_hlo::{
     Alias, ArrayShape, Builder, Complex, Computation, Dims, ElementKind, ElementType, Error, FloatFormat, HostError,
-    Id, Instruction, Literal, Location, MemorySpace, Module, NativeType, Op, Position, Result, Shape, composed, op,
-    stablehlo,
+    Id, Instruction, Literal, Location, MemorySpace, Module, NativeType, Op, Position, Result, Shape, StateFault,
+    composed, op, stablehlo,
 };
 pub use xlift_interp::InterpBackend;
 pub use xlift_transfer::{CancelHandle, Event, Feed, FeedArray, FeedItem, Grid, HostArray, HostBytes, LocalTransport, Patience, Transport};

@@ -96,12 +96,55 @@ pub enum Error {
     /// A wait took longer than it was allowed.
     #[error("timed out after {0:?}")]
     TimedOut(Duration),
+    /// An op on a variable failed, and left it unchanged.
+    #[error("{op} on {variable} at {location} failed: {fault}")]
+    State {
+        /// The op's name.
+        op: &'static str,
+        /// The variable's name.
+        variable: Box<str>,
+        /// Where the op came from.
+        location: Location,
+        /// Why it failed.
+        fault: StateFault,
+    },
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,
     /// A fault in xlift itself.
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+/// Why an op on a variable failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StateFault {
+    /// The variable has no value.
+    #[error("it is not initialized")]
+    Uninitialized,
+    /// An index of a scatter is negative or too large.
+    #[error("indices{position:?} is {index}, which is not in 0..{bound}")]
+    IndexOutOfRange {
+        /// The first such index.
+        index: i64,
+        /// Where it is among the indices.
+        position: Box<[usize]>,
+        /// The size of its axis.
+        bound: usize,
+    },
+    /// A scatter would divide an integer by zero.
+    #[error("updates{position:?} is a divisor of zero")]
+    DivisionByZero {
+        /// Where the first zero is among the updates.
+        position: Box<[usize]>,
+    },
+    /// A counter cannot go on.
+    #[error("it has reached its limit of {limit}")]
+    LimitReached {
+        /// The limit.
+        limit: i64,
+    },
 }
 
 impl Error {
@@ -116,6 +159,7 @@ impl Error {
             Self::InvalidOp { location, .. }
             | Self::Unsupported { location, .. }
             | Self::HostCall { location, .. }
+            | Self::State { location, .. }
             | Self::Exchange { location, .. } => Some(location),
             Self::Aborted { source, .. } => source.location(),
             _ => None,

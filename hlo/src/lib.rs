@@ -29,7 +29,7 @@ mod view;
 pub use builder::Builder;
 pub use computation::{Computation, Id, Instruction};
 pub use element::{ElementKind, ElementType, NativeType};
-pub use error::{Error, Result};
+pub use error::{Error, Result, StateFault};
 pub use evaluate::{evaluate, evaluate_op};
 pub use float_format::{FloatFormat, NonFinite};
 pub use literal::Literal;

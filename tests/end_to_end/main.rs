@@ -1,6 +1,8 @@
 //! Programs that run on every backend, through the public API.
 
 mod arrays;
+#[path = "../backends/mod.rs"]
+mod backends;
 mod case;
 mod complex;
 mod composed;
@@ -17,22 +19,4 @@ mod replicas;
 mod running;
 mod types;
 
-use xlift::{Client, CpuBackend, CpuOptions, InterpBackend, Isa};
-
-/// Every way to run a program on this machine, each with a name for failures to show.
-fn backends() -> Vec<(&'static str, Client)> {
-    let cpu = |isa, threads| Client::new(CpuBackend::new(CpuOptions { isa, threads }).unwrap());
-    let mut backends = vec![("evaluator", Client::new(InterpBackend)), ("Cranelift alone", cpu(Isa::Portable, 2))];
-    if Isa::detect() == Isa::Avx2 {
-        backends.push(("wide", cpu(Isa::Avx2, 3)));
-    }
-    backends
-}
-
-/// Runs a test on each backend. The output of a failed test ends with the backend that it failed on.
-fn on_every_backend(mut test: impl FnMut(Client)) {
-    for (name, client) in backends() {
-        println!("on {name}");
-        test(client);
-    }
-}
+use backends::{backends, on_every_backend};

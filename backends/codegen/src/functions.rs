@@ -71,7 +71,7 @@ impl HostFunctions {
 }
 
 /// The instructions of each distinct computation in a module.
-pub(crate) fn all_instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
+pub fn all_instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
     let (mut seen, mut waiting) = (FxHashSet::default(), vec![&module.entry]);
     let computations = std::iter::from_fn(move || {
         let instructions = waiting.pop()?.instructions();

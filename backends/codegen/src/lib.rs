@@ -13,4 +13,4 @@ pub mod plan;
 
 pub use backend::{Backend, Executable, Launch, Stage};
 pub use context::{Contacts, RunContext, RunOptions};
-pub use functions::{HostChannels, HostFunctions, HostResult};
+pub use functions::{HostChannels, HostFunctions, HostResult, all_instructions};

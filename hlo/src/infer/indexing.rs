@@ -70,7 +70,7 @@ pub(super) fn scatter(
 
 /// Checks the dimension numbers of a gather or scatter, and returns the sizes of its array of index vectors.
 fn index_space(x: &ArrayShape, indices: &ArrayShape, dimensions: &IndexingDimensions) -> Checked<Dims> {
-    let IndexingDimensions { window, collapsed, indexed, operand_batch, indices_batch, index_vector } = dimensions;
+    let IndexingDimensions { window, collapsed, indexed, operand_batch, indices_batch, index_vector, .. } = dimensions;
     require!(indices.element.is_integer(), "the indices must be integers, not {}", indices.element);
     require!(*index_vector <= indices.rank(), "the indices {indices} cannot hold vectors in dimension {index_vector}");
     let length = indices.dims.get(*index_vector).copied().unwrap_or(1);

@@ -70,6 +70,9 @@ pub struct IndexingDimensions {
     pub indices_batch: Dims,
     /// The dimension of the indices that holds each vector, or their rank when a vector is one element.
     pub index_vector: usize,
+    /// Whether a scatter applies its updates strictly in index order, even those of a floating-point sum, on every
+    /// backend. Never set for a gather.
+    pub in_order: bool,
 }
 
 impl IndexingDimensions {

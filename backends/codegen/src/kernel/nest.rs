@@ -94,6 +94,8 @@ pub struct Scatter {
     pub combine: Arc<Function>,
     /// No window crosses a multiple of this many elements, so threads can own such runs.
     pub run: usize,
+    /// See [`IndexingDimensions::in_order`](xlift_hlo::op::IndexingDimensions::in_order).
+    pub in_order: bool,
 }
 
 /// What a nest does at each point. All the loads of a point come before its writes.

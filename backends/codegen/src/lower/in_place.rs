@@ -37,7 +37,14 @@ pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec
         let (targets, offset) = ((first..first + parts).collect(), windows.offset(within));
         (
             elements.graph,
-            Action::Scatter(Scatter { targets, updates, offset, combine: combine.clone(), run: windows.run() }),
+            Action::Scatter(Scatter {
+                targets,
+                updates,
+                offset,
+                combine: combine.clone(),
+                run: windows.run(),
+                in_order: dimensions.in_order,
+            }),
         )
     })
 }

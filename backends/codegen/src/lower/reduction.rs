@@ -49,6 +49,7 @@ impl<'a> Reducer<'a> {
         let carried = |element: ElementType| match (element.is_float() && is_sum, reduction) {
             // A running sum cannot be blocked, so a wider type keeps its error small.
             (true, Reduction::Scan(_)) => ElementType::F64,
+            (true, Reduction::Terms(..=UNROLLED_TERMS)) if matches!(instruction.op, Op::ReduceWindow { .. }) => element,
             (true, _) if element.bits() < 32 => ElementType::F32,
             _ => element,
         };

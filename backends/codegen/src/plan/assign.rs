@@ -134,7 +134,8 @@ impl Planner {
             let outputs = self.outputs(frame, id, &inputs, may_overwrite);
             return Ok(Step::Kernel(kernel, [inputs, outputs].concat(), location));
         }
-        let outputs = self.outputs(frame, id, &inputs, |_, _| false);
+        // The host has read all its arguments before it writes a result.
+        let outputs = self.outputs(frame, id, &inputs, |_, _| matches!(instruction.op, Op::CustomCall(_)));
         if let Some(call) = LibraryCall::claimed(computation, instruction) {
             return Ok(Step::Library(call, None, [inputs, outputs].concat(), location));
         }
@@ -218,8 +219,14 @@ impl Planner {
                     || (is_dying(frame, *buffer) && positions.get(buffer).is_some_and(is_safe))
             };
             // Reusing an input that ends here keeps the data in cache.
-            let recycled =
-                || inputs.iter().copied().take(RECYCLED_INPUTS).filter(|&input| frame.owns(input)).find(can_take);
+            let recycled = || {
+                inputs
+                    .iter()
+                    .copied()
+                    .take(RECYCLED_INPUTS)
+                    .filter(|&input| frame.owns(input) && self.plan.bytes(input) == shape.device_bytes())
+                    .find(can_take)
+            };
             let buffer = inherited.or(frame.wanted[array].filter(can_take)).or_else(recycled);
             let buffer = buffer.unwrap_or_else(|| self.buffer(shape, Home::Arena(0)));
             if let Some(source) =

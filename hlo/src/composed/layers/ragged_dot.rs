@@ -199,7 +199,15 @@ fn running_sum(terms: Term<'_>, dimension: usize) -> Term<'_> {
 fn by_matrix() -> Arc<IndexingDimensions> {
     let [window, collapsed, indexed, operand_batch, indices_batch] =
         [&[2, 3][..], &[1], &[1], &[0], &[0]].map(Dims::from_slice);
-    Arc::new(IndexingDimensions { window, collapsed, indexed, operand_batch, indices_batch, index_vector: 2 })
+    Arc::new(IndexingDimensions {
+        window,
+        collapsed,
+        indexed,
+        operand_batch,
+        indices_batch,
+        index_vector: 2,
+        in_order: false,
+    })
 }
 
 fn take<'f>(matrices: Term<'f>, indices: Term<'f>) -> Term<'f> {

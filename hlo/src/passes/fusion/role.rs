@@ -213,7 +213,8 @@ impl Roles {
     /// Joins scatter-adds into one array, whose order does not matter.
     fn absorb_scatters(&mut self, computation: &Computation, last: Id) {
         let outer = &computation[last];
-        let adds = matches!(&outer.op, Op::Scatter { combiner, .. } if combiner.as_binary_op() == Some(BinaryOp::Add));
+        let adds = matches!(&outer.op, Op::Scatter { combiner, dimensions }
+            if !dimensions.in_order && combiner.as_binary_op() == Some(BinaryOp::Add));
         let shapes = |scatter: &Instruction| [1, 2].map(|operand| &computation[scatter.operands[operand]].shape);
         let mut inner = outer.operands[0];
         for _ in 1..CHAINED_SCATTERS {

@@ -72,6 +72,7 @@ impl Emitter<'_> {
             operand_batch: (0..batch).collect(),
             indices_batch: (0..batch).collect(),
             index_vector: index_rank,
+            in_order: false,
         };
         let size = |(place, &size): (usize, &usize)| if place < batch || place == dim { size.min(1) } else { size };
         Ok(Op::Gather { dimensions: dimensions.into(), slice_sizes: x.dims.iter().enumerate().map(size).collect() })

@@ -200,5 +200,6 @@ fn indexing(site: Site, attribute: &str, names: [&str; 6]) -> Result<Arc<Indexin
         operand_batch: fields.dims_or_empty(operand_batch)?,
         indices_batch: fields.dims_or_empty(indices_batch)?,
         index_vector: fields.optional(index_vector, Site::natural)?.unwrap_or(0),
+        in_order: false,
     }))
 }

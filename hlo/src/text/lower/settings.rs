@@ -102,6 +102,7 @@ pub fn indexing(attributes: &Attributes, names: [&str; 5]) -> Result<Arc<Indexin
         operand_batch: operand_batch?,
         indices_batch: indices_batch?,
         index_vector: attributes.integer("index_vector_dim")?,
+        in_order: attributes.flag("in_order")?,
     }))
 }
 

@@ -155,12 +155,16 @@ impl Attributes {
     }
 
     fn indexing(&mut self, dimensions: &IndexingDimensions, names: [&str; 5]) {
-        let IndexingDimensions { window, collapsed, indexed, operand_batch, indices_batch, index_vector } = dimensions;
+        let IndexingDimensions { window, collapsed, indexed, operand_batch, indices_batch, index_vector, in_order } =
+            dimensions;
         let lists = [window, collapsed, indexed, operand_batch, indices_batch];
         for (name, list) in names.into_iter().zip(lists).take(if operand_batch.is_empty() { 3 } else { 5 }) {
             self.set(name, braced(list));
         }
         self.set("index_vector_dim", index_vector);
+        if *in_order {
+            self.extra("in_order", true);
+        }
     }
 
     /// The sizes, and each other setting that is not the default in every dimension.

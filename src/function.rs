@@ -1,0 +1,232 @@
+//! Closures that compile when they meet new shapes, and that may use variables.
+
+use std::fmt;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use xlift_codegen::Contacts;
+
+use crate::state::{Contract, Lease, Ledger, Session};
+use crate::{ArrayShape, Buffer, Client, Error, Executable, Graph, Module, Op, Result, RunOptions, Tensor};
+
+/// How many compiled forms a function keeps. The oldest goes first.
+const KEPT: usize = 64;
+
+type Body<'f> = dyn for<'g> Fn(&'g Graph, &[Tensor<'g>]) -> Vec<Tensor<'g>> + Send + Sync + 'f;
+
+/// A [`VariadicFunction`] of `N` arrays that gives `M`.
+#[derive(Debug)]
+pub struct Function<'f, const N: usize, const M: usize>(VariadicFunction<'f>);
+
+/// A closure that writes a program. It is compiled once for each set of shapes that its arguments and variables have,
+/// and any number of threads may call it at once.
+pub struct VariadicFunction<'f> {
+    client: Client,
+    name: String,
+    body: Box<Body<'f>>,
+    /// Newest last.
+    compiled: RwLock<Vec<Arc<Compiled>>>,
+}
+
+struct Compiled {
+    arguments: Vec<ArrayShape>,
+    can_be_cancelled: bool,
+    executable: Executable,
+    contract: Contract,
+    /// Whether the run can stop halfway, so that it must work on copies of the variables.
+    may_abort: bool,
+}
+
+impl Client {
+    /// A function of `N` tensors that gives `M`. The closure runs when the function is compiled, not when it is called.
+    ///
+    /// ```
+    /// let client = xlift::Client::cpu()?;
+    /// let layer = client.function("layer", |_, [x, weights, bias]| [(x.matmul(weights) + bias).relu()]);
+    /// let x = client.buffer(&[1, 2], &[1f32, 2.0])?;
+    /// let weights = client.buffer(&[2, 2], &[1f32, -1.0, 1.0, -1.0])?;
+    /// let [y] = layer.call([&x, &weights, &client.buffer(&[2], &[0.5f32, 0.5])?])?;
+    /// assert_eq!(y.to_vec::<f32>()?, [3.5, 0.0]);
+    /// # Ok::<(), xlift::Error>(())
+    /// ```
+    pub fn function<'f, const N: usize, const M: usize>(
+        &self,
+        name: &str,
+        body: impl for<'g> Fn(&'g Graph, [Tensor<'g>; N]) -> [Tensor<'g>; M] + Send + Sync + 'f,
+    ) -> Function<'f, N, M> {
+        Function(self.variadic_function(name, move |graph, arguments| {
+            body(graph, std::array::from_fn(|n| arguments[n])).to_vec()
+        }))
+    }
+
+    /// A function of any number of tensors.
+    pub fn variadic_function<'f>(
+        &self,
+        name: &str,
+        body: impl for<'g> Fn(&'g Graph, &[Tensor<'g>]) -> Vec<Tensor<'g>> + Send + Sync + 'f,
+    ) -> VariadicFunction<'f> {
+        let mut client = self.clone();
+        Session::register(&mut client);
+        VariadicFunction { client, name: name.to_owned(), body: Box::new(body), compiled: RwLock::default() }
+    }
+}
+
+impl<const N: usize, const M: usize> Function<'_, N, M> {
+    /// See [`VariadicFunction::call`].
+    pub fn call(&self, arguments: [&Buffer; N]) -> Result<[Buffer; M]> {
+        self.0.call(&arguments).map(exactly)
+    }
+
+    /// See [`VariadicFunction::call_with`].
+    pub fn call_with(&self, arguments: [&Buffer; N], options: &RunOptions) -> Result<[Buffer; M]> {
+        self.0.call_with(&arguments, options).map(exactly)
+    }
+
+    /// See [`VariadicFunction::module`].
+    pub fn module(&self, arguments: [ArrayShape; N]) -> Result<Module> {
+        self.0.module(&arguments)
+    }
+}
+
+fn exactly<const M: usize>(results: Vec<Buffer>) -> [Buffer; M] {
+    results.try_into().expect("the closure gives this many results")
+}
+
+impl VariadicFunction<'_> {
+    /// Runs it to its end, compiling it first if need be.
+    pub fn call(&self, arguments: &[&Buffer]) -> Result<Vec<Buffer>> {
+        self.run(arguments, None)
+    }
+
+    /// Runs it with a cancel handle or a timeout for feeds. A cancelled call keeps the updates that it has made.
+    pub fn call_with(&self, arguments: &[&Buffer], options: &RunOptions) -> Result<Vec<Buffer>> {
+        self.run(arguments, Some(options))
+    }
+
+    /// The program for arguments of these shapes and the variables as they are now, to print or dump. The variables
+    /// follow the function's own parameters and results.
+    pub fn module(&self, arguments: &[ArrayShape]) -> Result<Module> {
+        self.write(arguments, false).map(|(module, _)| module)
+    }
+
+    fn write(&self, arguments: &[ArrayShape], can_be_cancelled: bool) -> Result<(Module, Contract)> {
+        let mut graph = Graph::new(&self.name, Ledger::new(self.client.backend.clone()));
+        let (mut known, mut is_final) = (Vec::new(), false);
+        loop {
+            let parameters: Vec<_> = arguments.iter().map(|shape| graph.parameter(shape)).collect();
+            known.iter().for_each(|variable| _ = graph.variable(variable));
+            let results = (self.body)(&graph, &parameters);
+            // A feed op lends out every variable, so it is written again once they are all known.
+            let ledger = graph.ledger.borrow();
+            let is_settled = graph.has_failed() || (is_final && ledger.variables().count() == known.len());
+            let Some(guarded) = ledger.guarded(can_be_cancelled).filter(|_| !is_settled) else {
+                drop(ledger);
+                return graph.finish_function(arguments.len(), &results);
+            };
+            if is_final {
+                return Err(Error::InvalidArgument(format!(
+                    "`{}` uses other variables each time that it is written",
+                    self.name
+                )));
+            }
+            (known, is_final) = (ledger.variables().cloned().collect(), true);
+            drop(ledger);
+            graph = Graph::new(&self.name, guarded);
+        }
+    }
+
+    fn compiled(&self, arguments: &[&Buffer], can_be_cancelled: bool) -> Result<Arc<Compiled>> {
+        let shapes = || arguments.iter().map(|argument| argument.shape());
+        let fits = |it: &&Arc<Compiled>| {
+            it.can_be_cancelled == can_be_cancelled && shapes().eq(&it.arguments) && it.contract.may_fit()
+        };
+        if let Some(known) = self.compiled.read().unwrap_or_else(PoisonError::into_inner).iter().rfind(fits) {
+            return Ok(known.clone());
+        }
+        let arguments: Vec<_> = shapes().cloned().collect();
+        let (module, contract) = self.write(&arguments, can_be_cancelled)?;
+        let is_foreign = |op: &Op| matches!(op, Op::CustomCall(call) if !call.target.starts_with("xlift.state."));
+        let may_abort =
+            !Contacts::of(&module).is_empty() || xlift_codegen::all_instructions(&module).any(|it| is_foreign(&it.op));
+        let executable = self.client.compile(&module)?;
+        let compiled = Arc::new(Compiled { arguments, can_be_cancelled, executable, contract, may_abort });
+        let mut kept = self.compiled.write().unwrap_or_else(PoisonError::into_inner);
+        if kept.len() == KEPT {
+            kept.remove(0);
+        }
+        kept.push(compiled.clone());
+        Ok(compiled)
+    }
+
+    fn run(&self, arguments: &[&Buffer], options: Option<&RunOptions>) -> Result<Vec<Buffer>> {
+        if options.is_some_and(|options| options.cancel.is_cancelled()) {
+            return Err(Error::Cancelled);
+        }
+        // Another thread may reshape a variable between compiling and taking it.
+        loop {
+            let compiled = self.compiled(arguments, options.is_some())?;
+            let contract = &compiled.contract;
+            if !contract.needs_session {
+                let mut lease = Lease::take(&contract.variables, None);
+                if contract.prepare(&mut lease) {
+                    let results = compiled.run(arguments, &mut lease.values, options)?;
+                    return contract
+                        .settle(results, &mut lease.values)?
+                        .map_err(|error| error.expect("there is no host"));
+                }
+            } else if let Some(outcome) =
+                self.run_in_session(&compiled, arguments, &options.cloned().unwrap_or_default())
+            {
+                if let (Err(error), true) = (&outcome, contract.guards_feeds) {
+                    self.client.feeds.fail_run(error);
+                }
+                return outcome;
+            }
+        }
+    }
+
+    /// Gives nothing if a variable no longer fits.
+    fn run_in_session(
+        &self,
+        compiled: &Compiled,
+        arguments: &[&Buffer],
+        options: &RunOptions,
+    ) -> Option<Result<Vec<Buffer>>> {
+        let contract = &compiled.contract;
+        let mut session = Session::new(&self.client, &contract.variables, options);
+        let lease = session.lease.as_mut()?;
+        contract.prepare(lease).then_some(())?;
+        if contract.guards_feeds {
+            self.client.feeds.start_run();
+        }
+        let mut values = std::mem::take(&mut lease.values);
+        // The session sees to cancellation, so that the run itself always ends.
+        let options = RunOptions { cancel: Default::default(), ..options.clone() };
+        let (mut session, results) = session.attend(|| compiled.run(arguments, &mut values, Some(&options)));
+        let settled = results.and_then(|results| contract.settle(results, &mut values));
+        session.lease.iter_mut().for_each(|lease| lease.values = std::mem::take(&mut values));
+        Some(settled.and_then(|outcome| outcome.map_err(|error| error.or(session.error).expect("the host has failed"))))
+    }
+}
+
+impl Compiled {
+    fn run(
+        &self,
+        arguments: &[&Buffer],
+        variables: &mut [Option<Buffer>],
+        options: Option<&RunOptions>,
+    ) -> Result<Vec<Buffer>> {
+        let variables =
+            variables.iter_mut().flatten().map(|value| if self.may_abort { value.lend() } else { value.donate() });
+        let all = arguments.iter().map(|argument| argument.lend()).chain(variables);
+        match options {
+            Some(options) => self.executable.launch_with(all, options)?.wait(),
+            None => self.executable.run_donating(all),
+        }
+    }
+}
+
+impl fmt::Debug for VariadicFunction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` on {}", self.name, self.client.backend_name())
+    }
+}

@@ -1,0 +1,21 @@
+//! The backends that the common tests run on.
+
+use xlift::{Client, CpuBackend, CpuOptions, InterpBackend, Isa};
+
+/// Every way to run a program on this machine, each with a name for failures to show.
+pub fn backends() -> Vec<(&'static str, Client)> {
+    let cpu = |isa, threads| Client::new(CpuBackend::new(CpuOptions { isa, threads }).unwrap());
+    let mut backends = vec![("evaluator", Client::new(InterpBackend)), ("Cranelift alone", cpu(Isa::Portable, 2))];
+    if Isa::detect() == Isa::Avx2 {
+        backends.push(("wide", cpu(Isa::Avx2, 3)));
+    }
+    backends
+}
+
+/// Runs a test on each backend. The output of a failed test ends with the backend that it failed on.
+pub fn on_every_backend(mut test: impl FnMut(Client)) {
+    for (name, client) in backends() {
+        println!("on {name}");
+        test(client);
+    }
+}
