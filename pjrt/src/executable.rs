@@ -1,0 +1,247 @@
+//! `PJRT_LoadedExecutable` and `PJRT_Executable`: compiling, and what a caller can ask about the result.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use xlift::{ArrayShape, Shape};
+
+use crate::abi::{Action, Counted, List, Loan, NamedValue, Out, Owned, Query, Ref, Text, structs};
+use crate::client::{Client, Device};
+use crate::element::BufferType;
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+use crate::memory::{KINDS, Memory};
+use crate::options;
+
+/// Both of the API's kinds of executable, since a program is loaded as soon as it is compiled.
+pub type Executable = Arc<Compiled>;
+
+pub struct Compiled {
+    pub client: Ref<Client>,
+    pub code: xlift::Executable,
+    pub parameters: Signature,
+    pub results: Signature,
+    pub is_deleted: AtomicBool,
+    name: String,
+    source: Vec<u8>,
+    costs: OnceLock<[NamedValue; 2]>,
+}
+
+/// The parameters or the results of a program, in the lists that the API hands out. Tuples are flattened.
+#[derive(Default)]
+pub struct Signature {
+    /// Tokens are among these, unlike the arrays of a run.
+    pub types: Vec<BufferType>,
+    /// Positions in [`KINDS`].
+    pub memories: Vec<usize>,
+    dims: Vec<usize>,
+    ranks: Vec<usize>,
+    layouts: Vec<Ref<Layout>>,
+    kind_names: Vec<Ref<u8>>,
+    kind_lengths: Vec<usize>,
+}
+
+impl Signature {
+    fn of<'s>(shapes: impl IntoIterator<Item = &'s Shape>) -> Self {
+        let mut signature = Self::default();
+        shapes.into_iter().for_each(|shape| signature.add(shape));
+        signature
+    }
+
+    fn add(&mut self, shape: &Shape) {
+        let (element, dims) = match shape {
+            Shape::Tuple(parts) => return parts.iter().for_each(|part| self.add(part)),
+            Shape::Array(array) => (BufferType::of(array.element), &array.dims[..]),
+            Shape::Token => (BufferType::TOKEN, &[][..]),
+        };
+        let memory = Memory::DEVICE;
+        self.types.push(element);
+        self.memories.push(memory);
+        self.dims.extend(dims);
+        self.ranks.push(dims.len());
+        self.layouts.push(Layout::row_major(dims.len()));
+        self.kind_names.push(Ref::to(KINDS[memory].as_ptr()));
+        self.kind_lengths.push(KINDS[memory].len());
+    }
+
+    fn memory_kinds(&self) -> Ragged<Ref<u8>> {
+        Ragged(self.types.len(), Ref::to(self.kind_names.as_ptr()), Ref::to(self.kind_lengths.as_ptr()))
+    }
+
+    /// With one device there is no sharding to tell of, which null lists say.
+    fn shardings(&self) -> Ragged<Ref<u8>> {
+        Ragged(self.types.len(), Ref::NULL, Ref::NULL)
+    }
+}
+
+/// A count, the data of that many lists, and the length of each.
+#[repr(C)]
+pub struct Ragged<T>(usize, Ref<T>, Ref<usize>);
+
+#[repr(C)]
+pub struct MemoryUse {
+    /// Code, arguments, results, aliased arguments and temporaries.
+    device: [usize; 5],
+    host: [usize; 5],
+    peak: usize,
+}
+
+structs! {
+    struct Program { code: *mut u8, size: usize, format: Text }
+    struct Compile { client: Ref<Client>, program: Ref<Program>, options: List<u8>, executable: Out<Owned<Executable>> }
+    struct Deserialize { client: Ref<Client>, source: List<u8>, executable: Out<Owned<Executable>> }
+    struct GetProgram { executable: Ref<Executable>, program: *mut Program }
+}
+
+const FORMAT: &str = "mlir";
+
+pub fn compile(args: &mut Compile) -> Result {
+    let program = args.program.get()?;
+    if program.format.items() != FORMAT.as_bytes() {
+        let format = program.format.to_text();
+        return Err(Error::unimplemented(format!("xlift compiles programs in the format `{FORMAT}`, not `{format}`")));
+    }
+    options::check(args.options.items())?;
+    args.executable.set(load(args.client, List::new(Ref::to(program.code), program.size).items())?);
+    Ok(())
+}
+
+fn load(client: Ref<Client>, source: &[u8]) -> Result<Owned<Executable>> {
+    let module = xlift::Program::from_bytes(source, "<program>")?.module()?;
+    let entry = &module.entry;
+    Ok(Owned::new(Arc::new(Compiled {
+        code: client.get()?.xlift.compile(&module)?,
+        client,
+        parameters: Signature::of(entry.parameters().iter().map(|&id| &entry[id].shape)),
+        results: Signature::of([entry.result_shape()]),
+        is_deleted: AtomicBool::new(false),
+        name: module.name.clone(),
+        source: source.to_vec(),
+        costs: OnceLock::new(),
+    })))
+}
+
+/// A serialized executable is its source, which any machine can compile again.
+pub fn serialize(args: &mut Query<Executable, Loan<u8>>) -> Result {
+    args.reply(|executable| executable.source.clone().into())
+}
+
+pub fn deserialize(args: &mut Deserialize) -> Result {
+    args.executable.set(load(args.client, args.source.items())?);
+    Ok(())
+}
+
+/// Gives the source back. With no room for it, this only tells its size.
+pub fn program(args: &mut GetProgram) -> Result {
+    let source = &args.executable.get()?.source;
+    // SAFETY: the struct is the caller's, for us to fill.
+    let program = unsafe { args.program.as_mut() }.ok_or_else(|| Error::invalid("the program to fill is null"))?;
+    if !program.code.is_null() {
+        if program.size < source.len() {
+            return Err(Error::invalid(format!("the program takes {} bytes, not {}", source.len(), program.size)));
+        }
+        // SAFETY: there is room.
+        unsafe { program.code.copy_from_nonoverlapping(source.as_ptr(), source.len()) };
+    }
+    (program.size, program.format) = (source.len(), Text::text(FORMAT));
+    Ok(())
+}
+
+pub fn share(args: &mut Query<Executable, Owned<Executable>>) -> Result {
+    args.reply(|executable| Owned::new(executable.clone()))
+}
+
+/// The code stays until the executable is destroyed, since another thread may be running it.
+pub fn delete(args: &mut Action<Executable>) -> Result {
+    args.subject.get()?.is_deleted.store(true, Ordering::Relaxed);
+    Ok(())
+}
+
+pub fn is_deleted(args: &mut Query<Executable, bool>) -> Result {
+    args.reply(|executable| executable.is_deleted.load(Ordering::Relaxed))
+}
+
+pub fn name(args: &mut Query<Executable, Text>) -> Result {
+    args.reply(|executable| Text::text(&executable.name))
+}
+
+/// The number of replicas, or of partitions.
+pub fn device_count(args: &mut Query<Executable, usize>) -> Result {
+    args.reply(|_| 1)
+}
+
+pub fn devices(args: &mut Query<Executable, List<Ref<Device>>>) -> Result {
+    args.try_reply(|executable| Ok(executable.client.get()?.devices()))
+}
+
+/// The replica and the partition of the only device.
+pub fn logical_ids(args: &mut Query<Executable, List<[c_int; 2]>>) -> Result {
+    args.reply(|_| List::of(&[[0, 0]]))
+}
+
+/// A `DeviceAssignmentProto` for one replica of one computation, on device 0.
+pub fn device_assignment(args: &mut Query<Executable, Loan<u8>>) -> Result {
+    args.reply(|_| vec![0x08, 1, 0x10, 1, 0x1A, 3, 0x0A, 1, 0].into())
+}
+
+pub fn result_count(args: &mut Query<Executable, usize>) -> Result {
+    args.reply(|executable| executable.results.types.len())
+}
+
+pub fn result_types(args: &mut Query<Executable, List<BufferType>>) -> Result {
+    args.reply(|executable| List::of(&executable.results.types))
+}
+
+pub fn result_dimensions(args: &mut Query<Executable, Ragged<usize>>) -> Result {
+    args.reply(|executable| {
+        let Signature { dims, ranks, .. } = &executable.results;
+        Ragged(ranks.len(), Ref::to(dims.as_ptr()), Ref::to(ranks.as_ptr()))
+    })
+}
+
+pub fn parameter_memory_kinds(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result {
+    args.reply(|executable| executable.parameters.memory_kinds())
+}
+
+pub fn result_memory_kinds(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result {
+    args.reply(|executable| executable.results.memory_kinds())
+}
+
+pub fn parameter_layouts(args: &mut Query<Executable, Counted<Ref<Layout>>>) -> Result {
+    args.reply(|executable| Counted::of(&executable.parameters.layouts))
+}
+
+pub fn result_layouts(args: &mut Query<Executable, Counted<Ref<Layout>>>) -> Result {
+    args.reply(|executable| Counted::of(&executable.results.layouts))
+}
+
+pub fn parameter_shardings(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result {
+    args.reply(|executable| executable.parameters.shardings())
+}
+
+pub fn result_shardings(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result {
+    args.reply(|executable| executable.results.shardings())
+}
+
+pub fn memory_use(args: &mut Query<Executable, MemoryUse>) -> Result {
+    args.reply(|executable| {
+        let code = &executable.code;
+        let (arguments, results) = (total_bytes(code.parameters()), total_bytes(code.results()));
+        let aliased = total_bytes(code.aliases().iter().map(|alias| &code.parameters()[alias.parameter]));
+        let peak = arguments + results - aliased + code.temporary_bytes();
+        MemoryUse { device: [0, arguments, results, aliased, code.temporary_bytes()], host: [0; 5], peak }
+    })
+}
+
+pub fn costs(args: &mut Query<Executable, Counted<NamedValue>>) -> Result {
+    args.reply(|executable| {
+        let code = &executable.code;
+        let costs = [("kernels", code.kernel_count()), ("temporary bytes", code.temporary_bytes())];
+        Counted::of(executable.costs.get_or_init(|| costs.map(|(name, cost)| NamedValue::float(name, cost as f32))))
+    })
+}
+
+fn total_bytes<'s>(shapes: impl IntoIterator<Item = &'s ArrayShape>) -> usize {
+    shapes.into_iter().map(ArrayShape::device_bytes).sum()
+}

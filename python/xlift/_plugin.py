@@ -1,0 +1,46 @@
+"""Tells JAX about xlift's platforms. Nothing is loaded or changed until JAX starts one of them."""
+
+import ctypes
+import functools
+import signal
+import threading
+from typing import Any
+
+from xlift import _jax, library_path
+
+# Each platform of JAX, with the backend of xlift behind it.
+BACKENDS = {"xlift": "cpu"}
+
+
+def initialize() -> None:
+    for platform in BACKENDS:
+        _jax.register_backend(platform, functools.partial(_create_client, platform))
+
+
+def _create_client(platform: str) -> Any:
+    _prepare_process()
+    _prepare_platform(platform)
+    return _jax.create_client(platform, library_path(), {"backend": BACKENDS[platform]})
+
+
+@functools.cache
+def _prepare_process() -> None:
+    library = ctypes.CDLL(str(library_path()))
+    library.XliftCancelOnInterrupt(ctypes.c_size_t(threading.main_thread().ident or 0), _is_stopped_by_signal)
+    _jax.allow_callbacks(BACKENDS)
+
+
+@functools.cache
+def _prepare_platform(platform: str) -> None:
+    from xlift import _linalg
+
+    _jax.allow_donation(platform)
+    for primitive in _jax.callback_primitives():
+        _jax.share_cpu_rule(primitive, platform)
+    _linalg.register(platform)
+
+
+@ctypes.CFUNCTYPE(ctypes.c_bool)
+def _is_stopped_by_signal() -> bool:
+    """Whether Ctrl-C raises `KeyboardInterrupt`. A program with a handler of its own still needs its results."""
+    return signal.getsignal(signal.SIGINT) is signal.default_int_handler
