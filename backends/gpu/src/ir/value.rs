@@ -70,7 +70,7 @@ impl<'b> Val<'b> {
     }
 
     /// An integer as the sum of a value and a constant.
-    pub(super) fn split(self) -> (Self, i64) {
+    pub(crate) fn split(self) -> (Self, i64) {
         match (self.operand, self.builder.definition(self.operand)) {
             (Operand::Constant(ty, bits), _) => (self.like(0), ty.signed(bits)),
             (_, Some(Expr::Binary(Binary::Add, operand, Operand::Constant(ty, bits)))) => {

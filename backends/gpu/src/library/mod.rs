@@ -1,5 +1,9 @@
 //! Products, convolutions, sorts and selections, written in thread IR.
 
+mod contraction;
+mod draft;
+mod sort;
+
 use xlift_codegen::kernel::Function;
 use xlift_codegen::library::LibraryCall;
 use xlift_hlo::{ArrayShape, Error, Op, Result};
@@ -12,7 +16,13 @@ pub(crate) fn claims(_: &Op, _: &[&ArrayShape]) -> bool {
 }
 
 /// The launches that perform a call on its step's buffers.
-pub fn launches(call: &LibraryCall, _comparator: Option<&Function>, _: &Capabilities) -> Result<Routine> {
-    // PENDING gpulib
-    Err(Error::Internal(format!("no GPU kernel for a {}", call.name())))
+pub fn launches(call: &LibraryCall, comparator: Option<&Function>, capabilities: &Capabilities) -> Result<Routine> {
+    match call {
+        LibraryCall::Contraction(call) => contraction::launches(call, capabilities),
+        LibraryCall::Sort(call) => sort::launches(call, comparator, capabilities),
+        LibraryCall::TopK(call) => sort::top_k::launches(call, capabilities),
+        LibraryCall::Fft(_) | LibraryCall::Cholesky(_) | LibraryCall::Solve(_) => {
+            Err(Error::Internal(format!("a {} reached a GPU without being expanded", call.name())))
+        }
+    }
 }

@@ -1,0 +1,58 @@
+//! A kernel that is being written, and the buffers that it has asked for.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+
+use xlift_hlo::ElementType;
+
+use crate::ir::{Array, Builder, Type};
+use crate::{Argument, Capabilities, Routine};
+
+/// The threads of a block that has enough to do. Each may then have all the registers that a thread can name.
+pub(super) fn full_block(capabilities: &Capabilities) -> usize {
+    capabilities.block_threads.min(256)
+}
+
+/// The narrowest type that indexes this many elements.
+pub(super) fn index_type(elements: usize) -> Type {
+    if elements < 1 << 30 { Type::I32 } else { Type::I64 }
+}
+
+/// A [`Builder`] that numbers buffers as they are first used.
+pub(super) struct Draft {
+    builder: Builder,
+    buffers: RefCell<Vec<Argument>>,
+}
+
+impl Draft {
+    pub fn new(threads: usize) -> Self {
+        Self { builder: Builder::new(threads), buffers: RefCell::default() }
+    }
+
+    pub fn array(&self, argument: Argument, element: ElementType) -> Array<'_> {
+        let buffers = &mut *self.buffers.borrow_mut();
+        let number = buffers.iter().position(|&known| known == argument).unwrap_or_else(|| {
+            buffers.push(argument);
+            buffers.len() - 1
+        });
+        self.buffer(number, element)
+    }
+
+    /// What a launch must pass.
+    pub fn buffers(&self) -> Vec<Argument> {
+        self.buffers.borrow().clone()
+    }
+
+    /// Adds the kernel to a routine, with one launch.
+    pub fn launch(&self, routine: &mut Routine, name: &str, blocks: usize) {
+        routine.launch(self.finish(name, blocks), self.buffers());
+    }
+}
+
+impl Deref for Draft {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        &self.builder
+    }
+}
