@@ -8,7 +8,8 @@ use super::scope::{Scope, Symbol};
 use super::{Kernel, Op, Space, Type, VARIABLE_SPACING};
 
 const MAX_STATIC_SHARED: usize = 48 << 10;
-const MAX_PARAMETER_BYTES: usize = 4096;
+/// The limit from PTX 8.1 on.
+const MAX_PARAMETER_BYTES: usize = 32764;
 
 /// Gives a global or constant variable device memory: takes its name, size and first bytes, and returns its address.
 type Allocate<'a> = &'a mut dyn FnMut(&str, usize, &[u8]) -> Result<u64, String>;
