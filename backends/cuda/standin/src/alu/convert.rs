@@ -9,6 +9,7 @@ fn integral_rounding(name: &str) -> Option<Rounding> {
     ieee::rounding(name.strip_suffix('i')?)
 }
 
+#[inline]
 fn to_integral(value: f64, rounding: Rounding) -> f64 {
     match rounding {
         Rounding::TowardZero => value.trunc(),
@@ -40,6 +41,10 @@ pub fn decode(to: Type, from: Type, modifiers: &mut Modifiers) -> Result<Computa
         }
         (false, true) if to == to.element() => {
             let rounding = modifiers.take(ieee::rounding).ok_or_else(needs_rounding)?;
+            if (to, rounding) == (Type::F32, NEAREST) && from.bits() <= 32 && !saturates {
+                let extend = from.extender();
+                return computation([from], move |[a]| (extend(a) as i64 as f32).to_bits().into());
+            }
             computation([from], move |[a]| finish.apply(to, from_integer(to, from.integer(a), rounding)))
         }
         (true, false) => {
@@ -47,7 +52,9 @@ pub fn decode(to: Type, from: Type, modifiers: &mut Modifiers) -> Result<Computa
             let for_nan = if from == Type::F64 || to.bits() == 64 { to.extender()(ieee::sign_bit(to)) } else { 0 };
             computation([from], move |[a]| match to_integral(read(a), rounding) {
                 value if value.is_nan() => for_nan,
-                value => to.saturate(value as i128),
+                // The narrower cast is much the faster.
+                value if to != Type::Unsigned(64) => to.saturate((value as i64).into()),
+                value => value as u64,
             })
         }
         (true, true) if to.element().bits() < from.bits() => {

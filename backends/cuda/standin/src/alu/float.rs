@@ -58,6 +58,9 @@ fn through_double<const N: usize>(
     rounding: ieee::Rounding,
     operation: impl Fn([f64; N]) -> f64 + Send + Sync + 'static,
 ) -> Result<Computation, String> {
+    if (ty, rounding) == (Type::F32, NEAREST) && finish == Finish::default() {
+        return computation([ty; N], move |operands| single_bits(operation(operands.map(|a| single(a).into())) as f32));
+    }
     let element = ty.element();
     let on_bits = move |operands: [u64; N]| narrow(element, operation(operands.map(|a| widen(element, a))), rounding);
     computation([ty; N], elementwise(ty, finish, on_bits))
@@ -145,13 +148,8 @@ fn arithmetic(op: Arithmetic, ty: Type, finish: Finish, modifiers: &mut Modifier
 fn extremum(greatest: bool, ty: Type, finish: Finish, modifiers: &mut Modifiers) -> Result<Computation, String> {
     let propagates = ty != Type::F64 && modifiers.flag("NaN");
     through_double(ty, finish, NEAREST, move |[a, b]| match (a.is_nan(), b.is_nan()) {
-        (false, false) => {
-            if a.total_cmp(&b).is_gt() == greatest {
-                a
-            } else {
-                b
-            }
-        }
+        (false, false) if a.total_cmp(&b).is_gt() == greatest => a,
+        (false, false) => b,
         _ if propagates => f64::NAN,
         (true, _) => b,
         (false, true) => a,

@@ -24,6 +24,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use fastrand::Rng;
 
+use crate::machine::Shadow;
 use crate::memory::Memory;
 use status::{Error, Status};
 
@@ -41,6 +42,8 @@ struct Driver {
     initialised: bool,
     last_handle: Handle,
     memory: Memory,
+    /// Kept between launches only for its storage.
+    shadow: Shadow,
     memory_limit: usize,
     step_budget: u64,
     rng: Rng,
@@ -62,6 +65,7 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         initialised: false,
         last_handle: 0x1000,
         memory: Memory::default(),
+        shadow: Shadow::default(),
         memory_limit: 4 << 30,
         step_budget: 1 << 30,
         rng: Rng::with_seed(seed),

@@ -48,7 +48,15 @@ impl Driver {
         let outcome = match *work {
             Work::Launch { ref kernel, geometry, ref parameters } => {
                 self.launches += 1;
-                let outcome = machine::run(kernel, geometry, parameters, memory, &mut self.rng, self.step_budget);
+                let outcome = machine::run(
+                    kernel,
+                    geometry,
+                    parameters,
+                    memory,
+                    &mut self.shadow,
+                    &mut self.rng,
+                    self.step_budget,
+                );
                 return outcome.map_err(|fault| self.report(Error::LAUNCH_FAILED, fault));
             }
             Work::Copy { to, from, size } if (1..size as u64).contains(&to.abs_diff(from)) => {

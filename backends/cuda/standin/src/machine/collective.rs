@@ -1,6 +1,6 @@
 //! The instructions that the lanes of a warp execute together.
 
-use super::access::{Spaces, read_value};
+use super::access::read_value;
 use super::shadow::Use;
 use super::warp::Warp;
 use super::{Fault, Machine};
@@ -92,8 +92,7 @@ impl Warp {
             _ if group != ALL => return Err(self.fault(at, group, "divergent warp operation, which needs 32 lanes")),
             Collective::Mma(factors, sums) => self.multiply_matrices(at, *factors, *sums),
             Collective::LoadMatrix(access, transposes) => {
-                self.check_set(machine.kernel, at, at.reads[0], ALL >> (WARP - 8 * at.writes.len()))?;
-                self.load_matrices(&mut machine.spaces, at, access, *transposes)?;
+                self.load_matrices(machine, at, access, *transposes)?;
             }
         }
         Ok(())
@@ -147,16 +146,18 @@ impl Warp {
 
     fn load_matrices(
         &mut self,
-        spaces: &mut Spaces,
+        machine: &mut Machine,
         at: &Instruction,
         access: &Access,
         transposes: bool,
     ) -> Result<(), Fault> {
+        let givers = ALL >> (WARP - 8 * at.writes.len());
+        self.check_set(machine.kernel, at, at.reads[0], givers)?;
         let mut rows = [[0; 8]; WARP];
-        for (lane, row) in rows.iter_mut().enumerate().take(8 * at.writes.len()) {
-            let bytes = self.touch(spaces, (at, access), lane, 16, Use::Read)?;
-            *row = std::array::from_fn(|column| read_value(&bytes[2 * column..][..2]));
-        }
+        let outcome = machine.spaces.touch(&self.request(at, access, 16, Use::Read), givers, |lane, bytes| {
+            rows[lane] = std::array::from_fn(|column| read_value(&bytes[2 * column..][..2]));
+        });
+        outcome.map_err(|(lane, message)| self.fault(at, 1 << lane, message))?;
         for (matrix, &result) in rows.chunks(8).zip(&at.writes) {
             let element =
                 |row: usize, column: usize| if transposes { matrix[column][row] } else { matrix[row][column] };

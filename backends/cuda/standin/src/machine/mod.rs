@@ -12,6 +12,7 @@ use crate::lanes::{WARP, lanes, true_lanes};
 use crate::memory::Memory;
 use crate::ptx::{Kernel, Op};
 use access::Spaces;
+pub use shadow::Shadow;
 use warp::{Stop, Warp};
 
 #[derive(Clone, Copy)]
@@ -48,12 +49,13 @@ pub fn run(
     geometry: Geometry,
     parameters: &[u8],
     memory: &mut Memory,
+    shadow: &mut Shadow,
     rng: &mut Rng,
     step_budget: u64,
 ) -> Result<(), String> {
     let mut blocks: Vec<u64> = (0..geometry.grid.map(u64::from).iter().product()).collect();
     rng.shuffle(&mut blocks);
-    let spaces = Spaces::new(kernel, geometry.dynamic_shared, parameters, memory);
+    let spaces = Spaces::new(kernel, geometry.dynamic_shared, parameters, memory, shadow);
     let mut machine = Machine { kernel, geometry, spaces, rng, step_budget };
     let mut spare_warps = Vec::new();
     blocks.into_iter().try_for_each(|block| {

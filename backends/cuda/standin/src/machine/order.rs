@@ -85,7 +85,7 @@ impl Order {
     }
 
     /// Whether an access happens before whatever a thread of this block does now.
-    #[inline]
+    #[inline(always)]
     pub fn precedes(&self, earlier: Stamp, thread: usize) -> bool {
         let (time, other) = (earlier.time(), earlier.thread());
         if time < self.block_start {
@@ -100,6 +100,7 @@ impl Order {
                 || meetings.pairs.get(thread % WARP).is_some_and(|it| time < it[other % WARP]))
     }
 
+    #[cold]
     fn was_fenced(&self, time: u64) -> bool {
         let later = self.fenced.partition_point(|&(start, _)| start <= time);
         later > 0 && time < self.fenced[later - 1].1

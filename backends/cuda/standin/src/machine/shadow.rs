@@ -1,5 +1,7 @@
 //! Finds races, by remembering who has touched each piece of memory.
 
+use std::fmt::{self, Display, Formatter};
+
 use rustc_hash::FxHashMap;
 
 use super::order::{Order, Stamp};
@@ -13,7 +15,7 @@ const PAGE_BYTES: u64 = 512;
 struct Witnesses([Stamp; 2]);
 
 impl Witnesses {
-    #[inline]
+    #[inline(always)]
     fn conflict(self, new: Stamp, order: &Order) -> Option<Stamp> {
         if !self.0[0].is_some() {
             return None;
@@ -21,7 +23,7 @@ impl Witnesses {
         self.0.into_iter().find(|&old| !(old.is_strong() && new.is_strong() || order.precedes(old, new.thread())))
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, new: Stamp, order: &Order) {
         let ([first, second], thread) = (&mut self.0, new.thread());
         if order.precedes(*first, thread) {
@@ -65,11 +67,40 @@ pub struct Shadow {
     recent: Option<(u64, usize)>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Violation {
+    Race { new: Use, old: Use, thread: u16, same_block: bool },
+    Unset,
+    NonCoherent,
+}
+
+impl Display for Violation {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match *self {
+            Self::Race { new, old, thread, same_block } => {
+                let [new, old] =
+                    [new, old].map(|it| if matches!(it, Use::Write | Use::Update) { "write" } else { "read" });
+                let block = if same_block { "this" } else { "another" };
+                write!(f, "race between this {new} and a {old} by thread {thread} of {block} block")
+            }
+            Self::Unset => f.write_str("read of unset memory"),
+            Self::NonCoherent => f.write_str("non-coherent read of what this launch wrote"),
+        }
+    }
+}
+
 #[cold]
-fn race(new: Use, old: Stamp, old_name: &str, order: &Order) -> String {
-    let name = if matches!(new, Use::Write | Use::Update) { "write" } else { "read" };
-    let place = if order.is_in_this_block(old) { "this" } else { "another" };
-    format!("race between this {name} and a {old_name} by thread {} of {place} block", old.thread())
+fn race(new: Use, earlier: Stamp, old: Use, order: &Order) -> Violation {
+    Violation::Race { new, old, thread: earlier.thread() as u16, same_block: order.is_in_this_block(earlier) }
+}
+
+impl Page {
+    #[cold]
+    fn refine(&mut self, cell_shift: u32) {
+        let parts = 1 << (self.cell_shift - cell_shift);
+        self.cells = self.cells.iter().flat_map(|&cell| std::iter::repeat_n(cell, parts)).collect();
+        self.cell_shift = cell_shift;
+    }
 }
 
 impl Shadow {
@@ -79,9 +110,12 @@ impl Shadow {
 
     pub fn clear(&mut self) {
         self.indices.clear();
+        // Clearing costs as much as the capacity.
+        self.indices.shrink_to(512);
         self.recent = None;
     }
 
+    #[inline(never)]
     fn find_page(&mut self, number: u64, shift: u32) -> usize {
         let count = self.indices.len();
         let index = *self.indices.entry(number).or_insert(count);
@@ -97,8 +131,8 @@ impl Shadow {
     }
 
     /// Records an aligned access whose size is a power of two.
-    #[inline]
-    pub fn record(&mut self, address: u64, size: usize, kind: Use, new: Stamp, order: &Order) -> Result<(), String> {
+    #[inline(always)]
+    pub fn record(&mut self, address: u64, size: usize, kind: Use, new: Stamp, order: &Order) -> Result<(), Violation> {
         let (number, shift) = (address / PAGE_BYTES, size.trailing_zeros());
         let index = match self.recent {
             Some((recent, index)) if recent == number => index,
@@ -106,21 +140,19 @@ impl Shadow {
         };
         let page = &mut self.pages[index];
         if shift < page.cell_shift {
-            let parts = 1 << (page.cell_shift - shift);
-            page.cells = page.cells.iter().flat_map(|&cell| std::iter::repeat_n(cell, parts)).collect();
-            page.cell_shift = shift;
+            page.refine(shift);
         }
         let first = (address % PAGE_BYTES) as usize >> page.cell_shift;
         for cell in &mut page.cells[first..first + (size >> page.cell_shift)] {
             if let Some(old) = cell.writes.conflict(new, order) {
-                return Err(race(kind, old, "write", order));
+                return Err(race(kind, old, Use::Write, order));
             }
             match (kind, cell.writes.0[0].is_some()) {
-                (Use::Read | Use::Update, false) if self.starts_unset => return Err("read of unset memory".into()),
-                (Use::ReadNonCoherent, true) => return Err("non-coherent read of what this launch wrote".into()),
+                (Use::Read | Use::Update, false) if self.starts_unset => return Err(Violation::Unset),
+                (Use::ReadNonCoherent, true) => return Err(Violation::NonCoherent),
                 (Use::Read | Use::ReadNonCoherent, _) => cell.reads.add(new, order),
                 (Use::Write | Use::Update, _) => match cell.reads.conflict(new, order) {
-                    Some(old) => return Err(race(kind, old, "read", order)),
+                    Some(old) => return Err(race(kind, old, Use::Read, order)),
                     None if new.is_strong() => cell.writes.add(new, order),
                     None => *cell = Cell { writes: Witnesses([new, Stamp::default()]), ..Cell::default() },
                 },

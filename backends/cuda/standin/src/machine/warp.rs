@@ -163,7 +163,7 @@ impl Warp {
             Op::Compute(apply) => apply(&mut self.columns, instruction.writes[0], &instruction.reads, mask),
             Op::Load(access) => self.load(&mut machine.spaces, instruction, access, mask)?,
             Op::Store(access) => self.store(&mut machine.spaces, instruction, access, mask)?,
-            Op::Atomic(access, combine) => self.update(machine, (instruction, access), combine, mask)?,
+            Op::Atomic(access, combine) => self.update(machine, instruction, access, combine, mask)?,
             Op::Fence => machine.spaces.order.fence(),
             Op::ActiveMask => self.broadcast(instruction.writes[0], mask, mask.into()),
             Op::Trap => return Err(self.fault(instruction, mask, "trap")),

@@ -83,6 +83,7 @@ impl Type {
     }
 
     /// The bits of the integer of this type that is nearest to a number.
+    #[inline]
     pub fn saturate(self, value: i128) -> u64 {
         let lowest = -(i128::from(self.is_signed()) << (self.bits() - 1));
         value.clamp(lowest, lowest + (1 << self.bits()) - 1) as u64

@@ -119,6 +119,9 @@ fn conversions() {
         cvt.rzi.s64.f32 %d0, 0f7FC00000 => 8000000000000000
         cvt.rzi.u32.f64 %r0, 0d7FF8000000000000 => 80000000
         cvt.rpi.f32.f32 %r0, 0fBF000000 => 80000000
+        cvt.rzi.u64.f32 %d0, 0f5F000000 => 8000000000000000
+        cvt.rn.f32.u32 %r0, 0xffffffff => 4f800000
+        cvt.rn.f32.s32 %r0, -16777217 => cb800000
         cvt.rz.f32.u32 %r0, 0xffffffff => 4f7fffff
         cvt.rn.f32.u64 %r0, 0x8000008000000001 => 5f000001
         cvt.rn.f16.f32 %h0, 0f477FF000 => 7c00
