@@ -11,13 +11,18 @@ use xlift_transfer::Feeds;
 use crate::op::CustomCall;
 use crate::state::Registry;
 use crate::{
-    Backend, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, InterpBackend, Literal, Module, Result, Stage,
+    Backend, CpuBackend, CpuOptions, Error, Executable, Feed, GpuOptions, HostResult, InterpBackend, Literal, Module,
+    Result, Stage,
 };
 
 /// Makes a client with the settings of the environment.
 type Constructor = fn() -> Result<Client>;
 
-const BACKENDS: &[(&str, Constructor)] = &[("cpu", Client::cpu), ("interp", || Ok(Client::new(InterpBackend)))];
+const BACKENDS: &[(&str, Constructor)] = &[
+    ("cpu", Client::cpu),
+    ("interp", || Ok(Client::new(InterpBackend))),
+    ("cuda", || Client::cuda(GpuOptions::from_env()?)),
+];
 
 /// Compiles programs for one backend, and moves data to it. Clones share the backend, the feeds and the variables.
 #[derive(Clone)]
@@ -46,6 +51,11 @@ impl Client {
     /// A client for this machine's processor, with the settings of the environment.
     pub fn cpu() -> Result<Self> {
         Ok(Self::new(CpuBackend::new(CpuOptions::from_env()?)?))
+    }
+
+    /// A client for the first of NVIDIA's GPUs that the driver shows. With no driver or no GPU, the error says so.
+    pub fn cuda(options: GpuOptions) -> Result<Self> {
+        xlift_cuda::open(options).map(Self::new)
     }
 
     /// A client for one of the [`backend_names`](Self::backend_names), with the settings of the environment.
@@ -109,6 +119,16 @@ impl Client {
     pub fn dump(&self, module: &Module, stage: Stage) -> Result<String> {
         xlift_hlo::verify(module)?;
         self.backend.dump(module, stage)
+    }
+
+    /// As [`dump`](Self::dump) on the backend of this name, but with no need of its device. [`Stage::Ptx`] is that of
+    /// `cuda`, whichever is named.
+    pub fn dump_for(backend: &str, module: &Module, stage: Stage) -> Result<String> {
+        if backend != "cuda" && stage != Stage::Ptx {
+            return Self::named(backend)?.dump(module, stage);
+        }
+        xlift_hlo::verify(module)?;
+        xlift_cuda::dump(module, stage, GpuOptions::from_env()?)
     }
 
     /// The queue that the `infeed` ops of this client's programs read.

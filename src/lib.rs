@@ -40,9 +40,9 @@ mod executable;
 mod function;
 mod grid;
 mod program;
-mod transfers;
 mod state;
 mod tensor;
+mod transfers;
 
 pub use buffer::{Argument, Buffer};
 pub use client::Client;
@@ -55,10 +55,14 @@ pub use state::{Container, Variable, VariableRef};
 pub use tensor::{Axes, Graph, Operand, Padding, Tensor, Window};
 pub use xlift_codegen::{Backend, HostChannels, HostResult, RunOptions, Stage};
 pub use xlift_cpu::{CpuBackend, CpuOptions, Isa};
+pub use xlift_gpu::Capabilities;
+pub use xlift_gpu::run::GpuOptions;
 pub use xlift_hlo::{
     Alias, ArrayShape, Builder, Complex, Computation, Dims, ElementKind, ElementType, Error, FloatFormat, HostError,
     Id, Instruction, Literal, Location, MemorySpace, Module, NativeType, Op, Position, Result, Shape, StateFault,
     composed, op, stablehlo,
 };
 pub use xlift_interp::InterpBackend;
-pub use xlift_transfer::{CancelHandle, Event, Feed, FeedArray, FeedItem, Grid, HostArray, HostBytes, LocalTransport, Patience, Transport};
+pub use xlift_transfer::{
+    CancelHandle, Event, Feed, FeedArray, FeedItem, Grid, HostArray, HostBytes, LocalTransport, Patience, Transport,
+};

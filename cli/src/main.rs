@@ -117,7 +117,7 @@ fn execute(command: Command) -> Result<ExitCode, String> {
         Command::Dump { program, stage } => program.execute(|file| {
             let module = Job::load(file, &program.inputs)?.module;
             match Stage::ALL.iter().find(|known| known.name() == stage) {
-                Some(&stage) => program.client()?.dump(&module, stage),
+                Some(&stage) => Client::dump_for(&program.backend.name, &module, stage),
                 None => Ok(module.to_string()),
             }
         })?,

@@ -6,7 +6,6 @@ use std::process::Command;
 
 use insta::assert_snapshot;
 use tempfile::TempDir;
-use xlift::Client;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -179,11 +178,11 @@ fn a_bad_array_is_refused() {
 }
 
 #[test]
-fn an_archive_counts_in_stored_order_on_every_backend() {
+fn an_archive_counts_in_stored_order() {
     let (x, y) = (npy("|i1", "2,", &[9, 7]), npy("|i1", "2,", &[1, 2]));
     let archive = npz(CompressionMethod::Deflated, &[("z.npy", &x), ("a.npy", &y)]);
     let folder = Folder::with(&[("p.mlir", STEP.as_bytes()), ("in.npz", &archive), ("x.npy", &x), ("y.npy", &y)]);
-    for backend in Client::backend_names() {
+    for backend in ["cpu", "interp"] {
         for inputs in ["--input in.npz", "--input x.npy --input y.npy"] {
             assert_eq!(folder.xlift(&format!("run p.mlir --backend {backend} {inputs} --output out.npz")), "");
             let mut results = ZipArchive::new(folder.open("out.npz")).unwrap();

@@ -1,6 +1,19 @@
 //! The backends that the common tests run on.
 
-use xlift::{Client, CpuBackend, CpuOptions, InterpBackend, Isa};
+use xlift::{Client, CpuBackend, CpuOptions, GpuOptions, InterpBackend, Isa};
+
+/// Whether `XLIFT_TEST_GPU` asks for a real GPU in place of the stand-in.
+pub fn on_real_gpu() -> bool {
+    std::env::var_os("XLIFT_TEST_GPU").is_some_and(|value| value == "1")
+}
+
+/// A client of the `cuda` backend, on the stand-in for the driver unless a real GPU is asked for.
+pub fn cuda(options: GpuOptions) -> Client {
+    if !on_real_gpu() {
+        xlift_cuda_standin::install();
+    }
+    Client::cuda(GpuOptions { vendor_products: options.vendor_products && on_real_gpu(), ..options }).unwrap()
+}
 
 /// Every way to run a program on this machine, each with a name for failures to show.
 pub fn backends() -> Vec<(&'static str, Client)> {

@@ -6,7 +6,7 @@ use std::thread;
 use xlift::{Buffer, CancelHandle, Client, Error, Executable, Stage};
 use xlift_transfer::HostTransferManager;
 
-use crate::on_every_backend;
+use crate::{backends, on_every_backend};
 
 const ACCUMULATE: &str = "
     module @accumulate {
@@ -69,8 +69,8 @@ fn wrong_arguments_are_named_and_not_taken() {
         let error = accumulate.run_donating([sum.donate()]).unwrap_err();
         assert_eq!(error.to_string(), "`accumulate` takes 2 arguments, but was given 1");
         let (short, integers) = (vector(&client, &[1.0]), client.buffer(&[3], &[1, 2, 3]).unwrap());
-        let others = Client::backend_names().filter(|&name| name != client.backend_name());
-        let foreign = others.map(|name| vector(&Client::named(name).unwrap(), &[0.0; 3]));
+        let others = backends().into_iter().filter(|(_, other)| other.backend_name() != client.backend_name());
+        let foreign = others.map(|(_, other)| vector(&other, &[0.0; 3]));
         for wrong in [short, integers, spent].into_iter().chain(foreign) {
             let error = accumulate.run_donating([sum.donate(), wrong.lend()]).unwrap_err();
             let parameter = format!("parameter 1 of `accumulate` is f32[3] on {}", client.backend_name());

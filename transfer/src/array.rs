@@ -110,6 +110,11 @@ impl<'a> HostArray<'a> {
             }
     }
 
+    /// Those bytes, if it [`is_device_form`](Self::is_device_form).
+    pub fn device_form(&self) -> Option<&'a [u8]> {
+        self.is_device_form().then_some(self.bytes)
+    }
+
     /// Writes every byte that the array has on a device.
     ///
     /// # Panics
@@ -145,7 +150,8 @@ impl<'a> From<&'a Literal> for HostArray<'a> {
     }
 }
 
-pub(crate) fn check_limits(shape: &ArrayShape) -> Result<()> {
+/// Refuses a shape that no device can hold.
+pub fn check_limits(shape: &ArrayShape) -> Result<()> {
     match shape.is_within_limits() {
         true => Ok(()),
         false => Err(Error::InvalidArgument(format!("{shape} has too many elements or dimensions"))),

@@ -20,7 +20,7 @@ mod shapes;
 mod strided;
 mod transport;
 
-pub use array::HostArray;
+pub use array::{HostArray, check_limits};
 pub use buffer::{DeviceBuffer, DeviceMemory};
 pub use bytes::HostBytes;
 pub use cancel::CancelHandle;

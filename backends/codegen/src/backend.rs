@@ -75,11 +75,13 @@ pub enum Stage {
     Clif,
     /// Machine code.
     Asm,
+    /// The assembly language of NVIDIA's GPUs.
+    Ptx,
 }
 
 impl Stage {
     /// Every stage, in the order that they are reached.
-    pub const ALL: &[Self] = &[Self::Optimized, Self::Buffers, Self::Kernel, Self::Clif, Self::Asm];
+    pub const ALL: &[Self] = &[Self::Optimized, Self::Buffers, Self::Kernel, Self::Clif, Self::Asm, Self::Ptx];
 
     /// The name that users choose it by.
     pub const fn name(self) -> &'static str {
@@ -89,12 +91,13 @@ impl Stage {
             Self::Kernel => "kernel",
             Self::Clif => "clif",
             Self::Asm => "asm",
+            Self::Ptx => "ptx",
         }
     }
 
     /// The error of a backend that does not pass through this stage.
-    pub fn missing_from(self, backend: &dyn Backend) -> Error {
-        Error::InvalidArgument(format!("the {} backend has no `{self}` stage", backend.name()))
+    pub fn missing_from(self, backend: &str) -> Error {
+        Error::InvalidArgument(format!("the {backend} backend has no `{self}` stage"))
     }
 }
 

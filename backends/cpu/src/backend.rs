@@ -130,6 +130,7 @@ impl Backend for CpuBackend {
             // The same on every machine, as Cranelift can compile every kernel.
             Stage::Clif => listing(Isa::Portable, &|code| Ok(cranelift::clif(code))),
             Stage::Asm => listing(self.isa, &|code| Ok(self.compiler.compile(code)?.disassemble())),
+            _ => Err(stage.missing_from(NAME)),
         }
     }
 }

@@ -6,6 +6,7 @@ pub mod ir;
 pub mod library;
 mod map;
 mod program;
+pub mod run;
 
 pub use capabilities::{Capabilities, TARGET};
 pub use program::{Argument, Launch, Program, Routine};

@@ -25,7 +25,7 @@ impl Backend for InterpBackend {
     }
 
     fn dump(&self, _: &Module, stage: Stage) -> Result<String> {
-        Err(stage.missing_from(self))
+        Err(stage.missing_from(self.name()))
     }
 }
 

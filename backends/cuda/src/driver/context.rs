@@ -1,0 +1,104 @@
+//! Finding the driver and the device, and owning the driver's objects.
+
+use std::ptr;
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use xlift_hlo::Result;
+
+use super::call::{call, describe, status, unavailable};
+
+/// The first driver that reads our version of PTX.
+const OLDEST_DRIVER: i32 = 12010;
+const OLDEST_ARCHITECTURE: i32 = 8;
+
+/// The device's primary context, which other users of CUDA in the process share. It is kept until the process ends.
+#[derive(Clone, Copy, Debug)]
+pub struct Context(sys::CUcontext);
+
+// SAFETY: any number of threads may have a context current.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub fn open() -> Result<Self> {
+        let (mut version, mut device, mut context, mut major, mut minor) = (0, 0, ptr::null_mut(), 0, 0);
+        // SAFETY: loading the driver has no other effect, and each call writes only the local that it is given.
+        unsafe {
+            if !sys::is_culib_present() {
+                return Err(unavailable("NVIDIA's driver (libcuda) is not installed, or not on the library path"));
+            }
+            match status!(driver::cuInit(0))? {
+                CUresult::CUDA_SUCCESS => {}
+                CUresult::CUDA_ERROR_NO_DEVICE => return Err(unavailable("NVIDIA's driver finds no GPU")),
+                other => return Err(unavailable(&format!("NVIDIA's driver failed to start: {}", describe(other)))),
+            }
+            call!(cuDriverGetVersion(&mut version))?;
+            if version < OLDEST_DRIVER {
+                let (major, minor) = (version / 1000, version % 1000 / 10);
+                return Err(unavailable(&format!("the driver is for CUDA {major}.{minor}, and 12.1 is needed")));
+            }
+            call!(cuDeviceGet(&mut device, 0))?;
+            call!(cuDeviceGetAttribute(&mut major, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device))?;
+            call!(cuDeviceGetAttribute(&mut minor, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))?;
+            if major < OLDEST_ARCHITECTURE {
+                return Err(unavailable(&format!("the GPU is sm_{major}{minor}, and sm_80 is needed")));
+            }
+            call!(cuDevicePrimaryCtxRetain(&mut context, device))?;
+        }
+        Ok(Self(context))
+    }
+
+    /// Makes it the context of this thread's calls.
+    pub fn enter(self) -> Result<()> {
+        // SAFETY: the context is never released.
+        unsafe { call!(cuCtxSetCurrent(self.0)) }
+    }
+}
+
+/// An object of the driver or of a library, which is released when this is dropped.
+#[derive(Debug)]
+pub struct Owned<T: Copy> {
+    pub raw: T,
+    pub context: Context,
+    release: unsafe fn(T) -> Result<()>,
+}
+
+// SAFETY: NVIDIA's objects belong to a context, not to a thread. Those that only one thread may use at a time, which
+// are graphs and a stream that is capturing, are reached through `&mut` or a lock.
+unsafe impl<T: Copy> Send for Owned<T> {}
+// SAFETY: as above.
+unsafe impl<T: Copy> Sync for Owned<T> {}
+
+impl<T: Copy> Owned<T> {
+    /// # Safety
+    /// `release` may be called on `raw` once, when this is dropped.
+    pub unsafe fn new(context: Context, raw: T, release: unsafe fn(T) -> Result<()>) -> Self {
+        Self { raw, context, release }
+    }
+}
+
+impl<T> Owned<*mut T> {
+    /// The object that `create` writes to its argument.
+    ///
+    /// # Safety
+    /// If `create` succeeds, as for [`new`](Self::new).
+    pub unsafe fn create(
+        context: Context,
+        create: impl FnOnce(&mut *mut T) -> Result<()>,
+        release: unsafe fn(*mut T) -> Result<()>,
+    ) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        context.enter()?;
+        create(&mut raw)?;
+        Ok(Self { raw, context, release })
+    }
+}
+
+impl<T: Copy> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // This fails only once the device has, or the process is ending, and then nothing is left to release.
+        // SAFETY: as was promised when it was made.
+        let _ = self.context.enter().and_then(|()| unsafe { (self.release)(self.raw) });
+    }
+}

@@ -1,0 +1,24 @@
+//! Running programs and moving data on any [`Device`].
+
+mod backend;
+mod device;
+mod executable;
+mod gemm;
+mod pool;
+mod queue;
+mod runner;
+mod script;
+mod sequence;
+mod staging;
+mod transfer;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use backend::{GpuBackend, GpuOptions, dump};
+pub use device::{Address, Device, Fence, Stream, Work};
+pub use gemm::{Gemm, Matrix};
+
+/// Locks state that a panic cannot leave half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

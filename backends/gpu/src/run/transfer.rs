@@ -1,0 +1,129 @@
+//! The transfer manager of every GPU.
+
+use std::sync::Arc;
+
+use xlift_hlo::{ArrayShape, Error, Result};
+use xlift_transfer::{DeviceBuffer, Event, Feeds, HostArray, HostBlock, HostBytes, TransferManager, check_limits};
+
+use super::queue::{Allocation, Passing, Queue};
+use super::staging::CHUNK_BYTES;
+use super::{Address, Device, Fence, Stream, Work};
+
+/// Up to this size an upload takes less time than handing it from one stream to another, and queues with the runs.
+const SMALL_UPLOAD: usize = 64 << 10;
+/// How many blocks a large upload passes over when runs are still using them, so that it overlaps with those runs.
+const UPLOADS_AHEAD: usize = 2;
+
+pub struct GpuTransferManager<D: Device> {
+    pub queue: Arc<Queue<D>>,
+}
+
+fn allocate<D: Device>(queue: &Arc<Queue<D>>, shape: &ArrayShape, spare: usize) -> Result<Allocation<D>> {
+    check_limits(shape)?;
+    queue.allocate(shape.device_bytes(), spare, || format!("an array {shape} on {}", D::NAME))
+}
+
+/// A buffer for the compute stream to write, and its address.
+pub fn new_buffer<D: Device>(queue: &Arc<Queue<D>>, shape: &ArrayShape) -> Result<(DeviceBuffer, Address)> {
+    let memory = allocate(queue, shape, 0)?;
+    let address = memory.address();
+    Ok((DeviceBuffer::new(shape.clone(), memory, Event::ready(())), address))
+}
+
+fn memory<D: Device>(buffer: &DeviceBuffer) -> Result<&Allocation<D>> {
+    buffer.memory().ok_or_else(|| Error::InvalidArgument(format!("the {} backend cannot read {buffer:?}", D::NAME)))
+}
+
+/// The address of a buffer, once it is in order for the compute stream to use it.
+///
+/// The buffer of another client is in that client's order, and goes back to its pool. So its work is waited for, and
+/// `borrows` is set: the caller must wait for its own.
+pub fn visit<D: Device>(queue: &Arc<Queue<D>>, buffer: &DeviceBuffer, borrows: &mut bool) -> Result<Address> {
+    let memory = memory::<D>(buffer)?;
+    if !buffer.defined.is_watching() {
+        buffer.defined.wait()?;
+    }
+    if !Arc::ptr_eq(&memory.queue, queue) {
+        memory.queue.fence()?.wait()?;
+        *borrows = true;
+    }
+    Ok(memory.address())
+}
+
+impl<D: Device> GpuTransferManager<D> {
+    /// A buffer that `write` fills, given a stream and memory of the shape's size that the stream may use.
+    fn filled(&self, shape: &ArrayShape, write: impl FnOnce(Stream, Address) -> Result<()>) -> Result<DeviceBuffer> {
+        let (queue, device) = (&self.queue, &self.queue.device);
+        if shape.device_bytes() <= SMALL_UPLOAD {
+            let memory = allocate(queue, shape, 0)?;
+            let written = write(Stream::Compute, memory.address());
+            return Ok(DeviceBuffer::new(shape.clone(), memory, queue.event().and_then(|it| written.map(|()| it))?));
+        }
+        let memory = allocate(queue, shape, UPLOADS_AHEAD)?;
+        memory.busy().map_or(Ok(()), |fence| device.follow(Stream::Upload, fence))?;
+        let written = write(Stream::Upload, memory.address());
+        // Runs that are queued already overlap with the copy, and later ones follow it.
+        let arrival = device.fence(Stream::Upload)?;
+        device.follow(Stream::Compute, &arrival)?;
+        queue.fence().and(written)?;
+        Ok(DeviceBuffer::new(shape.clone(), memory, Event::watching(Passing(Arc::new(arrival)))))
+    }
+
+    fn upload_bytes(&self, shape: &ArrayShape, bytes: &[u8]) -> Result<DeviceBuffer> {
+        // SAFETY: `filled` gives memory of this size, in the stream's order.
+        self.filled(shape, |stream, to| unsafe { self.queue.write(stream, to, &bytes[..shape.device_bytes()]) })
+    }
+}
+
+impl<D: Device> TransferManager for GpuTransferManager<D> {
+    fn allocate(&self, shape: &ArrayShape) -> Result<DeviceBuffer> {
+        Ok(new_buffer(&self.queue, shape)?.0)
+    }
+
+    fn upload(&self, array: &HostArray) -> Result<DeviceBuffer> {
+        let (shape, length) = (array.shape(), array.shape().device_bytes());
+        if length <= CHUNK_BYTES {
+            // SAFETY: `filled` gives memory of this size, in the stream's order.
+            let write = |stream, to| unsafe { self.queue.write_with(stream, to, length, |stage| array.write(stage)) };
+            return self.filled(shape, write);
+        }
+        if let Some(bytes) = array.device_form() {
+            return self.upload_bytes(shape, bytes);
+        }
+        let mut block = HostBlock::new(length, || format!("an array {shape} on its way to {}", D::NAME))?;
+        array.write(block.first_bytes(length))?;
+        self.upload_bytes(shape, block.first_bytes(length))
+    }
+
+    fn download(&self, buffer: &DeviceBuffer) -> Result<Event<HostBytes>> {
+        let (from, shape, length) = (memory::<D>(buffer)?.address(), buffer.shape(), buffer.shape().device_bytes());
+        let mut block = HostBlock::new(length, || format!("an array {shape} from {}", D::NAME))?;
+        buffer.defined.wait()?;
+        let bytes: *mut [u8] = block.first_bytes(length);
+        // SAFETY: the buffer has this size and is defined. The block's memory does not move with it, and is written
+        // only before it is shared.
+        unsafe {
+            self.queue.read(Stream::Download, [(from, &mut *bytes)])?;
+            Ok(Event::ready(HostBytes::kept_by(Arc::new(block), &*bytes)))
+        }
+    }
+
+    fn copy(&self, buffer: &DeviceBuffer) -> Result<DeviceBuffer> {
+        let (mut borrows, bytes) = (false, buffer.shape().device_bytes());
+        let from = visit(&self.queue, buffer, &mut borrows)?;
+        let (mut copy, to) = new_buffer(&self.queue, buffer.shape())?;
+        if bytes > 0 {
+            // SAFETY: the copy is new, and as large as the source.
+            unsafe { self.queue.device.submit(&Work::Copy(bytes), &[from, to]) }?;
+        }
+        copy.defined = self.queue.event()?;
+        if borrows {
+            copy.defined.wait()?;
+        }
+        Ok(copy)
+    }
+
+    fn open_feeds(&self) -> Feeds {
+        Feeds::default()
+    }
+}
