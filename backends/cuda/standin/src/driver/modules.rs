@@ -1,9 +1,11 @@
 //! Modules, their functions, and launches.
 
 use std::ffi::{CStr, c_char};
+use std::hash::BuildHasher;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::device::{DEFAULT_MAX_SHARED, MAX_BLOCK, MAX_GRID, MAX_SHARED, MAX_THREADS};
 use super::work::Work;
@@ -59,6 +61,14 @@ impl Function {
     }
 }
 
+/// Saves a module's text for an assembler to check, if a directory is named for that.
+fn keep(text: &str) -> Result<(), String> {
+    let Some(directory) = std::env::var_os("XLIFT_STANDIN_KEEP_PTX").map(PathBuf::from) else { return Ok(()) };
+    let path = directory.join(format!("{:016x}.ptx", FxBuildHasher.hash_one(text)));
+    let written = std::fs::create_dir_all(&directory).and_then(|()| std::fs::write(&path, text));
+    written.map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
 impl Driver {
     fn function(&mut self, handle: Handle) -> Result<&mut Function, Error> {
         self.find("function", |driver| &mut driver.functions, handle)
@@ -69,6 +79,7 @@ impl Driver {
     }
 
     fn load(&mut self, text: &str) -> Result<Handle, String> {
+        keep(text)?;
         let mut module = Module::default();
         let parsed = ptx::parse(text, &mut |name, size, initial| {
             let address = self.allocate(size, Kind::Device).map_err(|_| format!("cannot allocate `{name}`"))?;
