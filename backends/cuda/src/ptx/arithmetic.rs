@@ -65,6 +65,13 @@ impl Selector<'_> {
     fn binary(&mut self, result: Register, op: Binary, a: Operand, b: Operand) {
         let ty = result.class;
         let (bits, signed, unsigned) = (Suffix::bits(ty), Suffix::signed(ty), Suffix::unsigned(ty));
+        if let (Binary::Div | Binary::DivUnsigned, Operand::Constant(Type::I32 | Type::I64, divisor @ 2..)) = (op, b)
+            && (op == Binary::DivUnsigned || ty.signed(divisor) > 0)
+        {
+            let divide = if op == Binary::Div { Self::divide_signed } else { Self::divide_unsigned };
+            let dividend = self.value(a);
+            return divide(self, result, dividend, divisor);
+        }
         let (opcode, suffix) = match op {
             // PTX's `min` and `max` of floats skip a NaN, and order the zeros.
             Binary::Greater if ty.is_float() => return self.choose(result, [b, a], [a, b]),

@@ -3,6 +3,7 @@
 //! Every rounding is named, so the assembler never contracts a multiply and an add, and nothing is approximate.
 
 mod arithmetic;
+mod division;
 mod memory;
 mod print;
 mod select;

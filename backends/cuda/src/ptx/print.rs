@@ -75,6 +75,7 @@ fn mnemonic(opcode: Opcode, is_float: bool) -> &'static str {
         Opcode::Add => either("add.rn", "add"),
         Opcode::Sub => either("sub.rn", "sub"),
         Opcode::Mul => either("mul.rn", "mul.lo"),
+        Opcode::MulHigh => "mul.hi",
         Opcode::Mad => either("fma.rn", "mad.lo"),
         Opcode::MadWide => "mad.wide",
         Opcode::Div => either("div.rn", "div"),

@@ -105,6 +105,8 @@ pub enum Opcode {
     Add,
     Sub,
     Mul,
+    /// Integers: the high half of the product.
+    MulHigh,
     /// Integers: the low half of the product, plus an addend. Floats: fused.
     Mad,
     /// The whole product of two 32-bit integers, plus a 64-bit addend.
