@@ -1,5 +1,7 @@
 //! Making arrays, and comparing them.
 
+use std::iter::zip;
+
 use xlift::{ArrayShape, ElementType, Error, Literal};
 
 /// The bits of the element nearest to `number`. Integers wrap.
@@ -62,31 +64,15 @@ impl Tolerance {
         if actual.shape() != shape {
             return Err(format!("it is {}, not {shape}", actual.shape()));
         }
-        let (real, ulps) = (shape.element.real(), self.ulps(shape.element));
+        let (element, ulps) = (shape.element, self.ulps(shape.element));
         let parts = |array: &Literal, at: usize| [array.complex(at).re, array.complex(at).im];
         let size = |at| parts(expected, at).into_iter().map(f64::abs).filter(|x| x.is_finite()).fold(0.0, f64::max);
         let largest = (self == Self::Algorithm).then(|| (0..shape.elements()).map(size).fold(0.0, f64::max));
         let is_close = |at: usize| {
-            let Some(format) = real.float_format() else { return false };
             // The error of a complex function is measured against its larger part.
-            let scale = largest.or((shape.element.is_complex() && ulps > 0).then(|| size(at)));
-            let allowed = scale.map(|scale| scale * ulps as f64 / 2f64.powi(format.mantissa_bits as i32));
-            let is_close = |(a, b): (f64, f64)| match [a, b].map(f64::is_nan) {
-                // Floats of one sign are ordered as their bits are.
-                [false, false]
-                    if a.is_sign_negative() == b.is_sign_negative()
-                        && real.encode(a).abs_diff(real.encode(b)) <= ulps =>
-                {
-                    true
-                }
-                [false, false] => allowed.is_some_and(|allowed| (a - b).abs() <= allowed),
-                [is_nan, should_be_nan] => is_nan == should_be_nan,
-            };
-            parts(actual, at)
-                .into_iter()
-                .zip(parts(expected, at))
-                .take(shape.element.bits() / real.bits())
-                .all(is_close)
+            let scale = largest.or((element.is_complex() && ulps > 0).then(|| size(at)));
+            let mut pairs = zip(parts(actual, at), parts(expected, at));
+            pairs.all(|(a, b)| floats_agree(element.real(), [a, b], ulps, scale))
         };
         let mut wrong =
             (0..shape.elements()).filter(|&at| actual.wide_bits(at) != expected.wide_bits(at) && !is_close(at));
@@ -102,6 +88,18 @@ impl Tolerance {
             wrong.count()
         ))
     }
+}
+
+/// Whether two floats are within some ULPs of each other, or of a number the size of `scale`. Integers never are.
+fn floats_agree(element: ElementType, [a, b]: [f64; 2], ulps: u64, scale: Option<f64>) -> bool {
+    let Some(format) = element.float_format() else { return false };
+    if a.is_nan() || b.is_nan() {
+        return a.is_nan() && b.is_nan();
+    }
+    // Floats of one sign are ordered as their bits are.
+    let are_neighbours = a.signum() == b.signum() && element.encode(a).abs_diff(element.encode(b)) <= ulps;
+    let relative_error = ulps as f64 / 2f64.powi(format.mantissa_bits as i32);
+    are_neighbours || scale.is_some_and(|scale| (a - b).abs() <= scale * relative_error)
 }
 
 #[test]
