@@ -6,7 +6,7 @@ use xlift::op::{BinaryOp, Comparison, Direction, Padding, WindowDimension};
 use xlift::{ArrayShape, Computation, Dims, ElementKind, ElementType, Id, Literal, Op};
 
 use super::elementwise;
-use super::graph::Graph;
+use super::graph::{Graph, Scale};
 use super::movement::padded_size;
 use super::operands::rounds;
 
@@ -26,10 +26,15 @@ fn fold(g: &mut Graph, x: Id, terms: usize) -> ([Id; 2], Arc<Computation>) {
     ([x, identity(g, op, g.element(x))], g.combiner(op, g.element(x)))
 }
 
+/// Whether `x` is small enough for a combiner or comparator that calls others, which the evaluator runs slowly.
+fn bears_calls(g: &Graph, x: Id) -> bool {
+    g.shape(x).elements() <= Scale::SMALL.most
+}
+
 /// As [`fold`], sometimes with a second array that is folded beside the first.
 fn fold_one_or_two(g: &mut Graph, x: Id, terms: usize) -> (Vec<Id>, Arc<Computation>) {
     let ([x, x_init], first) = fold(g, x, terms);
-    if !g.one_in(5) {
+    if !g.one_in(5) || !bears_calls(g, x) {
         return (vec![x, x_init], first);
     }
     let element = g.any_element();
@@ -177,8 +182,9 @@ pub fn sort(g: &mut Graph) -> Option<Id> {
     let keys = g.random.usize(1..=operands.len().min(2));
     operands[..keys].iter_mut().for_each(|key| *key = g.without_nans(*key));
     let types: Vec<_> = operands.iter().flat_map(|&operand| [g.element(operand); 2]).collect();
+    let has_computed_keys = bears_calls(g, x) && g.one_in(3);
     let comparator = g.scalars(&types, |g, p| {
-        let key = if g.one_in(3) { computed_keys(g, [p[0], p[1]]) } else { [p[0], p[1]] };
+        let key = if has_computed_keys { computed_keys(g, [p[0], p[1]]) } else { [p[0], p[1]] };
         let total_order = g.element(key[0]).is_float() && g.random.bool();
         let [before, ties] = [g.choose(&[Direction::Lt, Direction::Gt]), Direction::Eq];
         let before = g.add(Op::Compare(Comparison { direction: before, total_order }), &key);
@@ -196,6 +202,7 @@ pub fn sort(g: &mut Graph) -> Option<Id> {
 /// The same random function of each of two elements.
 fn computed_keys(g: &mut Graph, pair: [Id; 2]) -> [Id; 2] {
     let function = g.scalars(&[g.element(pair[0])], |g, p| {
+        g.scale = Scale { least: 0, most: 4, ..g.scale };
         let step = g.choose(&[elementwise::unary, elementwise::binary, elementwise::convert]);
         let key = step(g).filter(|&key| g.shape(key).rank() == 0).unwrap_or(p[0]);
         g.without_nans(key)
