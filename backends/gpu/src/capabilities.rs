@@ -2,6 +2,8 @@
 
 use xlift_hlo::passes::Target;
 
+use crate::ir::{Kernel, Type};
+
 /// What fusion aims for. It is the same for every GPU.
 pub const TARGET: Target = Target {
     fused_product_limit: 1 << 18,
@@ -48,4 +50,15 @@ impl Capabilities {
         resident_threads: 256 << 10,
         buffers: None,
     };
+
+    /// What a kernel needs that the device lacks, and no mapping can do without.
+    pub(crate) fn lacks(&self, kernel: &Kernel) -> Option<String> {
+        if !self.f64 && kernel.registers.contains(&Type::F64) {
+            Some("f64 arithmetic, which the device lacks,".to_owned())
+        } else if let Some(most) = self.buffers.filter(|&most| kernel.buffers > most) {
+            Some(format!("kernel of {} arrays, where the device takes {most},", kernel.buffers))
+        } else {
+            (kernel.blocks > i32::MAX as usize).then(|| format!("grid of {} blocks", kernel.blocks))
+        }
+    }
 }

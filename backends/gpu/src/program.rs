@@ -1,5 +1,6 @@
 //! A compiled program: a plan, and the launches of each of its steps.
 
+use std::collections::hash_map::Entry;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use rustc_hash::FxHashMap;
 use xlift_codegen::kernel::Function;
 use xlift_codegen::library::LibraryCall;
 use xlift_codegen::plan::{Plan, Step};
-use xlift_hlo::Result;
+use xlift_hlo::{Error, Location, Result};
 
 use crate::ir::Kernel;
 use crate::{Capabilities, library, map};
@@ -62,6 +63,22 @@ impl Routine {
         let kernel = self.add(kernel);
         self.launches.push(Launch { kernel, buffers: buffers.into_iter().collect(), scalars: Vec::new() });
     }
+
+    /// Adds the launches of another routine, whose step has these buffers.
+    pub fn include(&mut self, other: Self, buffers: &[Argument]) {
+        for mut launch in other.launches {
+            launch.kernel += self.kernels.len();
+            for buffer in &mut launch.buffers {
+                *buffer = match *buffer {
+                    Argument::Step(number) => buffers[number],
+                    Argument::Workspace(offset) => Argument::Workspace(self.workspace_bytes + offset),
+                };
+            }
+            self.launches.push(launch);
+        }
+        self.kernels.extend(other.kernels);
+        self.workspace(other.workspace_bytes);
+    }
 }
 
 /// All that a GPU needs to run a module.
@@ -73,7 +90,7 @@ pub struct Program {
     pub kernels: Vec<Kernel>,
     /// The size of a run's workspace, which its steps use in turn.
     pub workspace_bytes: usize,
-    fusions: Vec<Vec<Launch>>,
+    fusions: FxHashMap<usize, Vec<Launch>>,
     calls: FxHashMap<(LibraryCall, Option<Arc<Function>>), Vec<Launch>>,
 }
 
@@ -82,28 +99,35 @@ impl Program {
     /// gives the result of applying its updates in index order.
     pub fn new(plan: Plan, capabilities: &Capabilities, deterministic: bool) -> Result<Self> {
         let (mut kernels, mut workspace_bytes) = (Vec::new(), 0);
-        let mut link = |mut routine: Routine| {
+        let mut link = |mut routine: Routine, location: &Location| {
             routine.launches.iter_mut().for_each(|launch| launch.kernel += kernels.len());
             for kernel in routine.kernels {
+                if let Some(what) = capabilities.lacks(&kernel) {
+                    return Err(Error::Unsupported { what, location: location.clone() });
+                }
                 kernels.push(Kernel { name: format!("{}_{}", kernel.name, kernels.len()), ..kernel });
             }
             workspace_bytes = workspace_bytes.max(routine.workspace_bytes);
-            routine.launches
+            Ok(routine.launches)
         };
-        let fusions =
-            plan.kernels.iter().map(|kernel| map::launches(kernel, capabilities, deterministic).map(&mut link));
-        let fusions = fusions.collect::<Result<_>>()?;
-
-        let (mut wanted, mut calls) = (Vec::new(), FxHashMap::default());
-        plan.for_each_step(|step| {
-            if let Step::Library(call, comparator, ..) = step {
-                wanted.push((call.clone(), comparator.clone()));
-            }
-        });
-        for key in wanted {
-            if !calls.contains_key(&key) {
-                let launches = link(library::launches(&key.0, key.1.as_deref(), capabilities)?);
-                calls.insert(key, launches);
+        let (mut steps, mut fusions, mut calls) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
+        plan.for_each_step(|step| steps.push(step));
+        for step in steps {
+            match step {
+                Step::Kernel(number, _, location) => {
+                    if let Entry::Vacant(entry) = fusions.entry(*number) {
+                        entry.insert(link(
+                            map::launches(&plan.kernels[*number], capabilities, deterministic)?,
+                            location,
+                        )?);
+                    }
+                }
+                Step::Library(call, comparator, _, location) => {
+                    if let Entry::Vacant(entry) = calls.entry((call.clone(), comparator.clone())) {
+                        entry.insert(link(library::launches(call, comparator.as_deref(), capabilities)?, location)?);
+                    }
+                }
+                _ => {}
             }
         }
         Ok(Self { plan, kernels, workspace_bytes, fusions, calls })
@@ -112,7 +136,7 @@ impl Program {
     /// The launches of a kernel step or a library step of the plan. Other steps have none.
     pub fn launches(&self, step: &Step) -> &[Launch] {
         match step {
-            Step::Kernel(number, ..) => &self.fusions[*number],
+            Step::Kernel(number, ..) => &self.fusions[number],
             Step::Library(call, comparator, ..) => &self.calls[&(call.clone(), comparator.clone())],
             _ => &[],
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use xlift_hlo::ElementType;
+use xlift_hlo::op::BinaryOp;
 
 use super::{Atom, Function, Graph, Index, Node, Value};
 
@@ -92,6 +93,10 @@ pub struct Scatter {
     pub offset: Index,
     /// `(stored..., values...) -> stored...`
     pub combine: Arc<Function>,
+    /// The op, if combining is just `op(stored, value)`.
+    pub op: Option<BinaryOp>,
+    /// Whether windows that start at different elements may still overlap.
+    pub may_overlap: bool,
     /// No window crosses a multiple of this many elements, so threads can own such runs.
     pub run: usize,
     /// See [`IndexingDimensions::in_order`](xlift_hlo::op::IndexingDimensions::in_order).

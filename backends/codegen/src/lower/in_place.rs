@@ -42,6 +42,8 @@ pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec
                 updates,
                 offset,
                 combine: combine.clone(),
+                op: combiner.as_binary_op(),
+                may_overlap: windows.may_overlap(),
                 run: windows.run(),
                 in_order: dimensions.in_order,
             }),
@@ -126,6 +128,11 @@ impl<'a> Windows<'a> {
         let mut place: Coordinates = smallvec::smallvec![0.into(); self.target.len()];
         self.dimensions.operand_window(place.len()).into_iter().zip(within).for_each(|(dim, at)| place[dim] = at);
         position(&place, self.target)
+    }
+
+    /// See [`Scatter::may_overlap`].
+    fn may_overlap(&self) -> bool {
+        self.dimensions.indexed.iter().any(|&dim| 1 < self.sizes[dim] && self.sizes[dim] < self.target[dim])
     }
 
     /// See [`Scatter::run`].

@@ -1,6 +1,5 @@
 //! From kernel IR to loop IR: tiles, vector lanes, unrolling and addresses.
 
-mod analysis;
 mod arithmetic;
 mod fold;
 mod memory;

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use xlift_codegen::kernel::{Action, AxisKind, Index, Store};
+use xlift_codegen::kernel::{Action, Analysis, AxisKind, Index, Store};
 
-use super::analysis::Analysis;
 use super::arithmetic::Registers;
 use super::memory::Array;
 use super::points::Point;

@@ -1,10 +1,9 @@
 //! Computing a nest's values at the points of one unrolled iteration.
 
 use smallvec::SmallVec;
-use xlift_codegen::kernel::{Atom, Index, Node, Relation, Type, Value};
+use xlift_codegen::kernel::{Atom, Index, Motion, Node, Relation, Type, Value, counter_type};
 use xlift_hlo::gcd;
 
-use super::analysis::{Motion, counter_type};
 use super::arithmetic::{Registers, class, lane};
 use super::memory::{Positions, assembled};
 use super::nest::NestWriter;

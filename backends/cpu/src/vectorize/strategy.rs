@@ -1,8 +1,7 @@
 //! Choosing a nest's vector axis and how far to unroll each loop.
 
-use xlift_codegen::kernel::{Action, AxisKind, Function, Index, Nest, Node};
+use xlift_codegen::kernel::{Action, Analysis, Axes, AxisKind, Function, Index, Motion, Nest, Node, counter_type};
 
-use super::analysis::{Analysis, Axes, Motion};
 use super::arithmetic::widest;
 use super::strided::is_dense;
 
@@ -42,7 +41,7 @@ impl Strategy {
         let stored = stored.iter().map(|store| nest.graph.ty(store.value).bits());
         let floor = functions.iter().map(|function| widest(function)).chain(stored).fold(32, u32::max);
         let candidate = |vector: Option<usize>| {
-            let lanes = vector.map_or(1, |axis| vector_bytes * 8 / analysis.widest(axis).max(floor) as usize);
+            let lanes = vector.map_or(1, |axis| vector_bytes * 8 / widest_along(analysis, axis).max(floor) as usize);
             let mut strategy = Self { vector, lanes, copies: vec![1; nest.axes.len()], cost: 0.0 };
             strategy.cost = strategy.estimate(analysis);
             strategy
@@ -228,4 +227,15 @@ fn most_live(analysis: &Analysis, axes: Axes) -> usize {
         most = most.max(live);
     }
     most
+}
+
+/// The width in bits of the widest value that changes along an axis.
+fn widest_along(analysis: &Analysis, axis: usize) -> u32 {
+    let graph = &analysis.nest.graph;
+    let width = |&value| match &graph[value] {
+        Node::NotNegative(index) => counter_type(index).bits(),
+        Node::Repeat(_, step) => widest(step),
+        _ => graph.ty(value).bits(),
+    };
+    analysis.values.iter().filter(|&&value| analysis.axes(value) >> axis & 1 == 1).map(width).fold(32, u32::max)
 }

@@ -2,10 +2,9 @@
 //!
 //! Tiles follow from the kernel's shapes alone, so results are the same for every number of threads.
 
-use xlift_codegen::kernel::{Action, Atom, AxisKind, Buffer, Index, Kernel, Nest};
+use xlift_codegen::kernel::{Action, Analysis, Atom, AxisKind, Buffer, Index, Kernel, Nest};
 use xlift_codegen::plan::Plan;
 
-use super::analysis::Analysis;
 use super::memory::Array;
 use super::nest::{NestWriter, Share};
 use super::strategy::Strategy;

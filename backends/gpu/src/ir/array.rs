@@ -146,6 +146,15 @@ impl<'b> Array<'b> {
         }
     }
 
+    /// One integer or narrow element, from a word that other threads may be updating with atomics.
+    pub fn load_atomically(self, index: Val<'b>) -> Val<'b> {
+        if self.bits() >= 32 {
+            return self.atomic(Atomic::Or, index, self.builder.constant(stored_type(self.element), 0));
+        }
+        let (words, word, shift) = self.word(index);
+        self.extract(words.load_atomically(word), shift)
+    }
+
     /// Updates an element of 32 or 64 bits, and returns what it held.
     pub fn atomic(self, op: Atomic, index: Val<'b>, value: Val<'b>) -> Val<'b> {
         let old = self.builder.register(value.ty());

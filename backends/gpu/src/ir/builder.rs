@@ -43,6 +43,8 @@ struct State {
     known: FxHashMap<(Type, Expr), Reg>,
     buffers: usize,
     scalars: usize,
+    /// The shared memory in use, and the most that ever was.
+    shared_top: usize,
     shared_bytes: usize,
 }
 
@@ -108,9 +110,18 @@ impl Builder {
     /// A new array in shared memory.
     pub fn shared(&self, element: ElementType, elements: usize) -> Array<'_> {
         let state = &mut *self.state.borrow_mut();
-        let start = state.shared_bytes;
-        state.shared_bytes += (elements * element.bits()).div_ceil(128) * 16;
+        let start = state.shared_top;
+        state.shared_top += (elements * element.bits()).div_ceil(128) * 16;
+        state.shared_bytes = state.shared_bytes.max(state.shared_top);
         Array::new(self, Memory::Shared, start, element)
+    }
+
+    /// Writes code whose shared arrays later ones may overlap.
+    pub fn borrowing_shared<T>(&self, body: impl FnOnce() -> T) -> T {
+        let top = self.state.borrow().shared_top;
+        let result = body();
+        self.state.borrow_mut().shared_top = top;
+        result
     }
 
     /// A constant from the low bits of `bits`.

@@ -1,6 +1,6 @@
 //! Which loops change each value of a nest.
 
-use xlift_codegen::kernel::{Atom, Index, Nest, Node, Type, Value};
+use super::{Atom, Index, Nest, Type, Value};
 
 /// A set of axes. Each has at least 2 iterations and a nest at most 2^96, so the bits suffice.
 pub type Axes = u128;
@@ -16,6 +16,7 @@ pub enum Motion {
 
 /// A nest, with what code generation asks about it.
 pub struct Analysis<'a> {
+    /// The nest.
     pub nest: &'a Nest,
     /// The values that are used, in order.
     pub values: Vec<Value>,
@@ -23,6 +24,7 @@ pub struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
+    /// Analyses a nest.
     pub fn new(nest: &'a Nest) -> Self {
         let mut this = Self { nest, values: Vec::new(), axes: vec![0; nest.graph.values().len()] };
         let values = nest.values();
@@ -58,16 +60,6 @@ impl<'a> Analysis<'a> {
         let is_hidden =
             |(atom, _): &(Atom, i64)| !matches!(atom, Atom::Axis(..)) && self.atom_axes(atom) >> axis & 1 == 1;
         if index.terms().iter().any(is_hidden) { Motion::Irregular } else { Motion::Stride(index.stride(axis)) }
-    }
-
-    /// The width in bits of the widest value that changes along an axis.
-    pub fn widest(&self, axis: usize) -> u32 {
-        let width = |&value: &Value| match &self.nest.graph[value] {
-            Node::NotNegative(index) => counter_type(index).bits(),
-            Node::Repeat(_, step) => super::arithmetic::widest(step),
-            _ => self.nest.graph.ty(value).bits(),
-        };
-        self.values.iter().filter(|&&value| self.axes(value) >> axis & 1 == 1).map(width).fold(32, u32::max)
     }
 }
 
