@@ -34,6 +34,7 @@ fn functions_neither_overflow_early_nor_cross_their_cuts() {
     check_function("stablehlo.exponential", &["c64[2] 1,2 inf,0"], "c64[2] -1.13120438,2.47172667 inf,0");
     check_function("stablehlo.tanh", &["c64[2] 1.5,2.5 100,1"], "c64[2] 0.967786802,-0.0926378363 1,0");
     check_function("stablehlo.power", &["c64[2] 0,2 0,0", "c64[2] 2,0 0,0"], "c64[2] -4,0 1,0");
+    check_function("chlo.sinh", &["c64[2] inf,inf -inf,nan"], "c64[2] inf,nan -inf,nan");
     check_function("chlo.asin", &["c64[2] 2,0 2,-0"], "c64[2] 1.57079633,1.3169579 1.57079633,-1.3169579");
 }
 

@@ -90,8 +90,8 @@ fn hyperbolic(z: Complex, is_even: [bool; 2]) -> Complex {
         }
     };
     if x.is_infinite() && direction.is_nan() {
-        // The modulus is known though the direction is not.
-        return Complex::new(f64::INFINITY, f64::NAN);
+        // The modulus is known though the direction is not. C99 leaves the sign open, and this one keeps `sinh` odd.
+        return Complex::new(if is_even[0] { x.abs() } else { x }, f64::NAN);
     }
     Complex::new(part(direction.re, is_even[0]), part(direction.im, is_even[1]))
 }

@@ -130,7 +130,7 @@ fn special_values_and_branch_cuts_are_those_of_c99() {
         (Expm1, "-0,0 -inf,1", "-0,0 -1,0"),
         (Log, "-0,0 -1,-0 inf,nan 1,0", "-inf,3.14159265 0,-3.14159265 inf,nan 0,0"),
         (Log1p, "-1,0 -0,-0 -2,-0", "-inf,0 -0,-0 0,-3.14159265"),
-        (Sinh, "-0,0 0,inf inf,0 inf,inf nan,0 -inf,2", "-0,0 0,nan inf,0 inf,nan nan,0 inf,inf"),
+        (Sinh, "-0,0 0,inf inf,0 -inf,inf nan,0 -inf,2", "-0,0 0,nan inf,0 -inf,nan nan,0 inf,inf"),
         (Cosh, "-0,0 0,inf -inf,0 inf,nan nan,0", "1,-0 nan,0 inf,-0 inf,nan nan,0"),
         (Tanh, "-0,0 inf,2 -inf,nan nan,0 1,inf", "-0,0 1,-0 -1,0 nan,0 nan,nan"),
         (Asin, "2,0 2,-0 -0,nan nan,inf", "1.57079633,1.3169579 1.57079633,-1.3169579 -0,nan nan,inf"),
