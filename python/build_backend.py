@@ -46,7 +46,8 @@ def _add_plugin(settings: Settings) -> Path:
     """Builds the plugin, in the profile that maturin is given, and copies it into the package."""
     arguments = maturin.get_maturin_pep517_args(settings)
     profile = arguments[arguments.index("--profile") + 1] if "--profile" in arguments else "release"
-    command = ["cargo", "build", "--locked", "--package=xlift-pjrt", f"--profile={profile}"]
+    # With the command too, the dependencies get the features that maturin will ask for, and are built once.
+    command = ["cargo", "build", "--locked", "--package=xlift-pjrt", "--package=xlift-cli", f"--profile={profile}"]
     report = subprocess.check_output([*command, "--message-format=json-render-diagnostics"])
     built = (Path(name) for line in report.splitlines() for name in json.loads(line).get("filenames", []))
     library = next(path for path in built if path.stem == "libxlift_pjrt")

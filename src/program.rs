@@ -5,7 +5,7 @@ mod format;
 use std::fs;
 use std::path::Path;
 
-use xlift_hlo::stablehlo::{Options, Source};
+use xlift_hlo::stablehlo::{MemoryKinds, Options, Source};
 
 use self::format::Format;
 use crate::{ArrayShape, ElementType, Error, Module, Result};
@@ -26,7 +26,7 @@ use crate::{ArrayShape, ElementType, Error, Module, Result};
 /// # Ok::<(), xlift::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Program(Contents);
+pub struct Program(Contents, MemoryKinds);
 
 #[derive(Clone, Debug)]
 enum Contents {
@@ -48,7 +48,10 @@ impl Program {
 
     /// Reads the contents of a file. `name` is only for locations and errors.
     pub fn from_bytes(bytes: &[u8], name: &str) -> Result<Self> {
-        Ok(Self(match read(bytes, name)? {
+        let parsed = read(bytes, name)?;
+        let kinds =
+            if let Parsed::StableHlo(source) = &parsed { source.memory_kinds()? } else { MemoryKinds::default() };
+        let contents = match parsed {
             Parsed::Hlo(module) => Contents::Static(module),
             Parsed::StableHlo(source) if source.is_polymorphic() => Contents::Polymorphic {
                 bytes: bytes.into(),
@@ -56,7 +59,13 @@ impl Program {
                 parameters: source.parameter_elements(),
             },
             Parsed::StableHlo(source) => Contents::Static(source.import(&Options::default())?),
-        }))
+        };
+        Ok(Self(contents, kinds))
+    }
+
+    /// The kinds of memory that a StableHLO program names for its arguments and results.
+    pub fn memory_kinds(&self) -> &MemoryKinds {
+        &self.1
     }
 
     /// Whether the sizes of some arguments are left open, so that only [`specialize`](Self::specialize) gives a module.

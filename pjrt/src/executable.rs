@@ -43,19 +43,21 @@ pub struct Signature {
 }
 
 impl Signature {
-    fn of<'s>(shapes: impl IntoIterator<Item = &'s Shape>) -> Self {
+    fn of<'s>(shapes: impl IntoIterator<Item = &'s Shape>, kinds: &[Option<String>]) -> Result<Self> {
         let mut signature = Self::default();
-        shapes.into_iter().for_each(|shape| signature.add(shape));
-        signature
+        for (number, shape) in shapes.into_iter().enumerate() {
+            let kind = kinds.get(number).and_then(Option::as_deref);
+            signature.add(shape, kind.map_or(Ok(Memory::DEVICE), Memory::kind_named)?);
+        }
+        Ok(signature)
     }
 
-    fn add(&mut self, shape: &Shape) {
+    fn add(&mut self, shape: &Shape, memory: usize) {
         let (element, dims) = match shape {
-            Shape::Tuple(parts) => return parts.iter().for_each(|part| self.add(part)),
+            Shape::Tuple(parts) => return parts.iter().for_each(|part| self.add(part, memory)),
             Shape::Array(array) => (BufferType::of(array.element), &array.dims[..]),
             Shape::Token => (BufferType::TOKEN, &[][..]),
         };
-        let memory = Memory::DEVICE;
         self.types.push(element);
         self.memories.push(memory);
         self.dims.extend(dims);
@@ -108,13 +110,14 @@ pub fn compile(args: &mut Compile) -> Result {
 }
 
 fn load(client: Ref<Client>, source: &[u8]) -> Result<Owned<Executable>> {
-    let module = xlift::Program::from_bytes(source, "<program>")?.module()?;
+    let program = xlift::Program::from_bytes(source, "<program>")?;
+    let (module, kinds) = (program.module()?, program.memory_kinds());
     let entry = &module.entry;
     Ok(Owned::new(Arc::new(Compiled {
         code: client.get()?.xlift.compile(&module)?,
         client,
-        parameters: Signature::of(entry.parameters().iter().map(|&id| &entry[id].shape)),
-        results: Signature::of([entry.result_shape()]),
+        parameters: Signature::of(entry.parameters().iter().map(|&id| &entry[id].shape), &kinds.arguments)?,
+        results: Signature::of(entry.result_shape().parts(), &kinds.results)?,
         is_deleted: AtomicBool::new(false),
         name: module.name.clone(),
         source: source.to_vec(),

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use crate::abi::{List, Query, Ref, Text};
 use crate::client::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lock;
 
 pub const KINDS: [&str; 3] = ["device", "pinned_host", "unpinned_host"];
@@ -21,6 +21,12 @@ pub struct Memory {
 impl Memory {
     /// The position in [`KINDS`] of the default.
     pub const DEVICE: usize = 0;
+
+    /// The position of a kind in [`KINDS`].
+    pub fn kind_named(name: &str) -> Result<usize> {
+        let unknown = || Error::invalid(format!("there is no memory kind `{name}`: xlift has {}", KINDS.join(", ")));
+        KINDS.iter().position(|&kind| kind == name).ok_or_else(unknown)
+    }
 
     pub fn new(device: Ref<Device>, kind: usize) -> Self {
         Self { methods: &METHODS, device, kind, attachments: Mutex::default() }

@@ -15,6 +15,7 @@ mod tree;
 mod types;
 
 pub use self::bytecode::is_bytecode;
+pub use self::import::MemoryKinds;
 use crate::{ArrayShape, ElementType, Module, Result};
 
 /// A program that has been read, but not yet imported. It borrows from its input.
@@ -67,6 +68,11 @@ impl<'s> Source<'s> {
     /// The element type of each of those arrays.
     pub fn parameter_elements(&self) -> Vec<ElementType> {
         import::entry_tensors(&self.program).iter().map(|tensor| tensor.element).collect()
+    }
+
+    /// The kinds of memory that the default entry names.
+    pub fn memory_kinds(&self) -> Result<MemoryKinds> {
+        import::memory_kinds(&self.program)
     }
 
     /// Imports the entry, and the functions that it needs.

@@ -14,6 +14,7 @@ mod dynamic;
 mod emitter;
 mod flat;
 mod members;
+mod placement;
 mod products;
 mod quantized;
 mod rearranged;
@@ -26,6 +27,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::members::Members;
 pub use self::members::{entry_tensors, function_names};
+pub use self::placement::{MemoryKinds, memory_kinds};
 use self::regions::{Body, Closure, Ending, Input};
 use self::site::Site;
 use super::Options;
