@@ -3,9 +3,8 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
-
 from case import Case, Inputs
+from jax import lax
 
 # simulation
 

@@ -1,10 +1,11 @@
 //! `PJRT_LoadedExecutable` and `PJRT_Executable`: compiling, and what a caller can ask about the result.
 
+use std::collections::HashSet;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use xlift::{ArrayShape, Shape};
+use xlift::{ArrayShape, Computation, Op, Shape};
 
 use crate::abi::{Action, Counted, List, Loan, NamedValue, Out, Owned, Query, Ref, Text, structs};
 use crate::client::{Client, Device};
@@ -22,6 +23,8 @@ pub struct Compiled {
     pub code: xlift::Executable,
     pub parameters: Signature,
     pub results: Signature,
+    /// Whether it runs on the caller's thread and has no loop to cancel, so that its runs can share one context.
+    pub is_brief: bool,
     pub is_deleted: AtomicBool,
     name: String,
     source: Vec<u8>,
@@ -118,11 +121,18 @@ fn load(client: Ref<Client>, source: &[u8]) -> Result<Owned<Executable>> {
         client,
         parameters: Signature::of(entry.parameters().iter().map(|&id| &entry[id].shape), &kinds.arguments)?,
         results: Signature::of(entry.result_shape().parts(), &kinds.results)?,
+        is_brief: client.get()?.is_on_host() && !has_loop(entry, &mut HashSet::new()),
         is_deleted: AtomicBool::new(false),
         name: module.name.clone(),
         source: source.to_vec(),
         costs: OnceLock::new(),
     })))
+}
+
+fn has_loop(computation: &Computation, seen: &mut HashSet<*const Computation>) -> bool {
+    let mut ops = computation.instructions().iter().map(|instruction| &instruction.op);
+    seen.insert(computation)
+        && ops.any(|op| matches!(op, Op::While { .. }) || op.callees().into_iter().any(|callee| has_loop(callee, seen)))
 }
 
 /// A serialized executable is its source, which any machine can compile again.

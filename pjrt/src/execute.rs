@@ -1,6 +1,5 @@
 //! `PJRT_LoadedExecutable_Execute`, which runs a program on the calling thread.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -16,8 +15,8 @@ use crate::event::Event;
 use crate::executable::{Compiled, Executable};
 use crate::interrupt;
 
-/// A run with up to this many arguments keeps its lists of them on the stack.
-const INLINE_ARGUMENTS: usize = 16;
+/// A run with up to this many arguments keeps its list of them on the stack.
+const INLINE_ARGUMENTS: usize = 4;
 
 structs! {
     /// The two lists of callbacks have an entry for each device.
@@ -90,18 +89,31 @@ fn run(executable: &Compiled, arguments: &[Ref<Buffer>], options: &Options) -> R
         }
     }
 
-    let watch = interrupt::Watch::start();
-    let settings = options.host_channels().map_or(Cow::Borrowed(watch.options()), |channels| {
-        Cow::Owned(RunOptions { host_channels: Some(channels), ..watch.options().clone() })
-    });
-    let launched = executable.code.launch_with(inputs.iter_mut().map(Input::argument), &settings);
-    if launched.is_err() {
-        inputs.into_iter().filter(|input| input.is_donated).for_each(|input| input.buffer.replace(Some(input.array)));
+    let given = inputs.iter_mut().map(Input::argument);
+    let outcome = match options.host_channels() {
+        None if executable.is_brief => {
+            executable.code.run_donating(given).map(|results| Run { results, done: xlift::Event::ready(()) })
+        }
+        channels => run_watched(&executable.code, given, channels),
+    };
+    // A run that was refused has taken nothing.
+    for input in inputs.iter().filter(|input| input.is_donated && !input.array.is_donated()) {
+        input.buffer.replace(Some(input.array.clone()));
     }
-    let run = launched?;
+    Ok(outcome?)
+}
+
+/// Starts a run that Ctrl-C can stop.
+fn run_watched<'a>(
+    code: &xlift::Executable,
+    arguments: impl Iterator<Item = xlift::Argument<'a>>,
+    host_channels: Option<Arc<dyn HostChannels>>,
+) -> xlift::Result<Run> {
+    let watch = interrupt::Watch::start();
+    let run = code.launch_with(arguments, &RunOptions { host_channels, ..watch.options().clone() })?;
     match run.done.poll() {
         // An interrupted run fails only in its events, so that the caller goes on to act on the signal.
-        Some(Err(error)) if !watch.repeat_signal() => Err(error.clone().into()),
+        Some(Err(error)) if !watch.repeat_signal() => Err(error.clone()),
         _ => Ok(run),
     }
 }

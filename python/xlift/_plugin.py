@@ -6,15 +6,20 @@ import signal
 import threading
 from typing import Any
 
+import jax
+
 from xlift import _jax, library_path
 
 # Each platform of JAX, with the backend of xlift behind it.
-BACKENDS = {"xlift": "cpu"}
+BACKENDS = {"xlift": "cpu", "xlift_cuda": "cuda"}
 
 
 def initialize() -> None:
-    for platform in BACKENDS:
-        _jax.register_backend(platform, functools.partial(_create_client, platform))
+    # Unless it is told which, JAX starts every backend that it knows, and a GPU's takes time and device memory.
+    asked = (jax.config.values["jax_platforms"] or "").split(",")
+    for platform, backend in BACKENDS.items():
+        if backend == "cpu" or platform in asked:
+            _jax.register_backend(platform, functools.partial(_create_client, platform))
 
 
 def _create_client(platform: str) -> Any:

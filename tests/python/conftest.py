@@ -25,7 +25,7 @@ def script():
         code = "import jax, jax.numpy as jnp, numpy as np\n" + textwrap.dedent(code)
         environment = {**os.environ, "JAX_PLATFORMS": "xlift", **environment}
         done = subprocess.run(
-            [sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=600
+            [sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=600, check=False
         )
         assert done.returncode == 0, done.stderr
         assert not (quiet and done.stderr), done.stderr

@@ -12,7 +12,9 @@ from numpy.testing import assert_array_equal
 
 NARROW = "int2 uint2 int4 uint4 bfloat16 float4_e2m1fn float8_e3m4 float8_e4m3 float8_e4m3fn float8_e4m3fnuz"
 NARROW += " float8_e4m3b11fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu"
-DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
+DTYPES = [
+    np.dtype(code) for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+]
 DTYPES += [np.dtype(getattr(ml_dtypes, name)) for name in NARROW.split()]
 
 increment = jax.jit(lambda x: x + 1, donate_argnums=0)

@@ -27,6 +27,19 @@ def test_ctrl_c_stops_an_endless_loop(script):
     assert script(LOOP + code) == ["stopped 3"] * 3
 
 
+def test_ctrl_c_stops_a_nested_loop_with_no_callback(script):
+    code = """
+        endless = jax.jit(lambda x: jax.lax.while_loop(lambda x: x < 2, jnp.sin, x))
+        compiled = jax.jit(lambda x: jax.lax.cond(x > 0, endless, jnp.cos, x)).lower(1.0).compile()
+        compiled(3.0)
+        try:
+            threading.Timer(0.5, interrupt).start()
+            compiled(1.0)
+        except KeyboardInterrupt: print("stopped", compiled(3.0))
+    """
+    assert script(LOOP + code) == ["stopped 3.0"]
+
+
 def test_ctrl_c_in_a_callback_is_still_an_interrupt(script):
     code = """
         try: jax.jit(lambda: jax.debug.callback(lambda: (interrupt(), threading.Event().wait())))()

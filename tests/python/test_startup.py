@@ -30,6 +30,17 @@ def test_a_broken_install_troubles_only_those_who_ask_for_it(script):
     assert script(code, JAX_PLATFORMS="", XLIFT_PJRT_LIBRARY="missing.so") == ["cpu", "True"]
 
 
+@pytest.mark.parametrize(
+    ("platforms", "reason"), [("", "Unknown backend"), ("xlift_cuda", "the cuda backend is unavailable")]
+)
+def test_a_gpu_is_started_only_when_asked_for(script, platforms, reason):
+    code = """
+        try: jax.devices("xlift_cuda")
+        except RuntimeError as error: print(error)
+    """
+    assert reason in script(code, JAX_PLATFORMS=platforms, CUDA_VISIBLE_DEVICES="")[0]
+
+
 def test_a_missing_private_name_is_named():
     with pytest.raises(ImportError, match=rf"needs jax\._src\.callback\.gone, which JAX {jax.__version__} lacks"):
         _jax.private("callback:gone")
