@@ -6,10 +6,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use xlift_hlo::composed::SEED_CALL;
+use xlift_hlo::composed::{Factorization, SEED_CALL};
 use xlift_hlo::op::CustomCall;
-use xlift_hlo::{ArrayShape, Error, Instruction, Literal, Location, Module, Op, Result};
+use xlift_hlo::{ArrayShape, Computation, Error, Instruction, Literal, Location, Module, Op, Result};
 use xlift_transfer::check_shapes;
+
+use crate::factorize;
 
 /// What a host function returns: the arrays of the call's result, depth first, or any error.
 pub type HostResult<T = Vec<Literal>> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -30,13 +32,45 @@ pub trait HostChannels: Send + Sync {
 pub struct HostFunctions(Arc<FxHashMap<String, Arc<HostFunction>>>);
 
 impl Default for HostFunctions {
-    /// Answers only [`SEED_CALL`].
+    /// Answers only [`SEED_CALL`] and each [`Factorization`].
     fn default() -> Self {
         let mut functions = Self(Arc::default());
         functions
             .register(SEED_CALL, |_, _| Ok(vec![Literal::new(&[2], &[0, 1].map(|i| RandomState::new().hash_one(i)))?]));
+        Factorization::TARGETS.iter().for_each(|&target| functions.register(target, factorization));
         functions
     }
+}
+
+/// Performs a factorization on the thread of the run.
+fn factorization(call: &CustomCall, arguments: &[Literal]) -> HostResult {
+    fill_all(&call.result.arrays(), Vec::new(), &mut |results| {
+        let operands = arguments.iter().map(|argument| (argument.shape(), argument.bytes()));
+        factorize(call, operands, results.into_iter(), &|tasks, task| {
+            (0..tasks).for_each(task);
+            Ok(())
+        })
+    })
+    .map_err(Into::into)
+}
+
+type Unfilled<'a> = Vec<(&'a ArrayShape, &'a mut [u8])>;
+
+/// Literals of these shapes, whose bytes `write` is given all at once, after those that are `open` already.
+fn fill_all(
+    shapes: &[&ArrayShape],
+    open: Unfilled<'_>,
+    write: &mut dyn FnMut(Unfilled<'_>) -> Result<()>,
+) -> Result<Vec<Literal>> {
+    let Some((&shape, later)) = shapes.split_first() else { return write(open).map(|()| Vec::new()) };
+    let mut literals = Vec::new();
+    let first = Literal::fill(shape.clone(), |bytes| {
+        let mut open: Unfilled<'_> = open;
+        open.push((shape, bytes));
+        fill_all(later, open, write).map(|later| literals = later)
+    })?;
+    literals.insert(0, first);
+    Ok(literals)
 }
 
 impl HostFunctions {
@@ -49,12 +83,24 @@ impl HostFunctions {
         Arc::make_mut(&mut self.0).insert(target.into(), Arc::new(function));
     }
 
-    /// Refuses a module with a custom call that none of these functions answers.
+    /// Refuses a module with a custom call that none of these functions answers, or a factorization of the wrong shapes.
     pub fn check_calls(&self, module: &Module) -> Result<()> {
-        all_instructions(module).try_for_each(|instruction| match &instruction.op {
-            Op::CustomCall(call) => self.find(call, &instruction.location).map(drop),
-            _ => Ok(()),
-        })
+        for computation in all_computations(module) {
+            for Instruction { op, operands, location, .. } in computation.instructions() {
+                let Op::CustomCall(call) = op else { continue };
+                self.find(call, location)?;
+                if Factorization::is_called(call) {
+                    let shapes: Vec<_> = operands.iter().flat_map(|&id| computation[id].shape.arrays()).collect();
+                    Factorization::of(call, &shapes).map_err(|reason| Error::InvalidOp {
+                        op: op.name(),
+                        operands: shapes.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+                        location: location.clone(),
+                        reason: format!("`{}`: {reason}", call.target),
+                    })?;
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn call(&self, call: &CustomCall, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
@@ -72,14 +118,17 @@ impl HostFunctions {
 
 /// The instructions of each distinct computation in a module.
 pub fn all_instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
+    all_computations(module).flat_map(Computation::instructions)
+}
+
+fn all_computations(module: &Module) -> impl Iterator<Item = &Computation> {
     let (mut seen, mut waiting) = (FxHashSet::default(), vec![&module.entry]);
-    let computations = std::iter::from_fn(move || {
-        let instructions = waiting.pop()?.instructions();
-        let callees = instructions.iter().flat_map(|instruction| instruction.op.callees());
+    std::iter::from_fn(move || {
+        let computation: &Computation = waiting.pop()?;
+        let callees = computation.instructions().iter().flat_map(|instruction| instruction.op.callees());
         waiting.extend(callees.filter(|callee| seen.insert(Arc::as_ptr(callee))));
-        Some(instructions)
-    });
-    computations.flatten()
+        Some(computation)
+    })
 }
 
 /// Runs the host's code, which may fail, panic or return other shapes than those `expected`.

@@ -4,6 +4,7 @@ mod backend;
 mod context;
 pub mod elementwise;
 mod exchange;
+mod factorize;
 mod functions;
 pub mod kernel;
 pub mod library;
@@ -13,4 +14,5 @@ pub mod plan;
 
 pub use backend::{Backend, Executable, Launch, Stage};
 pub use context::{Contacts, RunContext, RunOptions};
+pub use factorize::{Fork, factorize};
 pub use functions::{HostChannels, HostFunctions, HostResult, all_instructions};

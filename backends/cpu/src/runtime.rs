@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::slice;
 
-use xlift_codegen::RunContext;
 use xlift_codegen::plan::HostCall;
+use xlift_codegen::{Fork, RunContext, factorize};
+use xlift_hlo::composed::Factorization;
 use xlift_hlo::op::Communication;
 use xlift_hlo::{Error, Op, Outside, Result};
 use xlift_transfer::{FeedArray, FeedItem, packing};
@@ -126,7 +127,7 @@ impl<'a> Run<'a> {
             (shape, unsafe { slice::from_raw_parts(data, shape.device_bytes()) })
         });
         let outputs = results.iter().zip(outputs).map(|((_, shape), &data)| {
-            // SAFETY: the buffer has this size, and is written only after the arguments have been read.
+            // SAFETY: the buffer has this size, and if it is also an argument's, is written only after that is read.
             unsafe { slice::from_raw_parts_mut(data, shape.device_bytes()) }
         });
         let literals =
@@ -144,6 +145,10 @@ impl<'a> Run<'a> {
                 }
                 _ => self.context.communicate(exchange, location, &literals()?)?,
             },
+            Op::CustomCall(call) if Factorization::is_called(call) => {
+                let fork: &Fork = &|tasks, task| self.team.for_each(tasks, 0, &|index, _| task(index));
+                return factorize(call, inputs, results.iter().map(|(_, shape)| shape).zip(outputs), fork);
+            }
             Op::CustomCall(call) => self.context.call(call, location, &literals()?)?,
             _ => return Err(Error::Internal(format!("the host cannot perform {} at {location}", op.name()))),
         };

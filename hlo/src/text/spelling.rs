@@ -96,5 +96,8 @@ pub const ANNOTATIONS: [&str; 10] = [
 
 /// Whether the reader may take a custom call of this target for something other than a host function.
 pub fn is_reserved(target: &str) -> bool {
-    target == "TopK" || target.starts_with(PREFIX) || ANNOTATIONS.contains(&target)
+    target == "TopK"
+        || target.starts_with(PREFIX)
+        || ANNOTATIONS.contains(&target)
+        || crate::composed::is_library_call(target)
 }

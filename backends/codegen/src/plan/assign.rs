@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use xlift_hlo::composed::Factorization;
 use xlift_hlo::op::{Fusion, FusionKind};
 use xlift_hlo::{ArrayShape, Computation, Error, Id, Instruction, Module, Op, Result};
 
@@ -134,8 +135,9 @@ impl Planner {
             let outputs = self.outputs(frame, id, &inputs, may_overwrite);
             return Ok(Step::Kernel(kernel, [inputs, outputs].concat(), location));
         }
-        // The host has read all its arguments before it writes a result.
-        let outputs = self.outputs(frame, id, &inputs, |_, _| matches!(instruction.op, Op::CustomCall(_)));
+        // The host has read all its arguments before it writes a result, unless it factors them where they are.
+        let reads_first = matches!(&instruction.op, Op::CustomCall(call) if !Factorization::is_called(call));
+        let outputs = self.outputs(frame, id, &inputs, |_, _| reads_first);
         if let Some(call) = LibraryCall::claimed(computation, instruction) {
             return Ok(Step::Library(call, None, [inputs, outputs].concat(), location));
         }

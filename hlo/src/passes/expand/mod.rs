@@ -15,7 +15,7 @@ use std::sync::Arc;
 use super::Target;
 use super::flatten::{Size, flatten};
 use super::rewrite::{Memo, Renaming, any_instruction, rewrite_callees};
-use crate::composed::{Formula, Term, compose};
+use crate::composed::{Formula, Term, compose, inline_factorization, is_tiny_factorization};
 use crate::{Builder, Computation, Instruction, Op, Result};
 
 pub(super) fn expand(entry: &Arc<Computation>, target: &Target) -> Result<Arc<Computation>> {
@@ -32,6 +32,11 @@ fn is_expanded(computation: &Computation, Instruction { op, operands, .. }: &Ins
             let shapes: Vec<_> = operands.iter().map(|&operand| computation[operand].array()).collect();
             // Simplification removes an op on empty arrays.
             shapes.iter().all(|shape| shape.elements() > 0) && !(target.claims)(op, &shapes)
+        }
+        Op::CustomCall(call) => {
+            let shapes: Option<Vec<_>> =
+                operands.iter().map(|&operand| computation[operand].shape.as_array()).collect();
+            shapes.is_some_and(|shapes| is_tiny_factorization(call, &shapes))
         }
         Op::RandomBits { .. } | Op::Communicate(_) | Op::ReducePrecision { .. } | Op::SelectAndScatter { .. } => true,
         _ => false,
@@ -63,6 +68,7 @@ fn expansion<'f>(formula: &'f Formula, op: &Op, operands: &[Term<'f>]) -> Option
         Op::Fft { kind, lengths } => Some(fft::expand(operands[0], *kind, lengths)),
         Op::Cholesky { lower } => Some(triangular::cholesky(operands[0], *lower)),
         Op::TriangularSolve(solve) => Some(triangular::solve(operands[0], operands[1], *solve)),
+        Op::CustomCall(call) => Some(inline_factorization(call, operands)),
         Op::RandomBits { algorithm, shape } => {
             Some(formula.add(Op::Tuple, &random::bits(operands[0], *algorithm, shape)))
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::config::config_text;
 use super::emitter::{Emitter, Ids};
 use super::site::Site;
+use crate::composed::library_call;
 use crate::op::CustomCall;
 use crate::stablehlo::opcode::Opcode;
 use crate::stablehlo::tree::Attribute;
@@ -123,6 +124,11 @@ impl Emitter<'_> {
 
     fn host_call(&mut self, target: &str, config: Vec<u8>, has_effects: bool) -> Result<Ids> {
         let result = self.site.result_shapes(self.site.op.results.len())?;
-        self.apply_variadic(Op::CustomCall(Arc::new(CustomCall { target: target.into(), config, has_effects, result })))
+        let call = CustomCall { target: target.into(), config, has_effects, result };
+        match self.build(|builder, operands| library_call(builder, &call, operands))? {
+            Some(only) if self.site.op.results.len() == 1 => Ok(Ids::from_slice(&[only])),
+            Some(tuple) => self.unpack(tuple),
+            None => self.apply_variadic(Op::CustomCall(Arc::new(call))),
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::frame::{Frame, Ids};
 use super::site::Site;
+use crate::composed::library_call;
 use crate::op::CustomCall;
 use crate::text::parse::{Scanner, agree};
 use crate::text::spelling::{self, ANNOTATIONS, STAND_INS};
@@ -15,7 +16,8 @@ impl Frame<'_, '_> {
         let target = attributes.string("custom_call_target", Scanner::string)?;
         let target = attributes.present("custom_call_target", target)?;
         let has_effects = attributes.flag("custom_call_has_side_effect")?;
-        if !attributes.flag("host_function")? && spelling::is_reserved(&target) {
+        let is_reserved = !attributes.flag("host_function")? && spelling::is_reserved(&target);
+        if is_reserved {
             if let Some(opcode) = STAND_INS.iter().find(|opcode| spelling::stand_in_target(opcode) == target) {
                 return self.op(site, opcode, operands);
             }
@@ -33,6 +35,9 @@ impl Frame<'_, '_> {
             _ => attributes.string("backend_config", Scanner::bytes)?.unwrap_or_default(),
         };
         let call = CustomCall { target, config, has_effects, result: site.shape.clone() };
+        if is_reserved && let Some(result) = library_call(&mut self.builder, &call, &operands)? {
+            return Ok(result);
+        }
         self.add(Op::CustomCall(Arc::new(call)), &operands)
     }
 

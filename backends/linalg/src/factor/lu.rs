@@ -1,0 +1,65 @@
+//! LU with partial pivoting, by halves, so that nearly all of the work is in products.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+
+use super::Number;
+use super::number::largest;
+
+/// The most columns that are eliminated one at a time.
+const PANEL: usize = 16;
+
+pub fn lu<T: Number>(a: MatRef<'_, T>, mut factors: MatMut<'_, T>, pivots: &mut [i32], permutation: &mut [i32]) {
+    factors.copy_from(a);
+    eliminate(factors.as_mut(), 0..pivots.len(), pivots);
+    update(factors, 0..pivots.len(), a.ncols());
+    permutation.iter_mut().zip(0..).for_each(|(row, number)| *row = number);
+    pivots.iter().enumerate().for_each(|(row, &pivot)| permutation.swap(row, pivot as usize));
+}
+
+/// Factors these columns. Swaps move whole rows.
+fn eliminate<T: Number>(mut a: MatMut<'_, T>, columns: Range<usize>, pivots: &mut [i32]) {
+    if columns.len() <= PANEL {
+        return eliminate_panel(a, columns, pivots);
+    }
+    let middle = columns.start + (columns.len() / 2).next_multiple_of(PANEL);
+    eliminate(a.as_mut(), columns.start..middle, pivots);
+    update(a.as_mut(), columns.start..middle, columns.end);
+    eliminate(a, middle..columns.end, pivots);
+}
+
+/// Applies the factored columns `done` to those from there to `end`.
+fn update<T: Number>(a: MatMut<'_, T>, done: Range<usize>, end: usize) {
+    if done.end < end {
+        let (corner, mut right, below, rest) =
+            a.get_mut(done.start.., done.start..end).split_at_mut(done.len(), done.len());
+        T::solve_lower(corner.as_ref(), false, true, right.as_mut());
+        matmul(rest, Accum::Add, below.as_ref(), right.as_ref(), T::of(-1.0), Par::Seq);
+    }
+}
+
+fn eliminate_panel<T: Number>(mut a: MatMut<'_, T>, columns: Range<usize>, pivots: &mut [i32]) {
+    let (start, rows, width) = (columns.start, a.nrows() - columns.start, columns.len());
+    let mut panel = vec![T::default(); rows * width];
+    MatMut::from_column_major_slice_mut(&mut panel, rows, width).copy_from(a.as_ref().get(start.., columns.clone()));
+    for step in 0..width {
+        let pivot = step + largest(panel[step * rows..][step..rows].iter().map(|element| element.size()));
+        pivots[start + step] = (start + pivot) as i32;
+        if pivot != step {
+            panel.chunks_exact_mut(rows).for_each(|column| column.swap(step, pivot));
+            faer::perm::swap_rows_idx(a.as_mut(), start + step, start + pivot);
+        }
+        let (column, later) = panel[step * rows..].split_at_mut(rows);
+        let (divisor, multipliers) = (column[step], &mut column[step + 1..]);
+        if divisor != T::default() {
+            multipliers.iter_mut().for_each(|element| *element = element.over(divisor));
+        }
+        for column in later.chunks_exact_mut(rows) {
+            let head = column[step];
+            column[step + 1..].iter_mut().zip(&*multipliers).for_each(|(element, &factor)| *element -= factor * head);
+        }
+    }
+    a.get_mut(start.., columns).copy_from(MatRef::from_column_major_slice(&panel, rows, width));
+}
