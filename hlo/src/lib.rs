@@ -4,6 +4,7 @@
 //! that call other computations hold them by `Arc`. A [`Builder`] is the only way to make a computation, so every
 //! instruction has the shape that inference gives it. This crate knows no backend.
 
+pub mod bounds;
 mod builder;
 pub mod composed;
 mod computation;

@@ -70,7 +70,7 @@ impl ArrayShape {
 
     /// Whether the size of this dimension is only an upper bound.
     pub fn is_bounded(&self, dimension: usize) -> bool {
-        self.bounded.unbounded_shr(dimension as u32) & 1 == 1
+        dimension < Self::MAX_RANK && self.bounded >> dimension & 1 == 1
     }
 
     /// Whether an array of the type and sizes of `given` is one of this shape: equal to it, or within its bounds.

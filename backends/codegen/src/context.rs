@@ -10,7 +10,7 @@ use xlift_transfer::{CancelHandle, FeedArray, FeedItem, Feeds, LocalTransport, P
 
 use crate::exchange::Peers;
 use crate::functions::{all_instructions, call_host, catch_panic};
-use crate::{HostChannels, HostFunctions, Launch};
+use crate::{HostChannels, HostFunctions, Launch, bounded};
 
 /// What one run is given besides its arguments.
 #[derive(Clone, Default)]
@@ -143,7 +143,7 @@ impl RunContext {
 
 impl Outside for RunContext {
     fn call(&self, call: &CustomCall, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
-        self.functions.call(call, location, arguments)
+        bounded::perform(self, call, location, arguments).unwrap_or_else(|| self.functions.call(call, location, arguments))
     }
 
     fn communicate(

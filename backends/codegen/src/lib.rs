@@ -1,6 +1,7 @@
 //! What xlift's backends share: their contract, the schedule, the buffer plan and kernel IR. It knows no one target.
 
 mod backend;
+mod bounded;
 mod context;
 pub mod elementwise;
 mod exchange;

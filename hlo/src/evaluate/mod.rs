@@ -3,6 +3,7 @@
 //! An element is its [`Bits`], so that one routine serves every element type.
 //! Nothing here checks an index: inference has.
 
+mod bounded;
 mod communication;
 mod complex;
 mod draft;
@@ -95,7 +96,10 @@ fn run(computation: &Computation, arguments: Vec<Value>, outside: &dyn Outside) 
                 *left -= 1;
                 if *left == 0 { slot.take() } else { slot.clone() }.expect("a value lives until its last use")
             });
-            apply(&instruction.op, &instruction.shape, &instruction.location, operands.collect(), outside)?
+            match bounded::is_bounded(computation, instruction) {
+                true => bounded::apply_bounded(computation, instruction, operands.collect(), outside)?,
+                false => apply(&instruction.op, &instruction.shape, &instruction.location, operands.collect(), outside)?,
+            }
         };
         values.push((uses[id.index()] > 0).then_some(value));
     }
@@ -115,6 +119,7 @@ fn apply(
         Op::Tuple => Ok(Value::Tuple(operands.into())),
         Op::GetTupleElement(index) => Ok(operands[0].parts()[*index].clone()),
         Op::AfterAll => Ok(Value::Token),
+        Op::SetDimensionSize(_) => Err(Error::InvalidArgument(format!("{} needs a computation around it", op.name()))),
         Op::Call(callee) => run(callee, operands, outside),
         Op::Fusion(fusion) => run(&fusion.body, operands, outside),
         Op::While { condition, body } => {
@@ -206,8 +211,10 @@ fn apply_to_arrays(
         Op::Cholesky { lower } => triangular::cholesky(shape, &operands[0], *lower),
         Op::TriangularSolve(solve) => triangular::solve(shape, &operands[0], &operands[1], *solve),
         Op::RandomBits { algorithm, .. } => return random::random_bits(shapes, &operands[0], *algorithm),
+        Op::GetDimensionSize(dim) => Ok(Literal::scalar(operands[0].shape().dims[*dim] as i32)),
 
         Op::Parameter { .. }
+        | Op::SetDimensionSize(_)
         | Op::Tuple
         | Op::GetTupleElement(_)
         | Op::Call(_)

@@ -47,7 +47,7 @@ impl Value {
             return Err(format!("the number of {role}s must be {}, not {}", expected.len(), arrays.len()));
         }
         for (number, (expected, given)) in expected.into_iter().zip(arrays.iter().map(Literal::shape)).enumerate() {
-            if (expected.element, &expected.dims) != (given.element, &given.dims) {
+            if !expected.admits(given) {
                 return Err(format!("{role} {number} must be {expected}, not {given}"));
             }
         }
@@ -57,7 +57,10 @@ impl Value {
 
     fn assemble(shape: &Shape, arrays: &mut std::slice::Iter<Literal>) -> Self {
         match shape {
-            Shape::Array(shape) => Self::Array(arrays.next().expect("the arrays were counted").reinterpret(shape)),
+            Shape::Array(shape) => {
+                let array = arrays.next().expect("the arrays were counted");
+                Self::Array(if shape.bounded == 0 { array.reinterpret(shape) } else { array.clone() })
+            }
             Shape::Tuple(parts) => Self::Tuple(parts.iter().map(|part| Self::assemble(part, arrays)).collect()),
             Shape::Token => Self::Token,
         }

@@ -12,6 +12,7 @@ macro_rules! require {
     };
 }
 
+mod bounded;
 mod communication;
 mod control;
 mod elementwise;
@@ -25,7 +26,7 @@ mod rules;
 mod tests;
 mod window;
 
-use rules::{all_arrays, arrays, check_shape, check_static, exactly};
+use rules::{all_arrays, arrays, check_shape, exactly};
 
 use crate::{ArrayShape, Computation, Op, Shape};
 
@@ -36,16 +37,9 @@ type Checked<T = ()> = Result<T, String>;
 pub(crate) fn infer(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
     let limit = Computation::MAX_DEPTH;
     require!(op.callees().iter().all(|callee| callee.depth() < limit), "calls are nested more than {limit} deep");
-    let allows_bounds = matches!(op, Op::Parameter { .. } | Op::Tuple | Op::GetTupleElement(_));
-    if !allows_bounds {
-        operands.iter().try_for_each(|operand| check_static(operand))?;
-    }
     let shape = result_shape(op, operands)?;
     check_shape(&shape)?;
-    if !allows_bounds {
-        check_static(&shape)?;
-    }
-    Ok(shape)
+    bounded::with_bounds(op, operands, shape)
 }
 
 fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
@@ -94,6 +88,9 @@ fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
         Op::Cholesky { .. } => numerical::square_matrices(only()?)?,
         Op::TriangularSolve(solve) => numerical::triangular_solve(arrays(operands)?, *solve)?,
         Op::RandomBits { algorithm, shape } => return numerical::random_bits(only()?, *algorithm, shape),
+
+        Op::GetDimensionSize(dimension) => bounded::get_dimension_size(only()?, *dimension)?,
+        Op::SetDimensionSize(dimension) => bounded::set_dimension_size(arrays(operands)?, *dimension)?,
 
         Op::Tuple => return Ok(Shape::tuple(operands.iter().copied().cloned())),
         Op::GetTupleElement(index) => return control::get_tuple_element(exactly(operands)?, *index),

@@ -120,6 +120,11 @@ pub enum Op {
     /// `[state]`: a tuple of the next state and an array of this shape, with the bits that XLA gives.
     RandomBits { algorithm: RandomAlgorithm, shape: ArrayShape },
 
+    /// `[x]`: the true size of this dimension, as an `s32`.
+    GetDimensionSize(usize),
+    /// `[x, s32 size]`, with this dimension [bounded](crate::bounds) and of that size. New elements are zeros.
+    SetDimensionSize(usize),
+
     /// `[value...]`
     Tuple,
     /// `[tuple]`
@@ -180,6 +185,8 @@ impl Op {
             Self::Cholesky { .. } => "cholesky",
             Self::TriangularSolve(_) => "triangular-solve",
             Self::RandomBits { .. } => "rng-bit-generator",
+            Self::GetDimensionSize(_) => "get-dimension-size",
+            Self::SetDimensionSize(_) => "set-dimension-size",
             Self::Tuple => "tuple",
             Self::GetTupleElement(_) => "get-tuple-element",
             Self::Call(_) => "call",

@@ -5,6 +5,7 @@
 //! - There is no `call`, token or `after-all`, and no dead instruction. Effects happen in the order listed.
 //! - Every parameter is an array. A `tuple` is only ever a flat root, and the root of the entry, of a loop body and of
 //!   a branch is one. Other tuple-shaped results are read only by `get-tuple-element`, at most once for each index.
+//! - No array is bounded. A bounded parameter or result is its [carrier](crate::bounds::carrier), of the same size.
 //! - An exchange takes and gives arrays alone, and has no combiner.
 //! - Only parameters, constants, roots, host calls and exchanges hold or read an empty array.
 //! - There is no `select-and-scatter`, `reduce-precision`, `rng-bit-generator`, `complex`, `real` or `imag`. An `fft`,
@@ -22,6 +23,7 @@ mod expand;
 mod flatten;
 mod fusion;
 mod liveness;
+mod pad;
 mod prune;
 mod rewrite;
 mod simplify;
@@ -58,6 +60,7 @@ type Pass = fn(&Arc<Computation>, &Target) -> Result<Arc<Computation>>;
 
 const PASSES: &[(&str, Pass)] = &[
     ("flatten", |entry, _| flatten::flatten(entry)),
+    ("pad", |entry, _| pad::pad(entry)),
     ("expand", expand::expand),
     // Dead code would keep a loop from being unrolled.
     ("early prune", |entry, _| prune::prune(entry)),

@@ -26,7 +26,12 @@ pub(super) fn checked<T>(
     check: impl FnOnce(&[&ArrayShape]) -> Result<T, String>,
 ) -> Result<T> {
     let shapes = || operands.iter().map(|&id| &builder[id].shape);
-    let arrays = shapes().map(|shape| shape.as_array().ok_or_else(|| format!("it takes arrays, not {shape}")));
+    let is_elementwise = super::Special::ALL.iter().any(|function| function.name() == op);
+    let arrays = shapes().map(|shape| match shape.as_array() {
+        // Its formula could count the padding.
+        Some(array) if array.bounded != 0 && !is_elementwise => Err(format!("it cannot mask the padding of {array}")),
+        array => array.ok_or_else(|| format!("it takes arrays, not {shape}")),
+    });
     arrays.collect::<Result<Vec<_>, _>>().and_then(|arrays| check(&arrays)).map_err(|reason| {
         let operands = shapes().map(Shape::to_string).collect::<Vec<_>>().join(", ");
         Error::InvalidOp { op, operands, location: builder.location.clone(), reason }

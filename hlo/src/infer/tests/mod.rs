@@ -288,7 +288,7 @@ fn limits() {
         (Op::Call(doubling_calls(Computation::MAX_DEPTH)), "s32[]"),
     ]), @r"
     get-tuple-element((f32[<=4])) -> f32[<=4]
-    abs(f32[<=4]): f32[<=4] has a bounded dimension, and this op needs every size to be known
+    abs(f32[<=4]) -> f32[<=4]
     custom-call(): f32[<=4] has a bounded dimension, and this op needs every size to be known
     reshape(f32[0]): f32[18446744073709551615,18446744073709551615,0] has more than 281474976710656 elements
     reshape(f32[]): an array has 65 dimensions, and the limit is 64

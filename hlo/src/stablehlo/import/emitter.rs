@@ -90,13 +90,10 @@ impl<'a> Emitter<'a> {
         self.shape(x).as_array()
     }
 
-    /// The shape of an operand that must be an array of known sizes.
+    /// The shape of an operand that must be an array.
     pub fn operand(&self, index: usize) -> Result<&ArrayShape> {
-        match self.operands.get(index).and_then(|&x| self.array(x)) {
-            Some(array) if array.bounded == 0 => Ok(array),
-            Some(array) => Err(self.site.unsupported(format!("`{}` of the bounded {array}", self.site.op.name))),
-            None => Err(self.site.invalid(format!("it needs a tensor as operand {index}"))),
-        }
+        let array = self.operands.get(index).and_then(|&x| self.array(x));
+        array.ok_or_else(|| self.site.invalid(format!("it needs a tensor as operand {index}")))
     }
 
     /// The operands, which must be `N` arrays.

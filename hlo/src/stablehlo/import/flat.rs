@@ -27,6 +27,10 @@ impl Emitter<'_> {
             Opcode::ReducePrecision => settings::reduce_precision(site)?,
             Opcode::Convert => Op::Convert(site.result(0)?.expressed()),
 
+            Opcode::GetDimensionSize if self.operand(0)?.is_bounded(site.natural("dimension")?) => {
+                Op::GetDimensionSize(site.natural("dimension")?)
+            }
+            // A constant, so that shapes can be computed from it.
             Opcode::GetDimensionSize => {
                 self.exactly::<1>()?;
                 let size = self.operand(0)?.dims.get(site.natural("dimension")?).and_then(|&size| size.try_into().ok());
@@ -34,9 +38,7 @@ impl Emitter<'_> {
                 self.operands.clear();
                 Op::Constant(Literal::scalar(size))
             }
-            Opcode::SetDimensionSize => {
-                return Err(site.unsupported(format!("op `{}` (sizes must be known before a run)", site.op.name)));
-            }
+            Opcode::SetDimensionSize => Op::SetDimensionSize(site.natural("dimension")?),
             Opcode::Iota => {
                 let shape = ArrayShape::new(site.result(0)?.expressed(), &site.result_dims(0)?);
                 Op::Iota { shape, dimension: site.natural("iota_dimension")? }
@@ -49,9 +51,9 @@ impl Emitter<'_> {
                 Op::Broadcast { dimensions: (added..sizes.len()).collect(), sizes }
             }
             Opcode::BroadcastInDim => {
-                Op::Broadcast { sizes: site.result_dims(0)?, dimensions: site.dims("broadcast_dimensions")? }
+                Op::Broadcast { sizes: site.result_bounds(0)?.dims, dimensions: site.dims("broadcast_dimensions")? }
             }
-            Opcode::Reshape => Op::Reshape(site.result_dims(0)?),
+            Opcode::Reshape => Op::Reshape(site.result_bounds(0)?.dims),
             Opcode::Transpose => Op::Transpose(site.dims("permutation")?),
             Opcode::Reverse => Op::Reverse(site.dims("dimensions")?),
             Opcode::Slice => Op::Slice(settings::slice(site, self.operand(0)?.rank())?),
@@ -159,7 +161,11 @@ impl Emitter<'_> {
             Attribute::Dense(dense) if dense.dims.is_empty() => dense.values.clone(),
             _ => return Err(self.site.malformed("value", "a number")),
         };
-        self.constant(&Dense { dims: self.operand(0)?.dims.clone(), values })
+        let like = self.operand(0)?;
+        if like.bounded != 0 {
+            return Err(self.site.unsupported(format!("`{}` of the bounded {like}", self.site.op.name)));
+        }
+        self.constant(&Dense { dims: like.dims.clone(), values })
     }
 
     fn batch_norm(&mut self, kind: BatchNorm) -> Result<Ids> {

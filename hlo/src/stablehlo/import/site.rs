@@ -108,11 +108,16 @@ impl<'p> Site<'p> {
 
     /// The sizes of a result that its operands' shapes do not give.
     pub fn result_dims(self, index: usize) -> Result<Dims> {
-        self.result(index)?;
-        match self.result_shape(index)? {
-            Shape::Array(array) if array.bounded == 0 => Ok(array.dims),
+        match self.result_bounds(index)? {
+            array if array.bounded == 0 => Ok(array.dims),
             bounded => Err(self.unsupported(format!("`{}` that gives the bounded {bounded}", self.op.name))),
         }
+    }
+
+    /// The shape of a result that must be a tensor, whose sizes may be bounds.
+    pub fn result_bounds(self, index: usize) -> Result<ArrayShape> {
+        self.result(index)?;
+        Ok(self.result_shape(index)?.as_array().expect("a tensor is stored as an array").clone())
     }
 
     /// What a result stores, as its type or a shape operand says.

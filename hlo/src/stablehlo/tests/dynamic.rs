@@ -204,6 +204,6 @@ fn bounds() {
     f32[2,3]
     @main in t.mlir takes tensor<2x?xf32, #stablehlo.bounds<?, 4>> as argument 0, but is given tensor<2x5xf32>
     ");
-    let size = text.replace("return", "%0 = stablehlo.get_dimension_size %x, dim = 1 : (!b) -> tensor<i32> return");
-    assert_snapshot!(errors([size]), @"unsupported `stablehlo.get_dimension_size` of the bounded f32[2,<=4] at t.mlir:1:99");
+    let reversed = text.replace("return", "%0 = stablehlo.reverse %x, dims = [1] : !b return");
+    assert!(errors([reversed]).ends_with("it cannot mask the padding in dimension 1 of f32[2,<=4]"));
 }

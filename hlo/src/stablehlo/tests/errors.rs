@@ -85,7 +85,6 @@ fn unsupported_programs() {
         "%0 = stablehlo.convert %v : (tensor<2xf32>) -> tensor<2xf80>",
         "%0 = stablehlo.tuple %v : tuple<memref<2xf32>>",
         "%0 = stablehlo.convert %v : (tensor<2xf32>) -> tensor<2xf32, #sparse_tensor.encoding<{}>>",
-        "%0 = stablehlo.set_dimension_size %v, %i, dim = 0 : (tensor<2xf32>, tensor<i32>) -> tensor<?xf32, #stablehlo.bounds<2>>",
         "%0 = stablehlo.dot %v, %v {sparsity_config = {}} : (tensor<2xf32>, tensor<2xf32>) -> tensor<f32>",
         "call @main(%s, %v, %i) : (tensor<f32>, tensor<2xf32>, tensor<i32>) -> ()",
         "%0 = stablehlo.reduce(%v init: %s) across dimensions = [0] : (tensor<2xf32>, tensor<f32>) -> tensor<f32>
@@ -97,7 +96,6 @@ fn unsupported_programs() {
     unsupported type `tensor<2xf80>` in `stablehlo.convert` at t.mlir:2:1
     unsupported type `memref<2xf32>` in `stablehlo.tuple` at t.mlir:2:1
     unsupported type `tensor<2xf32, #sparse_tensor.encoding<{}>>` in `stablehlo.convert` at t.mlir:2:1
-    unsupported op `stablehlo.set_dimension_size` (sizes must be known before a run) at t.mlir:2:1
     unsupported attribute `sparsity_config` of `stablehlo.dot` at t.mlir:2:1
     unsupported recursive call of @main at t.mlir:2:1
     unsupported use of an outside value, other than a constant, in the region of `stablehlo.reduce` at t.mlir:2:1

@@ -9,7 +9,7 @@ use crate::composed::{self, BatchNorm, Distribution, RaggedDot, Special, common_
 use crate::op::*;
 use crate::text::parse::Scanner;
 use crate::text::spelling::{GATHER_LISTS, SCATTER_LISTS};
-use crate::{Dims, ElementType, Id, Literal, MemorySpace, Op, Result, Shape};
+use crate::{Dims, ElementType, Id, MemorySpace, Op, Result, Shape};
 
 impl Frame<'_, '_> {
     pub fn op(&mut self, site: &Site, opcode: &str, mut operands: Ids) -> Result<Id> {
@@ -90,6 +90,9 @@ impl Frame<'_, '_> {
                 shape: site.asked_array(site.array_at(1)?)?,
             },
 
+            "get-dimension-size" => Op::GetDimensionSize(attributes.dimension()?),
+            "set-dimension-size" => Op::SetDimensionSize(attributes.dimension()?),
+
             "tuple" => Op::Tuple,
             "get-tuple-element" => Op::GetTupleElement(attributes.integer("index")?),
             "call" => Op::Call(site.callee("to_apply")?),
@@ -116,7 +119,6 @@ impl Frame<'_, '_> {
             "copy" => self.copy(site, &operands),
             "opt-barrier" | "domain" => exactly(site, &operands).map(|[x]| x),
             "add-dependency" => exactly(site, &operands).map(|[x, _]| x),
-            "get-dimension-size" => self.dimension_size(site, &operands),
             "mulhi" => composed::special(&mut self.builder, Special::MulHi, &operands),
             "map" => {
                 // They can only be all the dimensions, in order.
@@ -195,17 +197,6 @@ impl Frame<'_, '_> {
             }
             _ => Ok(x),
         }
-    }
-
-    fn dimension_size(&mut self, site: &Site, operands: &[Id]) -> Result<Id> {
-        let (x, dimension) = (self.array(site, &exactly::<_, 1>(site, operands)?, 0)?, site.attributes.dimension()?);
-        let size = x.dims.get(dimension).and_then(|&size| i32::try_from(size).ok());
-        let size =
-            size.ok_or_else(|| site.invalid(format_args!("{x} has no dimension {dimension} that s32 counts")))?;
-        if x.bounded >> dimension & 1 == 1 {
-            return Err(site.unsupported(format!("get-dimension-size of a bounded dimension of {x}")));
-        }
-        self.builder.constant(Literal::scalar(size))
     }
 
     fn batch_norm(&mut self, site: &Site, kind: BatchNorm, operands: &[Id]) -> Result<Id> {
