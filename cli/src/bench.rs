@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use xlift::{ArrayShape, Buffer, Client, ElementKind, Executable, Literal, Program, Result};
 
+use crate::feeds::{self, Infeed};
 use crate::job::{self, Job};
 use crate::source::SourceFile;
 
@@ -29,7 +30,7 @@ pub struct Report {
 }
 
 /// Compiles a program afresh a few times, from reading its file, and then runs it repeatedly.
-pub fn measure(client: &Client, file: &SourceFile, inputs: &[PathBuf]) -> Result<Report> {
+pub fn measure(client: &Client, file: &SourceFile, inputs: &[PathBuf], infeed: &[PathBuf]) -> Result<Report> {
     let job = Job::load(file, inputs)?;
     let shapes = job::shapes(&job.inputs);
     let compile = || -> Result<_> {
@@ -46,11 +47,16 @@ pub fn measure(client: &Client, file: &SourceFile, inputs: &[PathBuf]) -> Result
     }
     let arguments = if inputs.is_empty() {
         let mut random = fastrand::Rng::with_seed(0);
-        executable.parameters().iter().map(|shape| client.to_device(&random_array(shape, &mut random)?)).collect()
+        executable
+            .parameters()
+            .iter()
+            .map(|shape| job::argument(client, &random_array(shape, &mut random)?, shape))
+            .collect()
     } else {
         job.into_arguments(client)
     };
-    let runs = time_runs(&executable, arguments?)?;
+    let infeed = Infeed::attach(client, infeed, true);
+    let (runs, _) = feeds::draining(client, None, || time_runs(&executable, arguments?, &infeed))?;
     Ok(Report {
         backend: client.backend_name(),
         first_compile,
@@ -63,7 +69,7 @@ pub fn measure(client: &Client, file: &SourceFile, inputs: &[PathBuf]) -> Result
 }
 
 /// A result that has the shape and the memory of a parameter is the next run's argument for it.
-fn time_runs(executable: &Executable, mut arguments: Vec<Buffer>) -> Result<Vec<Duration>> {
+fn time_runs(executable: &Executable, mut arguments: Vec<Buffer>, infeed: &Infeed) -> Result<Vec<Duration>> {
     let mut feeds = vec![None; executable.results().len()];
     let mut is_fed = vec![false; arguments.len()];
     for alias in executable.aliases() {
@@ -72,6 +78,7 @@ fn time_runs(executable: &Executable, mut arguments: Vec<Buffer>) -> Result<Vec<
         }
     }
     let mut time_one = || -> Result<Duration> {
+        infeed.rewind();
         let start = Instant::now();
         let given =
             arguments.iter_mut().zip(&is_fed).map(|(buffer, &fed)| if fed { buffer.donate() } else { buffer.lend() });
@@ -82,7 +89,7 @@ fn time_runs(executable: &Executable, mut arguments: Vec<Buffer>) -> Result<Vec<
         }
         Ok(start.elapsed())
     };
-    // The first run pays for page faults and cold caches.
+    // The first run pays for page faults and cold caches, and reads the infeed's files.
     time_one()?;
     let (mut times, start) = (Vec::new(), Instant::now());
     while times.len() < MIN_RUNS || times.len() < MAX_RUNS && start.elapsed() < RUN_BUDGET {

@@ -1,10 +1,11 @@
 //! The `.npy` and `.npz` files that hold a run's arguments and results.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
-use xlift::{Buffer, Error, Literal, Result};
+use xlift::{Error, Literal, Result};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -12,32 +13,65 @@ use crate::npy::{self, Fault, Wanted};
 
 /// Reads the arrays in the files, in order, for the leading parameters.
 pub fn read_arrays(paths: &[PathBuf], parameters: &[Wanted]) -> Result<Vec<Literal>> {
-    let mut arrays = Vec::new();
-    for path in paths {
-        for_each_array(path, |reader| {
-            let number = arrays.len();
-            let surplus = || format!("too many arrays: the program has no parameter {number}");
-            arrays.push(npy::read(reader, number, *parameters.get(number).ok_or_else(surplus)?)?);
-            Ok(())
-        })
-        .map_err(|fault| Error::file(path, fault))?;
+    let (mut files, mut arrays) = (ArrayFiles::new(paths), Vec::new());
+    let read = |reader: &mut dyn Read, number: usize| {
+        let surplus = || format!("too many arrays: the program has no parameter {number}");
+        npy::read(reader, &format!("parameter {number}"), *parameters.get(number).ok_or_else(surplus)?)
+    };
+    while let Some(array) = files.next(|reader| read(reader, arrays.len()))? {
+        arrays.push(array);
     }
     Ok(arrays)
 }
 
-/// Archives are told from single arrays by their contents.
-fn for_each_array(path: &Path, mut visit: impl FnMut(&mut dyn Read) -> Result<(), Fault>) -> Result<(), Fault> {
-    let mut file = BufReader::new(File::open(path)?);
-    if !file.fill_buf()?.starts_with(b"PK") {
-        return visit(&mut file);
+/// The arrays of some files, one at a time. Archives are told from single arrays by their contents.
+pub struct ArrayFiles {
+    /// Those that may have arrays left.
+    paths: VecDeque<PathBuf>,
+    /// The first of them, once it is open as an archive, and the number of its next entry.
+    archive: Option<(ZipArchive<BufReader<File>>, usize)>,
+}
+
+impl ArrayFiles {
+    pub fn new(paths: &[PathBuf]) -> Self {
+        Self { paths: paths.iter().cloned().collect(), archive: None }
     }
-    let mut archive = ZipArchive::new(file)?;
-    for index in 0..archive.len() {
-        let mut entry = archive.by_index(index)?;
-        let name = entry.name()?.into_owned();
-        visit(&mut entry).map_err(|fault| format!("{name}: {fault}"))?;
+
+    /// What `read` makes of the next array, if there is one.
+    pub fn next<T>(&mut self, mut read: impl FnMut(&mut dyn Read) -> Result<T, Fault>) -> Result<Option<T>> {
+        while let Some(path) = self.paths.front().cloned() {
+            if let Some(array) = self.next_in(&path, &mut read).map_err(|fault| Error::file(path, fault))? {
+                return Ok(Some(array));
+            }
+        }
+        Ok(None)
     }
-    Ok(())
+
+    /// Takes one step in the first file, which may give no array.
+    fn next_in<T>(
+        &mut self,
+        path: &Path,
+        read: impl FnOnce(&mut dyn Read) -> Result<T, Fault>,
+    ) -> Result<Option<T>, Fault> {
+        match &mut self.archive {
+            Some((archive, next)) if *next < archive.len() => {
+                let mut entry = archive.by_index(*next)?;
+                *next += 1;
+                let name = entry.name()?.into_owned();
+                return Ok(Some(read(&mut entry).map_err(|fault| format!("{name}: {fault}"))?));
+            }
+            Some(_) => (self.archive, _) = (None, self.paths.pop_front()),
+            None => {
+                let mut file = BufReader::new(File::open(path)?);
+                if !file.fill_buf()?.starts_with(b"PK") {
+                    self.paths.pop_front();
+                    return read(&mut file).map(Some);
+                }
+                self.archive = Some((ZipArchive::new(file)?, 0));
+            }
+        }
+        Ok(None)
+    }
 }
 
 /// Where results are saved.
@@ -57,6 +91,11 @@ impl Output {
         }
     }
 
+    /// A file for any number of arrays.
+    pub fn archive(path: PathBuf) -> Result<Self, &'static str> {
+        Self::new(path).ok().filter(|output| output.is_archive).ok_or("the name must end in .npz")
+    }
+
     /// Refuses a format that cannot hold this many results, so that no run is wasted.
     pub fn check_room(&self, results: usize) -> Result<()> {
         if self.is_archive || results == 1 {
@@ -66,11 +105,13 @@ impl Output {
     }
 
     /// Replaces the file in one step, so that a failure leaves what was there.
-    pub fn write(&self, results: &[Buffer]) -> Result<()> {
-        self.try_write(results).map_err(|fault| Error::file(&self.path, fault))
+    pub fn write(&self, arrays: impl IntoIterator<Item = Result<Literal>>) -> Result<()> {
+        // An array's own error is not about the file.
+        let blame = |fault: Fault| fault.downcast().map_or_else(|fault| Error::file(&self.path, fault), |own| *own);
+        self.try_write(arrays.into_iter()).map_err(blame)
     }
 
-    fn try_write(&self, results: &[Buffer]) -> Result<(), Fault> {
+    fn try_write(&self, mut arrays: impl Iterator<Item = Result<Literal>>) -> Result<(), Fault> {
         let folder = self.path.parent().unwrap_or(Path::new("."));
         // Not `tempfile_in`, whose files only their owner can read.
         let draft = tempfile::Builder::new().prefix(".xlift").make_in(folder, |path| File::create_new(path))?;
@@ -78,13 +119,13 @@ impl Output {
         if self.is_archive {
             let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
             let mut archive = ZipWriter::new(&mut writer);
-            for (number, result) in results.iter().enumerate() {
+            for (number, array) in arrays.enumerate() {
                 archive.start_file(format!("arr_{number}.npy"), options)?;
-                npy::write(&mut archive, &result.to_literal()?)?;
+                npy::write(&mut archive, &array?)?;
             }
             archive.finish()?;
         } else {
-            npy::write(&mut writer, &results[0].to_literal()?)?;
+            arrays.try_for_each(|array| npy::write(&mut writer, &array?))?;
         }
         writer.into_inner().map_err(|failure| failure.into_error())?.sync_all()?;
         draft.persist(&self.path).map_err(|failure| failure.error)?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use xlift::{ArrayShape, Buffer, Client, Error, Literal, Module, Program, Result};
+use xlift::{ArrayShape, Buffer, Client, Error, HostArray, Literal, Module, Program, Result};
 
 use crate::files::read_arrays;
 use crate::npy::Wanted;
@@ -43,7 +43,12 @@ impl Job {
             parameters.flat_map(|it| it.shape.arrays().into_iter().map(move |array| (array, it))).collect();
         let (given, needed) = (inputs.len(), parameters.len());
         let Some((shape, _)) = parameters.get(given) else {
-            return self.inputs.into_iter().map(|input| client.to_device(&input)).collect();
+            return self
+                .inputs
+                .into_iter()
+                .zip(parameters)
+                .map(|(input, (shape, _))| argument(client, &input, shape))
+                .collect();
         };
         let constants = parameters.iter().filter(|(_, it)| it.location.name.as_deref() == Some("jax.const")).count();
         let hint = match constants {
@@ -56,6 +61,12 @@ impl Job {
             "no --input for parameter {given}, {shape}: the inputs hold {given} of {needed} arrays{hint}"
         )))
     }
+}
+
+/// A buffer for a parameter, which may be bounded.
+pub fn argument(client: &Client, array: &Literal, parameter: &ArrayShape) -> Result<Buffer> {
+    // A copy, since a run cannot update memory in place that a literal shares.
+    client.upload(&HostArray::from(array).within(parameter)?)
 }
 
 pub fn shapes(arrays: &[Literal]) -> Vec<ArrayShape> {

@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod feeds;
 mod files;
 mod job;
 mod npy;
@@ -16,6 +17,7 @@ use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
 use xlift::{Buffer, Client, Error, Result, Stage};
 
+use crate::feeds::Infeed;
 use crate::files::Output;
 use crate::job::Job;
 use crate::source::SourceFile;
@@ -31,11 +33,18 @@ enum Command {
         /// Save the results in an .npz file, or a single one in an .npy file, instead of printing a summary
         #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Output::new))]
         output: Option<Output>,
+        #[command(flatten)]
+        infeed: InfeedFiles,
+        /// Save the arrays that the program writes to its outfeed in an .npz file, instead of printing a summary
+        #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Output::archive))]
+        outfeed: Option<Output>,
     },
     /// Time how long a program takes to compile and to run, on random inputs if none are given
     Bench {
         #[command(flatten)]
         program: Program,
+        #[command(flatten)]
+        infeed: InfeedFiles,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
@@ -68,6 +77,13 @@ struct Program {
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     backend: Backend,
+}
+
+#[derive(Args)]
+struct InfeedFiles {
+    /// An .npz or .npy file. Each infeed op takes the next arrays, in stored order
+    #[arg(long = "infeed", value_name = "FILE")]
+    files: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -108,9 +124,11 @@ fn plain(error: Error) -> String {
 
 fn execute(command: Command) -> Result<ExitCode, String> {
     match command {
-        Command::Run { program, output } => program.execute(|file| run(&program, file, output))?,
-        Command::Bench { program, json } => program.execute(|file| {
-            let report = bench::measure(&program.client()?, file, &program.inputs)?;
+        Command::Run { program, output, infeed, outfeed } => {
+            program.execute(|file| run(&program, file, output, &infeed.files, outfeed))?
+        }
+        Command::Bench { program, infeed, json } => program.execute(|file| {
+            let report = bench::measure(&program.client()?, file, &program.inputs, &infeed.files)?;
             Ok(if json { report.to_json() } else { report.to_string() })
         })?,
         Command::Check { paths, backend } => return check::check(&backend.name, &paths).map_err(plain),
@@ -125,23 +143,31 @@ fn execute(command: Command) -> Result<ExitCode, String> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn run(program: &Program, file: &SourceFile, output: Option<Output>) -> Result<String> {
+fn run(
+    program: &Program,
+    file: &SourceFile,
+    output: Option<Output>,
+    infeed: &[PathBuf],
+    outfeed: Option<Output>,
+) -> Result<String> {
     let (client, job) = (program.client()?, Job::load(file, &program.inputs)?);
     let executable = client.compile(&job.module)?;
     if let Some(output) = &output {
         output.check_room(executable.results().len())?;
     }
     let mut arguments = job.into_arguments(&client)?;
-    let results = executable.run_donating(arguments.iter_mut().map(Buffer::donate))?;
-    match output {
-        Some(output) => output.write(&results).map(|()| String::new()),
-        None => {
-            let line = |(number, result): (usize, &Buffer)| {
-                Ok(format!("result {number}: {}\n", summary::describe(&result.to_literal()?)))
-            };
-            results.iter().enumerate().map(line).collect()
-        }
-    }
+    let infeed = Infeed::attach(&client, infeed, false);
+    let work = || Ok((executable.run_donating(arguments.iter_mut().map(Buffer::donate))?, infeed.report()?));
+    let ((results, unread), written) = feeds::draining(&client, outfeed.as_ref(), work)?;
+    let results = results.iter().map(Buffer::to_literal);
+    let shown = match output {
+        Some(output) => output.write(results).map(|()| String::new()),
+        None => results
+            .enumerate()
+            .map(|(number, it)| Ok(format!("result {number}: {}\n", summary::describe(&it?))))
+            .collect(),
+    };
+    Ok(unread + &written + &shown?)
 }
 
 /// A reader that has seen enough and closed the pipe is not an error.

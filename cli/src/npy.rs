@@ -1,9 +1,10 @@
 //! NumPy's format for one array.
 
 use std::io::{self, Read, Write};
+use std::mem;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeStr, WriteOptions, WriterBuilder};
-use xlift::{ArrayShape, ElementKind, ElementType, Literal};
+use xlift::{ArrayShape, Dims, ElementKind, ElementType, HostArray, Literal};
 
 /// Why an array could not be read or written.
 pub type Fault = Box<dyn std::error::Error + Send + Sync>;
@@ -31,20 +32,20 @@ pub enum Wanted<'a> {
     Elements(ElementType),
 }
 
-/// Reads the one array that `reader` holds, for the parameter of this number. The header is compared with what is
-/// wanted before anything is allocated.
-pub fn read(mut reader: impl Read, number: usize, wanted: Wanted) -> Result<Literal, Fault> {
+/// Reads the one array that `reader` holds, for `subject`, such as `parameter 2`. The header is compared with what
+/// is wanted before anything is allocated.
+pub fn read(mut reader: impl Read, subject: &str, wanted: Wanted) -> Result<Literal, Fault> {
     let header = NpyHeader::from_reader(PlainHeader { reader: &mut reader, brackets: 0 }).map_err(explain_end)?;
     let DType::Plain(stored) = header.dtype() else { return Err("structured arrays are not supported".into()) };
-    let shape = &match wanted {
-        Wanted::Shape(shape) => shape.clone(),
-        Wanted::Elements(element) => {
-            ArrayShape::new(element, &header.shape().iter().map(|&dim| dim as usize).collect::<Vec<_>>())
-        }
+    let dims = header.shape().iter().map(|&dim| dim as usize).collect();
+    let wanted = match wanted {
+        Wanted::Shape(shape) => shape,
+        Wanted::Elements(element) => &ArrayShape { dims: Dims::clone(&dims), ..ArrayShape::scalar(element) },
     };
-    if code_of(&stored) != type_code(shape.element) || header.shape() != dims_of(shape) {
+    let shape = &ArrayShape { dims, bounded: 0, ..wanted.clone() };
+    if code_of(&stored) != type_code(shape.element) || !wanted.admits(shape) {
         let found = describe(&stored, header.shape());
-        return Err(format!("parameter {number} is {shape}, but the array is {found}").into());
+        return Err(format!("{subject} is {wanted}, but the array is {found}").into());
     }
     let size = shape.element.real().host_bytes();
     let literal = Literal::fill(shape.clone(), |bytes| -> Result<(), Fault> {
@@ -94,18 +95,11 @@ fn explain_end(error: io::Error) -> Fault {
 /// The array whose elements `stored` lists with the first coordinate moving fastest.
 fn from_column_major(stored: &Literal) -> xlift::Result<Literal> {
     let shape = stored.shape();
-    let (size, strides) = (shape.element.host_bytes(), shape.strides());
-    Literal::fill(shape.clone(), |bytes| {
-        for (mut rest, element) in stored.bytes().chunks_exact(size).enumerate() {
-            let mut position = 0;
-            for (dim, stride) in shape.dims.iter().zip(&strides) {
-                position += rest % dim * stride;
-                rest /= dim;
-            }
-            bytes[position * size..][..size].copy_from_slice(element);
-        }
-        Ok(())
-    })
+    let step = |stride: &mut usize, &dim: &usize| Some(mem::replace(stride, *stride * dim) as isize);
+    let strides: Vec<_> = shape.dims.iter().scan(shape.element.host_bytes(), step).collect();
+    // A literal is not packed.
+    let unpacked = shape.with_element(if shape.element.is_packed() { ElementType::U8 } else { shape.element });
+    Literal::fill(shape.clone(), |bytes| HostArray::strided(&unpacked, stored.bytes(), 0, &strides)?.write(bytes))
 }
 
 /// Refuses a header with more brackets than a plain array needs, since `npyz` recurses on them without a limit.

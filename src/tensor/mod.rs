@@ -1,5 +1,6 @@
 //! Writing programs as arithmetic on tensors.
 
+mod bounded;
 mod control;
 mod elementwise;
 mod graph;

@@ -72,8 +72,12 @@ impl<'g> Tensor<'g> {
     pub fn mean(self, axes: impl Axes) -> Self {
         self.build("mean", &[], || {
             let (axes, element) = (axes.numbers(self.rank()), self.element());
-            let count: usize = self.shape().sizes_of(&self.axes(&axes[..])?).iter().product();
-            Ok((self.widened()?.sum(&axes[..]) / count).cast(element))
+            let (dimensions, sum) = (self.axes(&axes[..])?, self.widened()?.sum(&axes[..]));
+            if dimensions.iter().any(|&dim| self.shape().is_bounded(dim)) {
+                let count = axes.iter().map(|&axis| self.size(axis).cast(sum.element())).reduce(|all, size| all * size);
+                return Ok(count.map_or(sum, |count| sum / count).cast(element));
+            }
+            Ok((sum / self.shape().sizes_of(&dimensions).iter().product::<usize>()).cast(element))
         })
     }
 

@@ -28,7 +28,8 @@ pub(crate) fn perform(
 }
 
 fn infeed(context: &RunContext, call: &CustomCall, location: &Location, shapes: &[ArrayShape]) -> Result<Vec<Literal>> {
-    let carriers = shapes.iter().zip(&*context.infeed(location, shapes)?).map(to_carrier).collect::<Result<Vec<_>>>()?;
+    let carriers =
+        shapes.iter().zip(&*context.infeed(location, shapes)?).map(to_carrier).collect::<Result<Vec<_>>>()?;
     check_shapes("the infeed gives", carriers.iter().map(Literal::shape), call.result.arrays()).map(|()| carriers)
 }
 
@@ -41,5 +42,9 @@ fn to_carrier((shape, array): (&ArrayShape, &FeedArray)) -> Result<Literal> {
 }
 
 fn from_carrier((shape, carrier): (&ArrayShape, &Literal)) -> Result<FeedArray> {
-    if shape.bounded == 0 { FeedArray::from_literal(carrier) } else { FeedArray::from_device_bytes(shape, carrier.bytes()) }
+    if shape.bounded == 0 {
+        FeedArray::from_literal(carrier)
+    } else {
+        FeedArray::from_device_bytes(shape, carrier.bytes())
+    }
 }

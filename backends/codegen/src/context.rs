@@ -143,7 +143,8 @@ impl RunContext {
 
 impl Outside for RunContext {
     fn call(&self, call: &CustomCall, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
-        bounded::perform(self, call, location, arguments).unwrap_or_else(|| self.functions.call(call, location, arguments))
+        bounded::perform(self, call, location, arguments)
+            .unwrap_or_else(|| self.functions.call(call, location, arguments))
     }
 
     fn communicate(

@@ -123,7 +123,10 @@ fn dot(sides: &[&ArrayShape], Dot { batch, contracting, .. }: &Dot) -> Vec<Axis>
 }
 
 /// For each dimension of the array of index vectors: its own, that of the windowed array, and the operand's if any.
-fn index_space(indices: &ArrayShape, numbers: &IndexingDimensions) -> impl Iterator<Item = (usize, usize, Option<usize>)> {
+fn index_space(
+    indices: &ArrayShape,
+    numbers: &IndexingDimensions,
+) -> impl Iterator<Item = (usize, usize, Option<usize>)> {
     let space = indices.dimensions_except(&[&[numbers.index_vector]]);
     let windowed = (0..).filter(|dim| !numbers.window.contains(dim));
     let batch = |dim| position(&numbers.indices_batch, dim).map(|at| numbers.operand_batch[at]);
@@ -142,7 +145,8 @@ fn scatter(operands: &[&ArrayShape], numbers: &IndexingDimensions) -> Vec<Axis> 
     let (inputs, x, update) = (operands.len() / 2, operands[0], operands[operands.len() - 1]);
     let updates = |dim| across(inputs + 1..operands.len(), dim);
     // A dead update is dropped by an index that is out of range, or lands in the padding of its batch.
-    let space = index_space(operands[inputs], numbers).filter(|(.., batch)| batch.is_some() || !numbers.indexed.is_empty());
+    let space =
+        index_space(operands[inputs], numbers).filter(|(.., batch)| batch.is_some() || !numbers.indexed.is_empty());
     let space = space.map(|(dim, windowed, batch)| {
         let targets = batch.into_iter().flat_map(|dim| across(0..inputs, dim));
         axis(targets.chain([(inputs, dim)]).chain(updates(windowed)), batch)

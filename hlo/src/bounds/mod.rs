@@ -54,7 +54,9 @@ pub fn feed_shapes(settings: &[u8]) -> Option<Vec<ArrayShape>> {
     while let Some(element) = words.next() {
         let (element, bounded, rank) = (*ElementType::ALL.get(element as usize)?, words.next()?, words.next()?);
         let dims = words.by_ref().take(rank as usize).map(|dim| dim as usize).collect();
-        shapes.push(Some(ArrayShape { dims, bounded, ..ArrayShape::scalar(element) }).filter(ArrayShape::is_within_limits)?);
+        shapes.push(
+            Some(ArrayShape { dims, bounded, ..ArrayShape::scalar(element) }).filter(ArrayShape::is_within_limits)?,
+        );
     }
     Some(shapes)
 }

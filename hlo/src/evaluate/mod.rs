@@ -98,7 +98,9 @@ fn run(computation: &Computation, arguments: Vec<Value>, outside: &dyn Outside) 
             });
             match bounded::is_bounded(computation, instruction) {
                 true => bounded::apply_bounded(computation, instruction, operands.collect(), outside)?,
-                false => apply(&instruction.op, &instruction.shape, &instruction.location, operands.collect(), outside)?,
+                false => {
+                    apply(&instruction.op, &instruction.shape, &instruction.location, operands.collect(), outside)?
+                }
             }
         };
         values.push((uses[id.index()] > 0).then_some(value));

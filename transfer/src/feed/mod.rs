@@ -5,6 +5,7 @@ mod item;
 mod tests;
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -73,10 +74,22 @@ struct Queue {
     most_items: usize,
     most_bytes: usize,
     is_closed: bool,
+    supplier: Option<Supplier>,
     failure: Option<Error>,
     /// How often it has been closed or has failed, and the last error. A waiter gets that even if it is slow to wake.
     interruptions: u64,
     last_interruption: Option<Error>,
+}
+
+type Supply = dyn Fn(&[&ArrayShape]) -> Result<FeedItem> + Send + Sync;
+
+#[derive(Clone)]
+struct Supplier(Arc<Supply>);
+
+impl fmt::Debug for Supplier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Supplier")
+    }
 }
 
 impl Feed {
@@ -123,15 +136,32 @@ impl Feed {
         self.wait(|queue| queue.pop().map(Ok))
     }
 
-    /// Takes the oldest item if its arrays have these shapes. Otherwise it is an error, and the item stays.
+    /// Takes the oldest item if its arrays have these shapes or bounds. Otherwise it is an error, and it stays.
     pub fn pop_expecting<'a>(&self, shapes: impl IntoIterator<Item = &'a ArrayShape> + Clone) -> Result<FeedItem> {
-        self.wait(|queue| {
-            let given = queue.items.front()?.iter().map(FeedArray::shape);
-            match check_shapes(format_args!("the next item of the {} is", queue.name), given, shapes.clone()) {
-                Ok(()) => queue.pop().map(Ok),
-                Err(mismatch) => Some(Err(mismatch)),
+        let check = |name, item: &FeedItem| {
+            check_shapes(
+                format_args!("the next item of the {name} is"),
+                item.iter().map(FeedArray::shape),
+                shapes.clone(),
+            )
+        };
+        let mut supplier = None;
+        let queued = self.wait(|queue| match queue.items.front() {
+            Some(item) => Some(check(queue.name, item).map(|()| queue.pop())),
+            None => {
+                supplier = queue.supplier.clone().filter(|_| !queue.is_closed).map(|supplier| (queue.name, supplier));
+                supplier.is_some().then_some(Ok(None))
             }
-        })
+        })?;
+        let Some((name, Supplier(supply))) = supplier else { return Ok(queued.expect("the item was at the front")) };
+        let item = supply(&shapes.clone().into_iter().collect::<Vec<_>>())?;
+        check(name, &item).map(|()| item)
+    }
+
+    /// Makes [`pop_expecting`](Self::pop_expecting), and so an `infeed` op, call `supply` with its shapes instead of
+    /// waiting while the queue is empty. It is called on the thread that pops.
+    pub fn supply_with(&self, supply: impl Fn(&[&ArrayShape]) -> Result<FeedItem> + Send + Sync + 'static) {
+        self.queue.update(|queue| queue.supplier = Some(Supplier(Arc::new(supply))));
     }
 
     /// Ends the stream: pushes fail with [`Error::Closed`], and so do pops once the queue is empty.

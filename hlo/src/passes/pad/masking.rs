@@ -56,7 +56,8 @@ fn reduce_live<'f>(data: &[Term<'f>], is_live: Term<'f>, dims: &Dims, combiner: 
     let combiner = formula.function("combine_live", inputs.iter().chain(&inputs).map(scalar_of), |formula, x| {
         let (old, has_old, new, has_new) = (&x[..count], x[count], &x[count + 1..][..count], x[2 * count + 1]);
         let both = formula.add(Op::Call(combiner.clone()), &[old, new].concat()).unbundle();
-        let picked = both.iter().zip(old).zip(new).map(|((&both, &old), &new)| has_new.select(has_old.select(both, new), old));
+        let picked =
+            both.iter().zip(old).zip(new).map(|((&both, &old), &new)| has_new.select(has_old.select(both, new), old));
         formula.add(Op::Tuple, &picked.chain([has_old | has_new]).collect::<Vec<_>>())
     });
     let operands = [&inputs, &data[count..], &[formula.constant(Literal::scalar(true))]].concat();
@@ -65,11 +66,17 @@ fn reduce_live<'f>(data: &[Term<'f>], is_live: Term<'f>, dims: &Dims, combiner: 
 }
 
 /// A sort in which padding comes after every live element.
-fn sort_live<'f>(data: &[Term<'f>], is_live: Term<'f>, dimension: usize, comparator: &Arc<Computation>) -> Vec<Term<'f>> {
+fn sort_live<'f>(
+    data: &[Term<'f>],
+    is_live: Term<'f>,
+    dimension: usize,
+    comparator: &Arc<Computation>,
+) -> Vec<Term<'f>> {
     let (formula, inputs) = (is_live.formula, [&[is_live], data].concat());
     let pairs = inputs.iter().flat_map(|input| [input; 2]).map(scalar_of);
-    let comparator =
-        formula.function("live_first", pairs, |formula, x| x[0] & (!x[1] | formula.add(Op::Call(comparator.clone()), &x[2..])));
+    let comparator = formula.function("live_first", pairs, |formula, x| {
+        x[0] & (!x[1] | formula.add(Op::Call(comparator.clone()), &x[2..]))
+    });
     let results = formula.add(Op::Sort { dimension, comparator }, &inputs);
     (1..inputs.len()).map(|index| results.part(index)).collect()
 }

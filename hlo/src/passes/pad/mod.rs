@@ -15,7 +15,9 @@ use super::rewrite::{Memo, any_instruction, rewrite_callees};
 use crate::bounds::{self, axes};
 use crate::composed::{Formula, Term, compose};
 use crate::op::{Communication, CustomCall};
-use crate::{ArrayShape, Builder, Computation, ElementType, Error, Id, Instruction, Literal, Location, Op, Result, Shape};
+use crate::{
+    ArrayShape, Builder, Computation, ElementType, Error, Id, Instruction, Literal, Location, Op, Result, Shape,
+};
 
 pub(super) fn pad(entry: &Arc<Computation>) -> Result<Arc<Computation>> {
     if !any_instruction(entry, &|_, it| is_bounded(&it.shape) || matches!(it.op, Op::GetDimensionSize(_))) {
@@ -61,7 +63,8 @@ impl<'f> Padded<'f> {
     /// Whether each element is within the sizes of these dimensions, unless all are static.
     fn is_live(&self, dims: &[usize]) -> Option<Term<'f>> {
         let (formula, bounds) = (self.data.formula, self.data.dims());
-        let is_below = |dim, size: Term<'f>| formula.iota(ElementType::S32, &bounds, dim).lt(size.broadcast(&bounds, &[]));
+        let is_below =
+            |dim, size: Term<'f>| formula.iota(ElementType::S32, &bounds, dim).lt(size.broadcast(&bounds, &[]));
         dims.iter().filter_map(|&dim| Some(is_below(dim, self.sizes[dim]?))).reduce(|all, next| all & next)
     }
 }
@@ -103,7 +106,13 @@ impl Passing {
     }
 
     /// Applies an op that takes and gives arrays in this way.
-    fn apply<'f>(self, formula: &'f Formula, op: Op, it: &Instruction, operands: &[Padded<'f>]) -> Result<Vec<Padded<'f>>> {
+    fn apply<'f>(
+        self,
+        formula: &'f Formula,
+        op: Op,
+        it: &Instruction,
+        operands: &[Padded<'f>],
+    ) -> Result<Vec<Padded<'f>>> {
         let mut results = formula.add(op, &self.give(operands, &it.location)?).unbundle().into_iter();
         if formula.has_failed() {
             return Ok(Vec::new());
@@ -163,7 +172,8 @@ impl<'f> Padder<'f> {
         }
         let mut sizes: SmallVec<_> = smallvec::smallvec![None; it.shape.arrays()[0].rank()];
         for axis in axes(&op, &shapes).map_err(Error::Internal)? {
-            let known: Vec<_> = axis.members.iter().filter_map(|&(operand, dim)| operands[operand].sizes[dim]).collect();
+            let known: Vec<_> =
+                axis.members.iter().filter_map(|&(operand, dim)| operands[operand].sizes[dim]).collect();
             let size = known[0];
             for &other in &known[1..] {
                 if other.id != size.id && self.compared.insert([size.id.min(other.id), size.id.max(other.id)]) {

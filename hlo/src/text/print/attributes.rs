@@ -67,7 +67,9 @@ impl Attributes {
             | Op::Reverse(dimensions)
             | Op::Reduce { dimensions, .. } => self.set("dimensions", braced(dimensions)),
             Op::Slice(ranges) => self.set("slice", format_args!("{{{}}}", joined(", ", ranges.iter().map(range)))),
-            Op::Concatenate(dimension) | Op::GetDimensionSize(dimension) | Op::SetDimensionSize(dimension) => self.dimension(*dimension),
+            Op::Concatenate(dimension) | Op::GetDimensionSize(dimension) | Op::SetDimensionSize(dimension) => {
+                self.dimension(*dimension)
+            }
             Op::Pad(padding) if !padding.is_empty() => {
                 let each = padding.iter().map(|Padding { low, high, interior }| format!("{low}_{high}_{interior}"));
                 self.set("padding", joined("x", each));

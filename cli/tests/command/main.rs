@@ -1,85 +1,21 @@
 //! Drives the `xlift` binary as a user does.
 
-use std::fs::{self, File};
-use std::io::{self, Cursor, Read, Write};
-use std::process::Command;
+mod feeds;
+mod folder;
+mod programs;
+
+use std::{fs, io};
 
 use insta::assert_snapshot;
-use tempfile::TempDir;
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipArchive, ZipWriter};
+use zip::{CompressionMethod, ZipArchive};
+
+use crate::folder::*;
 
 const STEP: &str = "
     func.func @main(%x: tensor<2xi8> {tf.aliasing_output = 0 : i32}, %y: tensor<2xi8>) -> (tensor<2xi8>, tensor<2xi8>) {
       %difference = stablehlo.subtract %x, %y : tensor<2xi8>
       return %difference, %y : tensor<2xi8>, tensor<2xi8>
     }";
-
-/// A working directory.
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &[u8])]) -> Self {
-        let folder = TempDir::new().unwrap();
-        files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-        Self(folder)
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_xlift"));
-        command.args(line.split(' ')).current_dir(&self.0).env_remove("XLIFT_DUMP_TO");
-        command
-    }
-
-    /// The standard output of a success, or the status and standard error of a failure.
-    fn xlift(&self, line: &str) -> String {
-        let output = self.command(line).output().unwrap();
-        let (out, error) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
-        assert_eq!(if output.status.success() { &error } else { &out }, "");
-        if output.status.success() { out } else { format!("[{}] {error}", output.status.code().unwrap()) }
-    }
-
-    fn open(&self, name: &str) -> File {
-        File::open(self.0.path().join(name)).unwrap()
-    }
-
-    fn names(&self) -> Vec<String> {
-        let entries = fs::read_dir(&self.0).unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-}
-
-fn identity(tensor: &str) -> Vec<u8> {
-    format!("func.func @main(%x: tensor<{tensor}>) -> tensor<{tensor}> {{ return %x : tensor<{tensor}> }}").into()
-}
-
-fn npy_in_order(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': ({shape}), }}\n");
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
-}
-
-fn npy(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    npy_in_order(descr, "False", shape, data)
-}
-
-fn npz(method: CompressionMethod, entries: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in entries {
-        archive.start_file(name, SimpleFileOptions::default().compression_method(method)).unwrap();
-        archive.write_all(bytes).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
-}
-
-/// The type, shape and data of an `.npy` file.
-fn saved(mut file: impl Read) -> String {
-    let header = npyz::NpyHeader::from_reader(&mut file).unwrap();
-    let mut data = Vec::new();
-    file.read_to_end(&mut data).unwrap();
-    format!("{} {:?} {data:?}", header.dtype().descr(), header.shape())
-}
 
 /// What the identity function on `tensor` prints for an input file, and then what it saves.
 fn check(tensor: &str, input: &[u8]) -> String {
@@ -101,6 +37,10 @@ fn arrays_are_read_shown_and_saved() {
     result 0: f64[0,3] []
     '<f8' [0, 3] []
     ");
+    assert_snapshot!(check("complex<f32>", &npy(">c8", "", [1f32, -2.0].map(f32::to_be_bytes).as_flattened())), @r"
+    result 0: c64[] 1.0-2.0i
+    '<c8' [] [0, 0, 128, 63, 0, 0, 0, 192]
+    ");
     assert_snapshot!(check("2xi1", &npy("|b1", "2,", &[1, 0])), @r"
     result 0: pred[2] [true, false]
     '<b1' [2] [1, 0]
@@ -120,6 +60,14 @@ fn raw_bytes_take_the_type_of_the_parameter() {
     assert_snapshot!(check("2xbf16", &npy("<V2", "2,", &[0x80, 0xbf, 0x00, 0x40])), @r"
     result 0: bf16[2] [-1.0, 2.0]
     '<V2' [2] [128, 191, 0, 64]
+    ");
+    assert_snapshot!(check("2xf8E4M3FN", &npy("|V1", "2,", &[0x38, 0xc0])), @r"
+    result 0: f8e4m3fn[2] [1.0, -2.0]
+    '<V1' [2] [56, 192]
+    ");
+    assert_snapshot!(check("2x2xui2", &npy_in_order("|V1", "True", "2, 2", &[0, 2, 1, 3])), @r"
+    result 0: u2[2,2] [0, 1, 2, 3]
+    '<V1' [2, 2] [0, 1, 2, 3]
     ");
     assert_snapshot!(check("3xi4", &npy("|V1", "3,", &[0x0f, 0xf8, 0x07])), @r"
     result 0: s4[3] [-1, -8, 7]
