@@ -37,14 +37,13 @@ impl Job {
 
     /// Moves an input for each parameter to the device.
     pub fn into_arguments(self, client: &Client) -> Result<Vec<Buffer>> {
-        let Self { module: Module { entry, .. }, inputs } = &self;
+        let Self { module: Module { entry, .. }, inputs } = self;
         let parameters = entry.parameters().iter().map(|&id| &entry[id]);
         let parameters: Vec<_> =
             parameters.flat_map(|it| it.shape.arrays().into_iter().map(move |array| (array, it))).collect();
         let (given, needed) = (inputs.len(), parameters.len());
         let Some((shape, _)) = parameters.get(given) else {
-            return self
-                .inputs
+            return inputs
                 .into_iter()
                 .zip(parameters)
                 .map(|(input, (shape, _))| argument(client, &input, shape))

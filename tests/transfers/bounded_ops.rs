@@ -27,11 +27,13 @@ const FUNCTIONS: &str = "
 const START: &str = "
     p = f32[#,3] parameter(0)  ones = f32[#,3] divide(p, p)  x = f32[#,3] multiply(p, ones)  seven = f32[] constant(7)";
 
-/// In `body`, `#` is a bounded size, `$` the same as a plain number, and `@` a bounded size that is three times as large.
+/// In `body`, `#` is a bounded size, `$` the same as a plain number, `@` a bounded size three times as large, and `?`
+/// the size of a slice of one row, if there is one.
 #[track_caller]
 fn check(body: &str) {
     let text = |mark: &str, size: usize| {
         let text = format!("{FUNCTIONS}{START}\n{body}").replace('$', &size.to_string());
+        let text = text.replace('?', &size.min(1).to_string());
         text.replace('#', &format!("{mark}{size}")).replace('@', &format!("{mark}{}", 3 * size))
     };
     let oracle = Client::new(InterpBackend);
@@ -112,7 +114,7 @@ fn a_bounded_batch_of_indices() {
     ));
     check(&format!(
         "{rows}  y = f32[#] gather(x, rows), offset_dims={{}}, collapsed_slice_dims={{1}}, start_index_map={{1}},
-           operand_batching_dims={{0}}, start_indices_batching_dims={{0}}, index_vector_dim=1, slice_sizes={{1,1}}"
+           operand_batching_dims={{0}}, start_indices_batching_dims={{0}}, index_vector_dim=1, slice_sizes={{?,1}}"
     ));
 }
 
