@@ -1,7 +1,6 @@
 //! `--infeed` and `--outfeed`.
 
 use insta::assert_snapshot;
-use xlift::Client;
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::folder::*;
@@ -45,7 +44,7 @@ fn folder() -> Folder {
 #[test]
 fn arrays_are_dealt_as_the_ops_ask_and_saved_in_order() {
     let folder = folder();
-    for backend in Client::backend_names() {
+    for backend in ["cpu", "interp"] {
         let line = format!("run p.hlo --backend {backend} --infeed 2 --infeed pairs.npz --outfeed out.npz");
         assert_eq!(folder.xlift(&line), "result 0: s8[] 0\n");
         let mut written = ZipArchive::new(folder.open("out.npz")).unwrap();

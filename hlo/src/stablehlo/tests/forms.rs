@@ -17,6 +17,7 @@ fn pretty_and_generic_forms_agree() {
 fn noise_reads_like_clean_text() {
     for clean in [PRETTY, GENERIC, NUMERICAL, NUMERICAL_GENERIC] {
         check(&clean.replace('\n', "\r\n"), clean);
+        check(&clean.replace('\n', " // note\r"), clean);
         check(&format!("\u{FEFF}{clean}"), clean);
         check(&clean.replace('\n', " // é \" > }\n\t"), clean);
         check(&clean.replace(", %", ", // ] )\n%").replace("], [", "], // >\n["), clean);

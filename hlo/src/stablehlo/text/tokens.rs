@@ -68,7 +68,9 @@ impl<'s> Parser<'s> {
                     self.cursor.line = self.cursor.line.saturating_add(1);
                     self.cursor.line_start = self.cursor.offset;
                 }
-                Some(b'/') if self.at("//") => self.cursor.offset += run(self.rest(), 0, |byte| byte != b'\n'),
+                Some(b'/') if self.at("//") => {
+                    self.cursor.offset += run(self.rest(), 0, |byte| !b"\n\r".contains(&byte))
+                }
                 _ => return,
             }
         }

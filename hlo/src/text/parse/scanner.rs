@@ -49,7 +49,7 @@ fn without_blanks(mut text: &str) -> &str {
     loop {
         text = text.trim_ascii_start();
         text = match text.as_bytes() {
-            [b'/', b'/', ..] => &text[text.find('\n').unwrap_or(text.len())..],
+            [b'/', b'/', ..] => &text[text.find(['\n', '\r']).unwrap_or(text.len())..],
             [b'/', b'*', ..] => match text[2..].split_once("*/") {
                 Some((_, after)) => after,
                 None => return text,
