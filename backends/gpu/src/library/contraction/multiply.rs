@@ -88,10 +88,10 @@ impl<'b> Share<'b> {
         let count = self.tiling.lines[1];
         for (pair, sums) in sums.chunks_mut(4 * count).enumerate() {
             let a = [rows[0][2 * pair], rows[0][2 * pair + 1], rows[1][2 * pair], rows[1][2 * pair + 1]];
-            for line in 0..count {
+            for (line, (&first, &second)) in columns[0].iter().zip(&columns[1]).enumerate() {
                 let places = [0, 1, 2, 3].map(|part| part * count + line);
-                let (b, c) = ([columns[0][line], columns[1][line]], places.map(|place| sums[place]));
-                let added = self.b.matrix_multiply(self.problem.staged(), a, b, c);
+                let c = places.map(|place| sums[place]);
+                let added = self.b.matrix_multiply(self.problem.staged(), a, [first, second], c);
                 places.into_iter().zip(added).for_each(|(place, sum)| sums[place] = sum);
             }
         }
