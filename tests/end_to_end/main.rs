@@ -19,5 +19,6 @@ mod reductions;
 mod replicas;
 mod running;
 mod types;
+mod vectors;
 
 use backends::{backends, on_every_backend};

@@ -3,6 +3,8 @@
 //! Its arguments are a table of pointers (the parameters, the results, then the constants), the arena, the
 //! [`Run`](crate::runtime::Run), and the cancel flag.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::kernel::{Function, Type};
@@ -70,6 +72,8 @@ struct Writer<'a> {
     arguments: [Reg; 4],
     /// The present address of each buffer that a running loop swaps.
     swapped: FxHashMap<BufferId, Reg>,
+    /// Equal calls share their tables.
+    routines: FxHashMap<LibraryCall, Arc<Routine>>,
     first_comparator: usize,
     comparators: Vec<Procedure>,
     services: Vec<Service>,
@@ -89,6 +93,7 @@ impl Program {
             builder,
             arguments,
             swapped,
+            routines: FxHashMap::default(),
             first_comparator,
             comparators,
             services,
@@ -154,12 +159,11 @@ impl Writer<'_> {
                     number = Some(self.first_comparator + self.comparators.len());
                     self.comparators.push(comparator_procedure(function, &sort.operands));
                 }
-                let routine = Routine::new(call, self.isa);
+                let routine =
+                    self.routines.entry(call.clone()).or_insert_with(|| Arc::new(Routine::new(call, self.isa)));
+                let routine = routine.clone();
                 self.workspace_bytes = self.workspace_bytes.max(routine.shared_bytes());
-                self.serve(
-                    Service::Library { routine: Box::new(routine), buffers: buffers.len(), comparator: number },
-                    buffers,
-                );
+                self.serve(Service::Library { routine, buffers: buffers.len(), comparator: number }, buffers);
             }
             Step::Copy(from, to, _) => self.copy(*from, *to),
             Step::HostCall(host) => self.serve(Service::Host(host.clone()), &host.buffers().collect::<Vec<_>>()),

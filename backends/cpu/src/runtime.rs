@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::slice;
+use std::sync::Arc;
 
 use xlift_codegen::plan::HostCall;
 use xlift_codegen::{Fork, RunContext, factorize};
@@ -28,7 +29,7 @@ pub enum Service {
     /// Shares the tiles of a kernel out in this many tasks, or else one for each thread.
     Parallel { procedure: usize, tiles: usize, tasks: Option<usize>, scratch_bytes: usize },
     /// Runs a routine on this many buffers, perhaps with the procedure of a comparator.
-    Library { routine: Box<Routine>, buffers: usize, comparator: Option<usize> },
+    Library { routine: Arc<Routine>, buffers: usize, comparator: Option<usize> },
     /// Copies the first buffer to the second.
     Copy { bytes: usize },
     /// Calls the host, on the thread that started the run.

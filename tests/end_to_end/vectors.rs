@@ -1,0 +1,88 @@
+//! Shapes that make a vectoriser rearrange lanes, compared with the evaluator.
+
+use xlift::ElementType::{F32, F64, S4, S32, U8};
+use xlift::{ArrayShape, Client, ElementType, Graph, InterpBackend, Literal, Module, Result, Tensor};
+
+use crate::case::run;
+use crate::on_every_backend;
+
+/// Whole numbers with many ties, whose sums are exact in any order.
+fn input(element: ElementType, dims: &[usize]) -> Literal {
+    let mut random = fastrand::Rng::with_seed(7);
+    let fill = |bytes: &mut [u8]| -> Result<()> {
+        for target in bytes.chunks_exact_mut(element.host_bytes()) {
+            let number = random.u64(..100);
+            let bits = if element.is_float() { element.encode(number as f64) } else { number };
+            target.copy_from_slice(&bits.to_le_bytes()[..element.host_bytes()]);
+        }
+        Ok(())
+    };
+    Literal::fill(ArrayShape::new(element, dims), fill).unwrap()
+}
+
+fn agree(module: &Module, input: Literal) {
+    let inputs = [input];
+    let expected = run(&Client::new(InterpBackend), module, &inputs).unwrap();
+    on_every_backend(|client| assert_eq!(run(&client, module, &inputs).unwrap(), expected, "{module}"));
+}
+
+fn check(dims: &[usize], body: impl for<'g> Fn(&'g Graph, Tensor<'g>) -> Vec<Tensor<'g>>) {
+    for element in [F32, F64, S32, U8, S4] {
+        let module = Graph::build("case", &[ArrayShape::new(element, dims)], |graph, x| body(graph, x[0])).unwrap();
+        agree(&module, input(element, dims));
+    }
+}
+
+#[test]
+fn transposes_and_reversals() {
+    check(&[35, 19], |_, x| vec![x.transpose(), x.flip(1), x.transpose().flip(0) + 1]);
+}
+
+#[test]
+fn short_rows_are_interleaved() {
+    for width in [2, 3, 4, 9] {
+        check(&[21, width], |graph, x| {
+            let mut columns = x.split(1, width);
+            columns.rotate_left(1);
+            vec![graph.concatenate(&columns, 1) + 1, columns[0] * columns[1]]
+        });
+    }
+}
+
+#[test]
+fn scans_run_along_the_lanes() {
+    check(&[3, 45], |_, x| vec![x.cumsum(1), x.flip(1).cumsum(1)]);
+}
+
+#[test]
+fn an_argmax_keeps_the_first_of_ties_and_of_nans() {
+    let module = xlift::parse(
+        "func.func @main(%x: tensor<4x300xf32>) -> tensor<4xi32> {
+           %iota = stablehlo.iota dim = 1 : tensor<4x300xi32>
+           %least = stablehlo.constant dense<0xFF800000> : tensor<f32>
+           %first = stablehlo.constant dense<0> : tensor<i32>
+           %best:2 = stablehlo.reduce(%x init: %least), (%iota init: %first) across dimensions = [1]
+             : (tensor<4x300xf32>, tensor<4x300xi32>, tensor<f32>, tensor<i32>) -> (tensor<4xf32>, tensor<4xi32>)
+             reducer(%a: tensor<f32>, %b: tensor<f32>) (%i: tensor<i32>, %j: tensor<i32>) {
+             %greater = stablehlo.compare GT, %a, %b : (tensor<f32>, tensor<f32>) -> tensor<i1>
+             %is_nan = stablehlo.compare NE, %a, %a : (tensor<f32>, tensor<f32>) -> tensor<i1>
+             %wins = stablehlo.or %greater, %is_nan : tensor<i1>
+             %equal = stablehlo.compare EQ, %a, %b : (tensor<f32>, tensor<f32>) -> tensor<i1>
+             %earlier = stablehlo.compare LT, %i, %j : (tensor<i32>, tensor<i32>) -> tensor<i1>
+             %ties = stablehlo.and %equal, %earlier : tensor<i1>
+             %stays = stablehlo.or %wins, %ties : tensor<i1>
+             %value = stablehlo.select %wins, %a, %b : tensor<i1>, tensor<f32>
+             %index = stablehlo.select %stays, %i, %j : tensor<i1>, tensor<i32>
+             stablehlo.return %value, %index : tensor<f32>, tensor<i32>
+           }
+           return %best#1 : tensor<4xi32>
+         }",
+    )
+    .unwrap();
+    let mut values = input(F32, &[4, 300]).as_slice::<f32>().unwrap().to_vec();
+    [300 + 23, 300 + 64, 300 + 297].into_iter().for_each(|position| values[position] = f32::NAN);
+    values[600..900].fill(f32::NEG_INFINITY);
+    values[1199] = 100.0;
+    agree(&module, Literal::new(&[4, 300], &values).unwrap());
+    assert!(Client::cpu().unwrap().dump(&module, xlift::Stage::Kernel).unwrap().contains("in any order"));
+}
