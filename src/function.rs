@@ -6,7 +6,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 use xlift_codegen::Contacts;
 
 use crate::state::{Contract, Lease, Ledger, Session};
-use crate::{ArrayShape, Buffer, Client, Error, Executable, Graph, Module, Op, Result, RunOptions, Tensor};
+use crate::{
+    ArrayShape, Buffer, Client, Error, Executable, Graph, Instruction, Module, Op, Result, RunOptions, Tensor,
+};
 
 /// How many compiled forms a function keeps. The oldest goes first.
 const KEPT: usize = 64;
@@ -144,9 +146,11 @@ impl VariadicFunction<'_> {
         }
         let arguments: Vec<_> = shapes().cloned().collect();
         let (module, contract) = self.write(&arguments, can_be_cancelled)?;
-        let is_foreign = |op: &Op| matches!(op, Op::CustomCall(call) if !call.target.starts_with("xlift.state."));
-        let may_abort =
-            !Contacts::of(&module).is_empty() || xlift_codegen::all_instructions(&module).any(|it| is_foreign(&it.op));
+        let can_fail = |Instruction { op, shape, .. }: &Instruction| {
+            matches!(op, Op::CustomCall(call) if !call.target.starts_with("xlift.state."))
+                || shape.arrays().iter().any(|array| array.bounded != 0)
+        };
+        let may_abort = !Contacts::of(&module).is_empty() || xlift_codegen::all_instructions(&module).any(can_fail);
         let executable = self.client.compile(&module)?;
         let compiled = Arc::new(Compiled { arguments, can_be_cancelled, executable, contract, may_abort });
         let mut kept = self.compiled.write().unwrap_or_else(PoisonError::into_inner);
@@ -158,15 +162,12 @@ impl VariadicFunction<'_> {
     }
 
     fn run(&self, arguments: &[&Buffer], options: Option<&RunOptions>) -> Result<Vec<Buffer>> {
-        if options.is_some_and(|options| options.cancel.is_cancelled()) {
-            return Err(Error::Cancelled);
-        }
         // Another thread may reshape a variable between compiling and taking it.
         loop {
             let compiled = self.compiled(arguments, options.is_some())?;
             let contract = &compiled.contract;
             if !contract.needs_session {
-                let mut lease = Lease::take(&contract.variables, None);
+                let mut lease = Lease::take(&contract.variables, None)?;
                 if contract.prepare(&mut lease) {
                     let results = compiled.run(arguments, &mut lease.values, options)?;
                     return contract
@@ -174,7 +175,7 @@ impl VariadicFunction<'_> {
                         .map_err(|error| error.expect("there is no host"));
                 }
             } else if let Some(outcome) =
-                self.run_in_session(&compiled, arguments, &options.cloned().unwrap_or_default())
+                self.run_in_session(&compiled, arguments, &options.cloned().unwrap_or_default()).transpose()
             {
                 if let (Err(error), true) = (&outcome, contract.guards_feeds) {
                     self.client.feeds.fail_run(error);
@@ -190,21 +191,29 @@ impl VariadicFunction<'_> {
         compiled: &Compiled,
         arguments: &[&Buffer],
         options: &RunOptions,
-    ) -> Option<Result<Vec<Buffer>>> {
+    ) -> Result<Option<Vec<Buffer>>> {
         let contract = &compiled.contract;
-        let mut session = Session::new(&self.client, &contract.variables, options);
-        let lease = session.lease.as_mut()?;
-        contract.prepare(lease).then_some(())?;
+        if options.cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        let mut session = Session::new(&self.client, &contract.variables, options, compiled.may_abort)?;
+        let Some(lease) = session.lease.as_mut().and_then(|lease| contract.prepare(lease).then_some(lease)) else {
+            return Ok(None);
+        };
         if contract.guards_feeds {
             self.client.feeds.start_run();
         }
         let mut values = std::mem::take(&mut lease.values);
-        // The session sees to cancellation, so that the run itself always ends.
-        let options = RunOptions { cancel: Default::default(), ..options.clone() };
+        // A run on the variables themselves must reach its end, so only the session sees its cancellation.
+        let cancel = if compiled.may_abort { options.cancel.clone() } else { Default::default() };
+        let options = RunOptions { cancel, ..options.clone() };
         let (mut session, results) = session.attend(|| compiled.run(arguments, &mut values, Some(&options)));
         let settled = results.and_then(|results| contract.settle(results, &mut values));
-        session.lease.iter_mut().for_each(|lease| lease.values = std::mem::take(&mut values));
-        Some(settled.and_then(|outcome| outcome.map_err(|error| error.or(session.error).expect("the host has failed"))))
+        // After an abort, values that were taken back at a feed are newer than those from the start.
+        if let Some(lease) = session.lease.as_mut().filter(|lease| settled.is_ok() || lease.values.is_empty()) {
+            lease.values = values;
+        }
+        settled?.map(Some).map_err(|error| error.or(session.error).expect("the host has failed"))
     }
 }
 

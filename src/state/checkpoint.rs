@@ -80,7 +80,7 @@ impl Container {
 
     fn try_save(&self, path: &Path) -> Result<(), Fault> {
         let variables = self.variables();
-        let values = Lease::take(&variables, None).values.clone();
+        let values = Lease::take(&variables, None)?.values.clone();
         let (mut arrays, mut metadata) = (Vec::new(), HashMap::new());
         for (name, value) in
             variables.iter().zip(values).filter_map(|(variable, value)| Some((variable.name(), value?)))
@@ -119,7 +119,7 @@ impl Container {
             values.push(Some(value));
         }
         let variables: Vec<_> = variables.into_iter().map(|variable| self.adopt(variable)).collect();
-        Lease::take(&variables, None).values = values;
+        Lease::take(&variables, None)?.values = values;
         Ok(())
     }
 

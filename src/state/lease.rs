@@ -1,10 +1,11 @@
-//! Holding variables. All are taken in one order, and nobody waits for anything else while holding one, so there is no
+//! Holding variables. All are taken in one order, and nobody waits for a feed while holding one, so there is no
 //! deadlock.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
 use super::Variable;
-use crate::{ArrayShape, Buffer, CancelHandle};
+use crate::{ArrayShape, Buffer, CancelHandle, Error, Result};
 
 /// A variable's value, and the queue for it.
 pub(super) struct Lock {
@@ -21,12 +22,16 @@ struct State {
     next: u64,
     /// Asks the holder to let go when it next uses a feed.
     request: Option<CancelHandle>,
+    holder: Option<ThreadId>,
 }
 
 impl Lock {
     pub fn new(value: Option<Buffer>) -> Self {
         let shape = value.as_ref().map(|value| value.shape().clone());
-        Self { state: Mutex::new(State { value, shape, serving: 0, next: 0, request: None }), released: Condvar::new() }
+        Self {
+            state: Mutex::new(State { value, shape, serving: 0, next: 0, request: None, holder: None }),
+            released: Condvar::new(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -44,7 +49,7 @@ impl Lock {
         state.request.iter().for_each(CancelHandle::cancel);
         let mut state =
             self.released.wait_while(state, |state| state.serving != ticket).unwrap_or_else(PoisonError::into_inner);
-        state.request = request.cloned();
+        (state.request, state.holder) = (request.cloned(), Some(thread::current().id()));
         if state.next > ticket + 1 {
             request.into_iter().for_each(CancelHandle::cancel);
         }
@@ -54,7 +59,7 @@ impl Lock {
     fn release(&self, value: Option<Buffer>) {
         let mut state = self.state();
         state.shape = value.as_ref().map(|value| value.shape().clone());
-        (state.value, state.request) = (value, None);
+        (state.value, state.request, state.holder) = (value, None, None);
         state.serving += 1;
         if state.serving != state.next {
             self.released.notify_all();
@@ -71,12 +76,16 @@ pub(crate) struct Lease {
 
 impl Lease {
     /// Waits for distinct variables. `request` is cancelled when someone else wants one of them.
-    pub fn take(variables: &[Variable], request: Option<&CancelHandle>) -> Self {
+    pub fn take(variables: &[Variable], request: Option<&CancelHandle>) -> Result<Self> {
+        let caller = Some(thread::current().id());
+        if let Some(held) = variables.iter().find(|variable| variable.0.lock.state().holder == caller) {
+            return Err(Error::InvalidArgument(format!("a host function cannot use {held}, which its caller holds")));
+        }
         let mut order: Vec<_> = (0..variables.len()).collect();
         order.sort_unstable_by_key(|&number| Arc::as_ptr(&variables[number].0));
         let mut values = vec![None; variables.len()];
         order.into_iter().for_each(|number| values[number] = variables[number].0.lock.take(request));
-        Self { variables: variables.iter().cloned().map(Some).collect(), values }
+        Ok(Self { variables: variables.iter().cloned().map(Some).collect(), values })
     }
 
     /// Lets go of one variable, and keeps a share of its value.

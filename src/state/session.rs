@@ -32,6 +32,8 @@ pub(crate) struct Session {
     options: RunOptions,
     /// Cancelled with the run, or when another thread wants a variable.
     interrupt: CancelHandle,
+    /// Whether the lease keeps the values that it takes back, for a run that may stop halfway to fall back on.
+    may_abort: bool,
     /// Gone if a variable was reshaped while it was lent, so that the run's own values are out of date.
     pub lease: Option<Lease>,
     pub error: Option<Error>,
@@ -39,10 +41,18 @@ pub(crate) struct Session {
 
 impl Session {
     /// Takes the variables.
-    pub fn new(client: &Client, variables: &[Variable], options: &RunOptions) -> Self {
+    pub fn new(client: &Client, variables: &[Variable], options: &RunOptions, may_abort: bool) -> Result<Self> {
         let (interrupt, variables) = (options.cancel.child(), variables.to_vec());
-        let lease = Some(Lease::take(&variables, Some(&interrupt)));
-        Self { client: client.clone(), variables, options: options.clone(), interrupt, lease, error: None }
+        let lease = Some(Lease::take(&variables, Some(&interrupt))?);
+        Ok(Self {
+            client: client.clone(),
+            variables,
+            options: options.clone(),
+            interrupt,
+            may_abort,
+            lease,
+            error: None,
+        })
     }
 
     /// Makes a client's programs reach the session of their run.
@@ -97,7 +107,7 @@ impl Session {
 
     fn take_back(&mut self, lent: &[Literal]) -> Result<Vec<Literal>> {
         self.interrupt = self.options.cancel.child();
-        let mut lease = Lease::take(&self.variables, Some(&self.interrupt));
+        let mut lease = Lease::take(&self.variables, Some(&self.interrupt))?;
         let mut returned = Vec::new();
         for ((variable, value), pair) in self.variables.iter().zip(&lease.values).zip(lent.chunks(2)) {
             if value.as_ref().is_some_and(|value| value.shape() != pair[0].shape()) {
@@ -110,7 +120,9 @@ impl Session {
                 Literal::scalar(value.is_some()),
             ]);
         }
-        lease.values.fill(None);
+        if !self.may_abort {
+            lease.values.fill(None);
+        }
         self.lease = Some(lease);
         Ok(returned)
     }

@@ -56,7 +56,7 @@ impl Variable {
     #[track_caller]
     pub fn read(&self) -> Result<Buffer> {
         let caller = std::panic::Location::caller();
-        let value = Lease::take(std::slice::from_ref(self), None).values[0].clone();
+        let value = Lease::take(std::slice::from_ref(self), None)?.values[0].clone();
         let fault = StateFault::Uninitialized;
         value.ok_or_else(|| Error::State {
             op: "read",
@@ -78,7 +78,7 @@ impl Variable {
 
     fn replace(&self, value: Buffer, keeps_dims: bool) -> Result<()> {
         value.device()?.defined.wait()?;
-        let mut lease = Lease::take(std::slice::from_ref(self), None);
+        let mut lease = Lease::take(std::slice::from_ref(self), None)?;
         let (shape, backend) = (self.shape(), self.0.backend.name());
         let fits = if keeps_dims { *value.shape() == shape } else { value.shape().element == shape.element };
         if !fits || value.device()?.backend() != backend {

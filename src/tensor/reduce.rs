@@ -94,6 +94,9 @@ impl<'g> Tensor<'g> {
     }
 
     fn first_equal(self, axis: isize, wanted: Self) -> Checked<Self> {
+        if self.dim(axis) == 0 {
+            return Err(format!("axis {axis} is empty"));
+        }
         let is_found = self.eq(wanted.expand(axis)) | self.ne(self);
         Ok(is_found.select(self.positions(axis)?, i32::MAX).min(axis))
     }

@@ -121,3 +121,29 @@ fn a_cancelled_run_keeps_whole_updates() {
         assert!(values::<i64>(&a) == values::<i64>(&b) && values::<i64>(&a)[0] > 0);
     });
 }
+
+#[test]
+fn a_host_function_that_fails_undoes_no_other_threads_update() {
+    on_every_backend(|mut client| {
+        let total = variable(&client, "total", &[2], &[0, 0]);
+        let held = total.clone();
+        client.register("peek", move |_, _| Ok(held.read().map(|_| Vec::new())?));
+        let run = client.function("run", |graph, []| {
+            graph.outfeed(&[]);
+            graph.variable(&total).assign_add(graph.infeed([ArrayShape::new(S32, &[2])])[0]);
+            let (target, result) = ("peek".into(), xlift::Shape::tuple([]));
+            let call = xlift::op::CustomCall { target, config: Vec::new(), has_effects: true, result };
+            graph.op(xlift::Op::CustomCall(call.into()), &[]);
+            []
+        });
+        thread::scope(|scope| {
+            let running = scope.spawn(|| run.call([]));
+            client.outfeed().pop().unwrap();
+            total.assign(vector(&client, &[5, 6])).unwrap();
+            client.infeed().push(&[FeedArray::new(&[2], &[1, 1]).unwrap()]).unwrap();
+            let error = running.join().unwrap().unwrap_err().to_string();
+            assert!(error.ends_with("a host function cannot use `total`, which its caller holds"), "{error}");
+        });
+        assert_eq!(values::<i32>(&total), [5, 6]);
+    });
+}

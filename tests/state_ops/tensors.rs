@@ -46,6 +46,12 @@ fn a_split_may_have_a_thousand_pieces() {
 }
 
 #[test]
+fn such_a_split_is_one_kernel() {
+    let module = Graph::build("split", &[ArrayShape::new(F32, &[2, 1000])], |_, x| x[0].split(1, 1000)).unwrap();
+    assert_eq!(xlift::Client::cpu().unwrap().compile(&module).unwrap().kernel_count(), 1);
+}
+
+#[test]
 fn reductions() {
     check(
         |g, x| g.stack(&[x.mean(..), x.max([0, 1]), x.min(-1).product(0), x.ge(0).all(..).cast(F32)], 0),
@@ -108,6 +114,7 @@ fn the_first_mistake_names_its_line() {
     assert!(error.contains(&format!("tensors.rs:{line}:")) && error.ends_with("there is no axis 2 among 2"), "{error}");
 
     assert!(mistake(|_, x| x.cast(S32) * 0.5).ends_with("s32 cannot hold 0.5"));
+    assert!(mistake(|_, x| x.slice(1, ..0).argmax(1)).ends_with("axis 1 is empty"));
     assert!(mistake(|_, x| x.cast(S4) + 8).ends_with("s4 cannot hold 8"));
     assert!(
         mistake(|g, x| g.while_loop([x], |[x]| x.sum(..).lt(9), |[x]| [x.sum(0)])[0])

@@ -170,3 +170,16 @@ fn state_needs_a_function_of_its_own_client() {
     assert!(error.to_string().ends_with("`x` belongs to another client"), "{error}");
     assert_eq!(client.variable("x", F32, &[]).unwrap_err().to_string(), "`x` is s32[], not f32[]");
 }
+
+#[test]
+fn a_size_past_its_bound_loses_nothing() {
+    on_every_backend(|client| {
+        let x = variable(&client, "x", &[2], &[1, 2]);
+        let step = client.function("step", |graph, [size]| {
+            graph.variable(&x).assign_add(graph.variable(&x).read());
+            [graph.variable(&x).read().set_size(0, size)]
+        });
+        assert!(step.call([&client.buffer(&[], &[3]).unwrap()]).is_err());
+        assert_eq!(values::<i32>(&x), [1, 2]);
+    });
+}

@@ -23,7 +23,7 @@ const NAME: &str = "cpu";
 pub(crate) const MEMORY: HostTransferManager = HostTransferManager::new(NAME);
 
 /// The same on every machine, so that fusion, and with it the order of sums, follows from the program alone.
-const TARGET: Target = Target {
+pub(crate) const TARGET: Target = Target {
     fused_product_limit: 4096,
     serial_work: 16 << 10,
     parallel_rows: 8,

@@ -83,7 +83,8 @@ impl<'a> Tiling<'a> {
                 axes.iter().filter(|axis| axis.kind == AxisKind::Parallel).map(|axis| axis.extent).product();
             let runs = kernel.buffers[scatter.targets[0]].elements / scatter.run;
             // Windows may overlap unless each fills its run, or there is only one.
-            let is_disjoint = window == scatter.run || axes[0].kind == AxisKind::Parallel;
+            let is_disjoint =
+                window == scatter.run || (axes[0].kind == AxisKind::Parallel && scatter.updates.len() == 1);
             if window < SHARED_WINDOW || !is_disjoint {
                 this.is_by_target = tasks > 1 && window >= OWNED_WINDOW;
                 this.tiles = if this.is_by_target { runs } else { 1 };
@@ -213,4 +214,38 @@ fn traffic(kernel: &Kernel, nest: &Nest) -> f64 {
         .filter(|&buffer| buffer < kernel.inputs + kernel.outputs)
         .map(|buffer| bytes(&kernel.buffers[buffer]) * BYTE_COST)
         .sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use xlift_hlo::passes::optimize;
+
+    use super::*;
+
+    #[test]
+    fn threads_never_share_out_windows_that_may_overlap() {
+        let tasks = |last: &str| {
+            let scatter = |into, at| {
+                format!(
+                    "s32[400000] scatter({into}, {at}, ones), update_window_dims={{0}}, inserted_window_dims={{}}, \
+                     scatter_dims_to_operand_dims={{0}}, index_vector_dim=0, to_apply=add"
+                )
+            };
+            let text = format!(
+                "HloModule m
+                 add {{ a = s32[] parameter(0) b = s32[] parameter(1) ROOT sum = s32[] add(a, b) }}
+                 ENTRY main {{
+                   x = s32[400000] parameter(0) ones = s32[200000] parameter(1)
+                   i = s32[1] parameter(2) j = s32[1] parameter(3)
+                   once = {} ROOT twice = {}
+                 }}",
+                scatter("x", "i"),
+                scatter(last, "j")
+            );
+            let module = optimize(&xlift_hlo::text::read(&text, "m").unwrap(), &crate::backend::TARGET).unwrap();
+            Tiling::new(&Plan::new(&module).unwrap().kernels[0], 32).tasks
+        };
+        assert!(tasks("x") > 1);
+        assert_eq!(tasks("once"), 1);
+    }
 }

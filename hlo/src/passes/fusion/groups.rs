@@ -14,6 +14,8 @@ use crate::{Computation, Id, Op, gcd};
 /// The most stages and instructions in one kernel, which keeps compile time linear.
 const STAGES: usize = 64;
 const INSTRUCTIONS: usize = 2048;
+/// The most pieces of a split in one kernel. Each is only a copy, with perhaps one cheap op before it.
+const PIECES: usize = 2048;
 /// The most steps in a search for a cycle. One that runs out refuses the merge.
 const SEARCH: usize = 256;
 /// How many of an array's latest readers a new one tries to join.
@@ -220,9 +222,11 @@ impl Grouping<'_> {
     /// Joins two groups if that can run and pays. Siblings name the array that both load.
     fn merge(&mut self, first: Id, second: Id, shared: Option<Id>) {
         let (a, b) = (&self.groups[first.index()], &self.groups[second.index()]);
+        let is_slices = |group: &Group| group.stages.iter().all(|&id| matches!(self.computation[id].op, Op::Slice(_)));
+        let are_slices = is_slices(a) && is_slices(b);
         if first == second
             || !(a.is_open && b.is_open)
-            || a.stages.len() + b.stages.len() > STAGES
+            || a.stages.len() + b.stages.len() > if are_slices { PIECES } else { STAGES }
             || a.inlined.len() + b.inlined.len() > INSTRUCTIONS
         {
             return;
@@ -236,8 +240,7 @@ impl Grouping<'_> {
         let is_small = |group: &Group| group.work <= self.target.serial_work;
         let keeps_threads = |group: &Group| is_small(group) || rows >= group.rows.min(self.target.parallel_rows).max(2);
         let stays_in_cache = (a.bytes + b.bytes) / rows <= self.target.cache_bytes;
-        let is_slices = |group: &Group| group.stages.iter().all(|&id| matches!(self.computation[id].op, Op::Slice(_)));
-        let is_split = is_slices(a) && is_slices(b) && between.count() == 0;
+        let is_split = are_slices && between.count() == 0;
         let pays = is_split || (keeps_threads(a) && keeps_threads(b) && stays_in_cache);
         if !pays || self.may_detour(first, second) || self.may_detour(second, first) {
             return;
