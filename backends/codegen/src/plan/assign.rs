@@ -85,6 +85,14 @@ impl Planner {
         destinations: &[BufferId],
         swaps: Option<&mut Vec<(BufferId, BufferId)>>,
     ) -> Result<Vec<Step>> {
+        // In order, so that kernels are numbered as they are met.
+        for instruction in computation.instructions() {
+            if let Op::Fusion(fusion) = &instruction.op
+                && fusion.kind != FusionKind::Product
+            {
+                self.kernel(fusion);
+            }
+        }
         let first_own = BufferId(self.plan.buffers.len());
         let (mut frame, order) = Frame::new(computation, parameters, destinations, first_own, |it| self.kernel(it).1);
         for (id, instruction) in computation.iter() {
