@@ -1,6 +1,6 @@
 //! What the compiler makes of the programs in `snapshots/programs`. These stages are the same on every machine.
 
-use xlift::{Client, CpuBackend, CpuOptions, Isa, Module, Stage};
+use xlift::{Client, CpuBackend, CpuOptions, GpuOptions, Isa, Module, Stage};
 
 fn client() -> Client {
     Client::new(CpuBackend::new(CpuOptions { isa: Isa::Portable, threads: 1 }).unwrap())
@@ -13,12 +13,16 @@ fn program(name: &str) -> Module {
 fn check(name: &str, stages: &[Stage]) {
     insta::with_settings!({snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
         for &stage in stages {
-            insta::assert_snapshot!(format!("{name}.{stage}"), client().dump(&program(name), stage).unwrap());
+            let text = match stage {
+                Stage::Ptx => xlift_cuda::dump(&program(name), stage, GpuOptions::default()),
+                _ => client().dump(&program(name), stage),
+            };
+            insta::assert_snapshot!(format!("{name}.{stage}"), text.unwrap());
         }
     });
 }
 
-const EVERY_STAGE: &[Stage] = &[Stage::Optimized, Stage::Buffers, Stage::Kernel, Stage::Clif];
+const EVERY_STAGE: &[Stage] = &[Stage::Optimized, Stage::Buffers, Stage::Kernel, Stage::Clif, Stage::Ptx];
 
 #[test]
 fn message_passing_allocates_nothing_the_size_of_its_messages() {
@@ -33,6 +37,11 @@ fn split_gates_is_one_kernel() {
     assert_eq!((executable.kernel_count(), executable.temporary_bytes()), (1, 0));
     // Its math functions make the later stages too long to review.
     check("split_gates", &[Stage::Optimized, Stage::Buffers]);
+}
+
+#[test]
+fn a_split_is_one_launch() {
+    check("split_columns", &[Stage::Ptx]);
 }
 
 #[test]

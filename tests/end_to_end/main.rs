@@ -9,6 +9,7 @@ mod composed;
 mod control;
 mod elementwise;
 mod feeds;
+mod gpu;
 mod gpu_library;
 mod host_calls;
 mod indexing;

@@ -1,10 +1,9 @@
 //! What surrounds a run: its arguments, its memory, its threads and its cancellation.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use xlift::{Buffer, CancelHandle, Client, Error, Executable, Stage};
-use xlift_transfer::HostTransferManager;
 
 use crate::{backends, on_every_backend};
 
@@ -28,8 +27,9 @@ fn values(buffer: &Buffer) -> Vec<f32> {
     buffer.to_vec().unwrap()
 }
 
-fn address(buffer: &Buffer) -> *mut u8 {
-    HostTransferManager::pointer(buffer.device().unwrap())
+/// What tells a buffer's memory from all other, on any device.
+fn address(buffer: &Buffer) -> *const () {
+    Arc::as_ptr(&buffer.device().unwrap().hold()).cast()
 }
 
 #[test]
@@ -83,15 +83,17 @@ fn wrong_arguments_are_named_and_not_taken() {
 #[test]
 fn a_result_that_cannot_be_allocated_refuses_the_run() {
     let program = "
-        func.func @main(%x: tensor<f32> {tf.aliasing_output = 0 : i32}) -> (tensor<f32>, tensor<200000000000000xf32>) {
+        func.func @main(%x: tensor<f32> {tf.aliasing_output = 0 : i32}) -> (tensor<f32>, tensor<LENGTHxf32>) {
           %y = stablehlo.negate %x : tensor<f32>
-          %huge = stablehlo.broadcast_in_dim %x, dims = [] : (tensor<f32>) -> tensor<200000000000000xf32>
-          return %y, %huge : tensor<f32>, tensor<200000000000000xf32>
+          %huge = stablehlo.broadcast_in_dim %x, dims = [] : (tensor<f32>) -> tensor<LENGTHxf32>
+          return %y, %huge : tensor<f32>, tensor<LENGTHxf32>
         }";
     on_every_backend(|client| {
         let mut x = client.buffer(&[], &[1f32]).unwrap();
-        let error = compile(&client, program).run_donating([x.donate()]).unwrap_err();
-        assert!(matches!(&error, Error::OutOfMemory { purpose, .. } if purpose.contains("f32[200000000000000]")));
+        // A host may promise any size that it can address. A GPU promises only what it has, and has a largest grid.
+        let length = if client.backend_name() == "cuda" { "200000000000" } else { "200000000000000" };
+        let error = compile(&client, &program.replace("LENGTH", length)).run_donating([x.donate()]).unwrap_err();
+        assert!(matches!(&error, Error::OutOfMemory { purpose, .. } if purpose.contains(&format!("f32[{length}]"))));
         assert_eq!(values(&x), [1.0]);
     });
 }

@@ -141,6 +141,19 @@ fn an_archive_counts_in_stored_order() {
 }
 
 #[test]
+fn with_no_gpu_a_run_says_why_and_a_dump_works() {
+    let folder = Folder::with(&[("p.mlir", STEP.as_bytes())]);
+    let output = folder.command("bench p.mlir --backend cuda").env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert!(error.starts_with("error: the cuda backend is unavailable: NVIDIA's driver "), "{error}");
+    assert_eq!(output.status.code(), Some(1));
+    for backend in ["cpu", "cuda"] {
+        assert!(folder.xlift(&format!("dump p.mlir --stage ptx --backend {backend}")).contains(".visible .entry"));
+    }
+    assert!(folder.xlift("dump p.mlir --stage buffers --backend cuda").starts_with("arena: "));
+}
+
+#[test]
 fn a_failure_names_its_cause_and_leaves_no_file() {
     let x = npy("|i1", "2,", &[9, 7]);
     let folder = Folder::with(&[("p.mlir", STEP.as_bytes()), ("bad.mlir", b"func.func @main("), ("x.npy", &x)]);

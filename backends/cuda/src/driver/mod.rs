@@ -41,7 +41,8 @@ pub struct CudaDevice {
 }
 
 impl CudaDevice {
-    pub(crate) fn open() -> Result<Self> {
+    /// The first GPU that the driver shows.
+    pub fn open() -> Result<Self> {
         let (context, flags) = (Context::open()?, CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
         // SAFETY: the stream is new, and is destroyed once.
         let stream = || unsafe {

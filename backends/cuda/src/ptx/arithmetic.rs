@@ -65,12 +65,9 @@ impl Selector<'_> {
     fn binary(&mut self, result: Register, op: Binary, a: Operand, b: Operand) {
         let ty = result.class;
         let (bits, signed, unsigned) = (Suffix::bits(ty), Suffix::signed(ty), Suffix::unsigned(ty));
-        if let (Binary::Div | Binary::DivUnsigned, Operand::Constant(Type::I32 | Type::I64, divisor @ 2..)) = (op, b)
-            && (op == Binary::DivUnsigned || ty.signed(divisor) > 0)
-        {
-            let divide = if op == Binary::Div { Self::divide_signed } else { Self::divide_unsigned };
+        if let (Binary::DivUnsigned, Operand::Constant(_, divisor @ 2..)) = (op, b) {
             let dividend = self.value(a);
-            return divide(self, result, dividend, divisor);
+            return self.divide_unsigned(result, dividend, divisor);
         }
         let (opcode, suffix) = match op {
             // PTX's `min` and `max` of floats skip a NaN, and order the zeros.

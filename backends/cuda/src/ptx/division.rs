@@ -1,4 +1,4 @@
-//! Division of integers by a constant, as a multiplication (Granlund and Montgomery, 1994). `ptxas` does not do this,
+//! Unsigned division by a constant, as a multiplication (Granlund and Montgomery, 1994). `ptxas` does not do this,
 //! and index arithmetic is full of such divisions.
 
 use xlift_gpu::ir::Type;
@@ -27,19 +27,6 @@ impl Selector<'_> {
             step(Opcode::Add, high, half)
         };
         self.emit(Opcode::Shr, suffix, result, &[scaled, amount(shift)]);
-    }
-
-    /// The divisor is at least 2.
-    pub fn divide_signed(&mut self, result: Register, dividend: Value, divisor: u64) {
-        let (ty, suffix) = (result.class, Suffix::signed(result.class));
-        let shift = (divisor - 1).ilog2();
-        let reciprocal = low_bits(ty, (1 << (ty.bits() + shift)) / u128::from(divisor) + 1);
-        let mut step = |opcode, a: Value, b: Value| Value::from(self.compute(opcode, suffix, ty, &[a, b]));
-        let high = step(Opcode::MulHigh, dividend, reciprocal);
-        let scaled = step(Opcode::Add, high, dividend);
-        let floor = step(Opcode::Shr, scaled, amount(shift));
-        let sign = step(Opcode::Shr, dividend, amount(ty.bits() - 1));
-        self.emit(Opcode::Sub, suffix, result, &[floor, sign]);
     }
 }
 
