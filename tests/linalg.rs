@@ -202,6 +202,13 @@ fn eigenvalues_survive_bad_scaling_and_defects() {
     let mut values = lapack.eig(&Matrix::real(&[[2.0, 1e100], [1e-100, 2.0]]));
     values.0[0].sort_by(|a, b| a.re.total_cmp(&b.re));
     values.assert_near(&Matrix::real(&[[1.0, 3.0]]), F64);
+    // A small conjugate pair above another, in a matrix that is large enough for `faer`.
+    let mut pairs = Matrix::random(F64, 80, 80).band(80, 80, 0..);
+    for (corner, size) in [(0, 1e-8), (2, 2e-8)] {
+        pairs.0[corner][corner..corner + 2].copy_from_slice(&[0.0.into(), size.into()]);
+        pairs.0[corner + 1][corner..corner + 2].copy_from_slice(&[(-size).into(), 0.0.into()]);
+    }
+    lapack.eig(&pairs);
     let jordan = Matrix::new(80, 80, |row, column| f64::from(row == column || row == column + 1).into());
     assert_eq!(lapack.eig(&jordan).reals(), [1.0; 80]);
 }

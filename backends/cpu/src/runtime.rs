@@ -8,9 +8,7 @@ use std::sync::Arc;
 use xlift_codegen::plan::HostCall;
 use xlift_codegen::{Fork, RunContext, factorize};
 use xlift_hlo::composed::Factorization;
-use xlift_hlo::op::Communication;
-use xlift_hlo::{Error, Op, Outside, Result};
-use xlift_transfer::{FeedArray, FeedItem, packing};
+use xlift_hlo::{Error, Op, Result};
 
 use crate::library::{Comparator, Routine};
 use crate::link::Image;
@@ -120,44 +118,29 @@ impl<'a> Run<'a> {
 
     /// # Safety
     /// `table` holds the buffers of the arguments, then those of the results.
-    unsafe fn call_host(&self, HostCall { op, location, arguments, results }: &HostCall, table: Table) -> Result<()> {
+    unsafe fn call_host(&self, call: &HostCall, table: Table) -> Result<()> {
+        let HostCall { op, arguments, results, .. } = call;
         // SAFETY: as the caller promises.
         let (inputs, outputs) = unsafe { table.entries(arguments.len() + results.len()) }.split_at(arguments.len());
         let inputs = arguments.iter().zip(inputs).map(|((_, shape), &data)| {
             // SAFETY: the buffer holds an array of this shape.
             (shape, unsafe { slice::from_raw_parts(data, shape.device_bytes()) })
         });
-        let outputs = results.iter().zip(outputs).map(|((_, shape), &data)| {
-            // SAFETY: the buffer has this size, and if it is also an argument's, is written only after that is read.
-            unsafe { slice::from_raw_parts_mut(data, shape.device_bytes()) }
-        });
-        let literals =
-            || inputs.clone().map(|(shape, data)| packing::to_literal(shape, data)).collect::<Result<Vec<_>>>();
-        let literals = match op {
-            Op::Communicate(exchange) => match **exchange {
-                Communication::Infeed(_) => {
-                    let item = self.context.infeed(location, results.iter().map(|(_, shape)| shape))?;
-                    item.iter().zip(outputs).for_each(|(array, data)| data.copy_from_slice(array.device_bytes()));
-                    return Ok(());
-                }
-                Communication::Outfeed => {
-                    let arrays = inputs.map(|(shape, data)| FeedArray::from_device_bytes(shape, data));
-                    return self.context.outfeed(location, &arrays.collect::<Result<FeedItem>>()?);
-                }
-                _ => self.context.communicate(exchange, location, &literals()?)?,
-            },
-            Op::CustomCall(call) if Factorization::is_called(call) => {
-                let fork: &Fork = &|tasks, task| self.team.for_each(tasks, 0, &|index, _| task(index));
-                return factorize(call, inputs, results.iter().map(|(_, shape)| shape).zip(outputs), fork);
-            }
-            Op::CustomCall(call) => self.context.call(call, location, &literals()?)?,
-            _ => return Err(Error::Internal(format!("the host cannot perform {} at {location}", op.name()))),
+        let output = |number: usize| {
+            let (_, shape) = &results[number];
+            // SAFETY: the buffer has this size and is asked for once. If it is also an argument's, that has been read.
+            (shape, unsafe { slice::from_raw_parts_mut(outputs[number], shape.device_bytes()) })
         };
-        literals
-            .iter()
-            .zip(outputs)
-            .for_each(|(result, data)| packing::pack(result.shape().element, result.bytes(), data));
-        Ok(())
+        if let Op::CustomCall(call) = op
+            && Factorization::is_called(call)
+        {
+            let fork: &Fork = &|tasks, task| self.team.for_each(tasks, 0, &|index, _| task(index));
+            return factorize(call, inputs, (0..results.len()).map(output), fork);
+        }
+        call.perform(self.context, inputs.map(|(_, bytes)| bytes), |number, bytes| {
+            output(number).1.copy_from_slice(bytes);
+            Ok(())
+        })
     }
 }
 

@@ -21,6 +21,25 @@ pub struct Eigen {
     vectors: [Option<Mat<c64>>; 2],
 }
 
+impl Eigen {
+    /// Whether each vector is one of `a`'s, to within rounding.
+    fn fits<T: Number>(&self, a: MatRef<'_, T>) -> bool {
+        let a = Mat::from_fn(a.nrows(), a.ncols(), |row, column| a[(row, column)].exact());
+        let tolerance = a.nrows() as f64 * f64::EPSILON * a.norm_l2();
+        self.vectors.iter().zip([true, false]).all(|(basis, is_left)| {
+            let Some(basis) = basis else { return true };
+            let mut images = times(a.as_ref(), is_left, basis.as_ref());
+            self.values.iter().enumerate().all(|(index, &value)| {
+                let (image, vector) = (images.col_as_slice_mut(index), basis.col_as_slice(index));
+                let value = if is_left { value.conj() } else { value };
+                image.iter_mut().zip(vector).for_each(|(image, element)| *image -= value * element);
+                let length = c64::length(vector);
+                length.is_finite() && c64::length(image) <= tolerance * length
+            })
+        })
+    }
+}
+
 pub fn eig<T: Number>(a: MatRef<'_, T>, values: &mut [T::Complex], vectors: Wanted<'_, T::Complex>) {
     let wanted = vectors.each_ref().map(Option::is_some);
     let (a, scale) = normalized(a).unzip();
@@ -35,8 +54,8 @@ pub fn eig<T: Number>(a: MatRef<'_, T>, values: &mut [T::Complex], vectors: Want
 fn balanced_eigen<T: Double>(a: MatRef<'_, T>, wanted: [bool; 2]) -> Option<Eigen> {
     let Balanced { matrix, origins, scales } = Balanced::new(a);
     let quick = (a.nrows() > SMALL).then(|| T::eigen(matrix.as_ref(), wanted)).flatten();
-    // `faer`'s vectors overflow for a matrix that is far from having a full set.
-    let quick = quick.filter(|found| found.vectors.iter().flatten().all(|basis| basis.is_all_finite()));
+    // `faer`'s vectors overflow if there is no full set, and lose half their digits for small conjugate pairs.
+    let quick = quick.filter(|found| found.fits(matrix.as_ref()));
     let mut found = quick.or_else(|| from_schur_form(matrix, wanted))?;
     for (basis, power) in found.vectors.iter_mut().zip([-1, 1]) {
         for vector in basis.iter_mut().flat_map(|basis| basis.col_iter_mut()) {
