@@ -24,9 +24,11 @@ pub struct Queue<D: Device> {
 struct State<D: Device> {
     /// The last fence of the compute stream.
     latest: Option<Arc<D::Fence>>,
-    /// Code that nobody will queue again, each with a fence after its last use.
-    retired: VecDeque<(Arc<D::Fence>, Box<dyn Send>)>,
+    retired: VecDeque<Retired<D::Fence>>,
 }
+
+/// Code that nobody will queue again, with a fence after its last use.
+type Retired<F> = (Arc<F>, Box<dyn Send>);
 
 impl<D: Device> Queue<D> {
     pub fn new(device: D, memory_limit: usize) -> Arc<Self> {
