@@ -28,8 +28,8 @@ impl<T: Number> Balanced<T> {
                 let is_safe = (1e-140..1e140).contains(&(factor * scales[index]));
                 if is_safe && down * factor + across / factor < 0.95 * (down + across) {
                     for other in (0..origins.len()).filter(|&other| other != index) {
-                        matrix[(other, index)] = matrix[(other, index)] * T::of(factor);
-                        matrix[(index, other)] = matrix[(index, other)] * T::of(1.0 / factor);
+                        matrix[(other, index)] *= T::of(factor);
+                        matrix[(index, other)] *= T::of(1.0 / factor);
                     }
                     scales[index] *= factor;
                     is_changing = true;

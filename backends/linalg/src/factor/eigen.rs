@@ -60,7 +60,8 @@ fn balanced_eigen<T: Double>(a: MatRef<'_, T>, wanted: [bool; 2]) -> Option<Eige
     for (basis, power) in found.vectors.iter_mut().zip([-1, 1]) {
         for vector in basis.iter_mut().flat_map(|basis| basis.col_iter_mut()) {
             let vector = column(vector.as_mat_mut(), 0);
-            for (row, element) in vector.to_vec().into_iter().enumerate() {
+            let balanced = vector.to_vec();
+            for (row, element) in balanced.into_iter().enumerate() {
                 vector[origins[row]] = element * scales[row].powi(power);
             }
             standardize(vector);
