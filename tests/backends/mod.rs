@@ -18,7 +18,11 @@ pub fn cuda(options: GpuOptions) -> Client {
 /// Every way to run a program on this machine, each with a name for failures to show.
 pub fn backends() -> Vec<(&'static str, Client)> {
     let cpu = |isa, threads| Client::new(CpuBackend::new(CpuOptions { isa, threads }).unwrap());
-    let mut backends = vec![("evaluator", Client::new(InterpBackend)), ("Cranelift alone", cpu(Isa::Portable, 2))];
+    let mut backends = vec![
+        ("evaluator", Client::new(InterpBackend)),
+        ("CUDA", cuda(GpuOptions::from_env().unwrap())),
+        ("Cranelift alone", cpu(Isa::Portable, 2)),
+    ];
     if Isa::detect() == Isa::Avx2 {
         backends.push(("wide", cpu(Isa::Avx2, 3)));
     }

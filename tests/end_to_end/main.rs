@@ -13,6 +13,7 @@ mod gpu;
 mod gpu_library;
 mod host_calls;
 mod indexing;
+mod mappings;
 mod movement;
 mod numerical;
 mod random;

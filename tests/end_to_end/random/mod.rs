@@ -24,6 +24,7 @@ use xlift::{Client, Computation, InterpBackend, Module, Stage};
 use self::graph::{Graph, Scale};
 use crate::backends;
 use crate::case::{Case, possible_aliases, run};
+use crate::mappings::with_small_gpus;
 
 const MAX_STEPS: usize = 12;
 
@@ -52,7 +53,7 @@ fn fault(case: &Case, client: &Client) -> Option<String> {
 
 /// Prints the shortest start of each failing program that still fails.
 fn check(scale: Scale, seeds: Range<u64>) {
-    let (backends, mut failed) = (backends(), Vec::new());
+    let (backends, mut failed) = (with_small_gpus(), Vec::new());
     for seed in seeds {
         println!("seed {seed}");
         let case = generate(seed, scale, MAX_STEPS);

@@ -13,6 +13,9 @@ use super::writer::Writer;
 use crate::Routine;
 use crate::ir::{Builder, Val};
 
+/// Past this many threads, each takes several items, so that a grid has room for many nests of any size.
+const LARGEST_CREW: usize = 1 << 30;
+
 /// What a range of blocks does.
 enum Work<'a> {
     Stores(Sweep<'a>),
@@ -45,14 +48,22 @@ impl<'a> Task<'a> {
         }
     }
 
+    /// The blocks of one crew, if they have this many threads.
+    fn crew_blocks(&self, job: &Job, block: usize) -> usize {
+        match &self.work {
+            Work::Transpose(transpose) => transpose.blocks(),
+            _ => self.threads(job).min(LARGEST_CREW).div_ceil(block),
+        }
+    }
+
     fn blocks(&self, job: &Job, block: usize) -> usize {
         let members = if let Work::Family(_, family) = &self.work { family.members } else { 1 };
-        self.threads(job).div_ceil(block) * members
+        self.crew_blocks(job, block) * members
     }
 
     /// Writes the code of the block of this number in its range.
     fn write(&'a self, writer: &'a Writer<'a>, block: Val<'a>) {
-        let blocks = self.threads(writer.job).div_ceil(writer.builder.threads());
+        let blocks = self.crew_blocks(writer.job, writer.builder.threads());
         let crew = Crew::of_blocks(writer, if blocks == 1 { writer.count(0) } else { block }, blocks);
         match &self.work {
             Work::Stores(sweep) => sweep.visit(crew, store),

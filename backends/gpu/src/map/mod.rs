@@ -13,6 +13,8 @@ mod rows;
 mod scatter;
 mod space;
 mod stores;
+#[cfg(test)]
+mod tests;
 mod transpose;
 mod writer;
 
