@@ -2,6 +2,7 @@
 //! or driver.
 
 mod capabilities;
+mod draft;
 pub mod ir;
 pub mod library;
 mod map;

@@ -1,7 +1,6 @@
 //! Products, convolutions, sorts and selections, written in thread IR.
 
 mod contraction;
-mod draft;
 mod sort;
 
 use xlift_codegen::kernel::Function;

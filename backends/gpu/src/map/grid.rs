@@ -11,7 +11,8 @@ use super::stores::{Sweep, store};
 use super::transpose::Transpose;
 use super::writer::Writer;
 use crate::Routine;
-use crate::ir::{Builder, Val};
+use crate::draft::Draft;
+use crate::ir::Val;
 
 /// Past this many threads, each takes several items, so that a grid has room for many nests of any size.
 const LARGEST_CREW: usize = 1 << 30;
@@ -126,7 +127,7 @@ fn fitting(job: &Job, tasks: &[Task]) -> usize {
 }
 
 fn launch_tasks(job: &Job, tasks: &[Task], routine: &mut Routine) {
-    let builder = Builder::new(job.block_for(tasks.iter().map(|task| task.threads(job)).max().unwrap_or(1)));
+    let builder = Draft::new(job.block_for(tasks.iter().map(|task| task.threads(job)).max().unwrap_or(1)));
     let writer = Writer::new(&builder, job);
     if tasks.iter().any(|task| matches!(task.work, Work::Family(..))) {
         // A family picks buffers by their numbers in the kernel, which the launch must then share.
@@ -136,7 +137,7 @@ fn launch_tasks(job: &Job, tasks: &[Task], routine: &mut Routine) {
     tasks.iter().for_each(|task| edges.push(edges[edges.len() - 1] + task.blocks(job, builder.threads())));
     let blocks = edges[tasks.len()];
     dispatch(&writer, writer.block(blocks), tasks, &edges);
-    writer.finish(tasks[0].name(), blocks, routine);
+    builder.launch(routine, tasks[0].name(), blocks);
 }
 
 /// Finds a block's task by bisection, given the block at which each starts.

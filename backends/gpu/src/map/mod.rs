@@ -21,10 +21,8 @@ mod writer;
 use xlift_codegen::kernel::{Action, Analysis, AxisKind, Index, Kernel, Nest, Type, counter_type};
 use xlift_hlo::Result;
 
-use crate::{Argument, Capabilities, Routine};
+use crate::{Argument, Capabilities, Routine, draft};
 
-/// The threads in a block, unless there is a reason for another number.
-const BLOCK: usize = 256;
 /// The fewest threads in a block, which make whole subgroups.
 const WARP: usize = 32;
 
@@ -41,7 +39,7 @@ struct Job<'a> {
 impl Job<'_> {
     /// The threads in an ordinary block.
     fn block(&self) -> usize {
-        BLOCK.min(self.capabilities.block_threads)
+        draft::full_block(self.capabilities)
     }
 
     /// The size of the blocks that hold this many threads.
@@ -76,7 +74,7 @@ pub fn launches(kernel: &Kernel, capabilities: &Capabilities, deterministic: boo
 
 /// `I32` if that holds every index, and the number of every thread and term.
 fn index_type(kernel: &Kernel, nests: &[Analysis]) -> Type {
-    let holds = |count: usize| count < 1 << 30;
+    let holds = |count: usize| draft::index_type(count) == Type::I32;
     let holds_index = |index: &Index| {
         let mut holds = counter_type(index) == Type::I32;
         index.for_each_atom(&mut |atom| holds &= atom.inner().is_none_or(|inner| counter_type(inner) == Type::I32));

@@ -9,7 +9,7 @@ use super::stores::{Sweep, store};
 use super::writer::{Place, Slots, Writer};
 use super::{Job, points, power_within};
 use crate::Routine;
-use crate::ir::Builder;
+use crate::draft::Draft;
 
 /// The points of its longest nest that each thread takes, when there are blocks enough and when there are not.
 const THREAD_POINTS: [usize; 2] = [16, 4];
@@ -66,7 +66,7 @@ impl Tiles {
 
     pub fn launch(&self, job: &Job, nests: &[Analysis], routine: &mut Routine) {
         let Self { share, threads } = *self;
-        let (builder, blocks) = (Builder::new(threads), share.rows.div_ceil(share.taken));
+        let (builder, blocks) = (Draft::new(threads), share.rows.div_ceil(share.taken));
         let mut writer = Writer::new(&builder, job);
         let number = writer.block(blocks);
         for local in locals(job) {
@@ -88,7 +88,7 @@ impl Tiles {
                 }
             }
         }
-        writer.finish("rows", blocks, routine);
+        builder.launch(routine, "rows", blocks);
     }
 }
 

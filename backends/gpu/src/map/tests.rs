@@ -28,7 +28,7 @@ fn outline(kernel: &Kernel) -> String {
     let notable = notable.into_iter().filter(|word| text.contains(word));
     let notable =
         notable.chain(has_vector.then_some("vectors")).chain(kernel.registers.contains(&Type::I64).then_some("i64"));
-    format!("{} {}x{} {:?}\n", kernel.name, kernel.blocks, kernel.threads, notable.collect::<Vec<_>>())
+    format!("{} {}x{} [{}]\n", kernel.name, kernel.blocks, kernel.threads, notable.collect::<Vec<_>>().join(", "))
 }
 
 fn mapped_for(body: &str, capabilities: Capabilities) -> String {
@@ -45,7 +45,7 @@ fn negation(array: &str) -> String {
 
 #[test]
 fn elementwise_kernels_use_vectors_when_large() {
-    assert_snapshot!(program(&negation("s32[1048576]"), NVIDIA, false).unwrap(), @r#"
+    assert_snapshot!(program(&negation("s32[1048576]"), NVIDIA, false).unwrap(), @"
     map_0: 1024 blocks of 256 threads, 0 shared bytes
       r0: i32 = block
       r1: i32 = mul r0, 256
@@ -58,33 +58,33 @@ fn elementwise_kernels_use_vectors_when_large() {
       r12: i32 = sub 0, r8
       r13: i32 = sub 0, r9
       b32 buffer1[4*r5] = r10, r11, r12, r13
-    "#);
-    assert_snapshot!(mapped(&negation("f32[100]")), @r#"map_0 1x128 []"#);
-    assert_snapshot!(mapped(&negation("f32[1000003]")), @r#"map_0 977x256 ["vectors"]"#);
-    assert_snapshot!(mapped(&negation("s8[8589934592]")), @r#"map_0 2097152x256 ["vectors", "i64"]"#);
+    ");
+    assert_snapshot!(mapped(&negation("f32[100]")), @"map_0 1x128 []");
+    assert_snapshot!(mapped(&negation("f32[1000003]")), @"map_0 977x256 [vectors]");
+    assert_snapshot!(mapped(&negation("s8[8589934592]")), @"map_0 2097152x256 [vectors, i64]");
 }
 
 #[test]
 fn packed_stores_need_atomics_only_for_parts_of_words() {
-    assert_snapshot!(mapped(&negation("s4[64]")), @r#"map_0 1x32 []"#);
-    assert_snapshot!(mapped(&negation("s4[67]")), @r#"map_0 1x32 ["atomic or"]"#);
+    assert_snapshot!(mapped(&negation("s4[64]")), @"map_0 1x32 []");
+    assert_snapshot!(mapped(&negation("s4[67]")), @"map_0 1x32 [atomic or]");
 }
 
 #[test]
 fn transposes_are_tiled() {
-    assert_snapshot!(mapped("x = f32[1000,512] parameter(0)  ROOT y = f32[512,1000] transpose(x), dimensions={1,0}"), @r#"transpose_0 512x256 ["barrier"]"#);
+    assert_snapshot!(mapped("x = f32[1000,512] parameter(0)  ROOT y = f32[512,1000] transpose(x), dimensions={1,0}"), @"transpose_0 512x256 [barrier]");
 }
 
 #[test]
 fn a_split_is_one_launch_of_little_code() {
     let piece = |at: usize| format!("p{at} = f32[4096] slice(x), slice={{[{}:{}]}}\n", at * 4096, (at + 1) * 4096);
-    let (pieces, names): (String, Vec<_>) = (0..64).map(|at| (piece(at), format!("p{at}"))).unzip();
-    let shapes = vec!["f32[4096]"; 64].join(", ");
-    let body = format!("x = f32[262144] parameter(0) {pieces} ROOT y = ({shapes}) tuple({})", names.join(", "));
-    assert_snapshot!(mapped(&body), @r#"pieces_0 128x256 ["buffer("]"#);
+    let (pieces, names): (String, Vec<_>) = (0..1000).map(|at| (piece(at), format!("p{at}"))).unzip();
+    let shapes = vec!["f32[4096]"; 1000].join(", ");
+    let body = format!("x = f32[4096000] parameter(0) {pieces} ROOT y = ({shapes}) tuple({})", names.join(", "));
+    assert_snapshot!(mapped(&body), @"pieces_0 500x256 [buffer(, vectors]");
     assert!(program(&body, NVIDIA, false).unwrap().kernels[0].registers.len() < 200);
-    let limited = program(&body, Capabilities { buffers: Some(20), ..NVIDIA }, false).unwrap();
-    assert_eq!(limited.kernels.iter().map(|kernel| kernel.buffers - 1).sum::<usize>(), 64);
+    let limited = program(&body, Capabilities { buffers: Some(100), ..NVIDIA }, false).unwrap();
+    assert_eq!(limited.kernels.iter().map(|kernel| kernel.buffers - 1).sum::<usize>(), 1000);
 }
 
 #[test]
@@ -95,19 +95,19 @@ fn reductions_follow_memory() {
              ROOT y = f32[{rest}] reduce(x, z), dimensions={{{dimension}}}, to_apply=add"
         )
     };
-    assert_snapshot!(mapped(&sum(1, 256)), @r#"reduce_0 256x256 ["shuffle", "barrier", "vectors"]"#);
-    assert_snapshot!(mapped(&sum(0, 4096)), @r#"reduce_0 128x256 ["shuffle", "barrier", "vectors"]"#);
-    assert_snapshot!(mapped_for(&sum(1, 256), Capabilities { subgroup: None, ..NVIDIA }), @r#"reduce_0 256x256 ["barrier", "vectors"]"#);
+    assert_snapshot!(mapped(&sum(1, 256)), @"reduce_0 256x256 [shuffle, barrier, vectors]");
+    assert_snapshot!(mapped(&sum(0, 4096)), @"reduce_0 128x256 [shuffle, barrier, vectors]");
+    assert_snapshot!(mapped_for(&sum(1, 256), Capabilities { subgroup: None, ..NVIDIA }), @"reduce_0 256x256 [barrier, vectors]");
 }
 
 #[test]
 fn a_long_scan_takes_two_passes() {
     let scan = "x = f32[1000000] parameter(0)  z = f32[] constant(0)
         ROOT y = f32[1000000] reduce-window(x, z), window={size=1000000 pad=999999_0}, to_apply=add";
-    assert_snapshot!(mapped(scan), @r#"
-    scan_0 196x256 ["shuffle", "barrier", "vectors", "i64"]
-    scan_1 196x256 ["shuffle", "barrier", "vectors", "i64"]
-    "#);
+    assert_snapshot!(mapped(scan), @"
+    scan_0 196x256 [shuffle, barrier, vectors, i64]
+    scan_1 196x256 [shuffle, barrier, vectors, i64]
+    ");
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn softmax_is_one_launch() {
         s = f32[4096] reduce(e, z), dimensions={1}, to_apply=add
         ss = f32[4096,1024] broadcast(s), dimensions={0}
         ROOT y = f32[4096,1024] divide(e, ss)";
-    assert_snapshot!(mapped(softmax), @r#"rows_0 1024x256 ["shuffle", "barrier", "vectors"]"#);
+    assert_snapshot!(mapped(softmax), @"rows_0 1024x256 [shuffle, barrier, vectors]");
 }
 
 fn scatter(updates: usize, combiner: &str) -> String {
@@ -133,15 +133,15 @@ fn scatter(updates: usize, combiner: &str) -> String {
 
 #[test]
 fn scatters_use_atomics_only_where_order_is_free() {
-    assert_snapshot!(mapped(&scatter(8, "add")), @r#"scatter_in_order_0 4x256 []"#);
-    assert_snapshot!(mapped(&scatter(5000, "add")), @r#"scatter_0 1250x256 ["atomic add"]"#);
-    assert_snapshot!(mapped(&scatter(5000, "max")), @r#"scatter_0 1250x256 ["atomic swap", "atomic or"]"#);
-    assert_snapshot!(mapped(&scatter(5000, "set")), @r#"
+    assert_snapshot!(mapped(&scatter(8, "add")), @"scatter_in_order_0 4x256 []");
+    assert_snapshot!(mapped(&scatter(5000, "add")), @"scatter_0 1250x256 [atomic add]");
+    assert_snapshot!(mapped(&scatter(5000, "max")), @"scatter_0 1250x256 [atomic swap, atomic or]");
+    assert_snapshot!(mapped(&scatter(5000, "set")), @"
     scatter_clear_0 20x256 []
     scatter_claim_1 20x256 []
-    scatter_claimed_2 625x256 ["vectors"]
-    "#);
-    assert_snapshot!(mapped_for(&scatter(5000, "add"), Capabilities { float_atomics: false, ..NVIDIA }), @r#"scatter_0 1250x256 ["atomic swap", "atomic or"]"#);
+    scatter_claimed_2 625x256 [vectors]
+    ");
+    assert_snapshot!(mapped_for(&scatter(5000, "add"), Capabilities { float_atomics: false, ..NVIDIA }), @"scatter_0 1250x256 [atomic swap, atomic or]");
     let ordered = program(&scatter(5000, "add"), NVIDIA, true).unwrap().to_string();
     assert!(ordered.contains("scatter_sorted") && !ordered.contains("atomic"));
 }
@@ -149,5 +149,5 @@ fn scatters_use_atomics_only_where_order_is_free() {
 #[test]
 fn what_a_device_lacks_is_an_error() {
     let body = "x = f64[8] parameter(0)  ROOT y = f64[8] add(x, x)";
-    assert_snapshot!(program(body, Capabilities { f64: false, ..NVIDIA }, false).unwrap_err(), @r#"unsupported f64 arithmetic, which the device lacks, at test:4:108"#);
+    assert_snapshot!(program(body, Capabilities { f64: false, ..NVIDIA }, false).unwrap_err(), @"unsupported f64 arithmetic, which the device lacks, at test:4:108");
 }

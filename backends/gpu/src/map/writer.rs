@@ -1,13 +1,11 @@
 //! One launch that is being written, and where its arrays are.
 
-use std::cell::RefCell;
-
-use indexmap::IndexSet;
 use xlift_hlo::ElementType;
 
 use super::Job;
+use crate::Argument;
+use crate::draft::Draft;
 use crate::ir::{Array, Builder, Type, Val};
-use crate::{Argument, Routine};
 
 /// An array whose indices count from some element.
 #[derive(Clone, Copy)]
@@ -21,22 +19,15 @@ pub struct Place<'b> {
 
 /// A builder, with the buffers of a kernel.
 pub struct Writer<'b> {
-    pub builder: &'b Builder,
+    pub builder: &'b Draft,
     pub job: &'b Job<'b>,
     /// The locals, if they are in shared memory.
     pub locals: Vec<Place<'b>>,
-    /// The launch's buffers, in the order of first use.
-    arguments: RefCell<IndexSet<Argument>>,
 }
 
 impl<'b> Writer<'b> {
-    pub fn new(builder: &'b Builder, job: &'b Job<'b>) -> Self {
-        Self { builder, job, locals: Vec::new(), arguments: RefCell::default() }
-    }
-
-    /// Adds the launch to a routine.
-    pub fn finish(&self, name: &str, blocks: usize, routine: &mut Routine) {
-        routine.launch(self.builder.finish(name, blocks), self.arguments.take());
+    pub fn new(builder: &'b Draft, job: &'b Job<'b>) -> Self {
+        Self { builder, job, locals: Vec::new() }
     }
 
     /// A constant of the type of indices.
@@ -49,14 +40,14 @@ impl<'b> Writer<'b> {
         if blocks == 1 { self.count(0) } else { self.builder.block().to(self.job.ty) }
     }
 
-    pub fn array(&self, argument: Argument, element: ElementType) -> Array<'b> {
-        self.builder.buffer(self.arguments.borrow_mut().insert_full(argument).0, element)
-    }
-
     /// The kernel's buffer of this number.
     pub fn place(&self, buffer: usize) -> Place<'b> {
         let Some(&home) = self.job.homes.get(buffer) else { return self.locals[buffer - self.job.homes.len()] };
-        Place { array: self.array(home, self.job.kernel.buffers[buffer].element), origin: self.count(0), multiple: 0 }
+        Place {
+            array: self.builder.array(home, self.job.kernel.buffers[buffer].element),
+            origin: self.count(0),
+            multiple: 0,
+        }
     }
 }
 
@@ -79,7 +70,7 @@ impl<'b> Slots<'b> {
     }
 
     pub fn global(writer: &Writer<'b>, ty: Type, argument: Argument) -> Self {
-        Self { array: writer.array(argument, element(ty)), ty }
+        Self { array: writer.builder.array(argument, element(ty)), ty }
     }
 
     pub fn get(self, index: Val<'b>) -> Val<'b> {

@@ -18,7 +18,7 @@ use self::operand::Operand;
 use self::problem::{Matrices, Problem};
 use self::result::Output;
 use self::tiling::Tiling;
-use super::draft::{Draft, index_type};
+use crate::draft::{Draft, index_type};
 use crate::ir::{Builder, Type, Val};
 use crate::{Capabilities, Routine};
 

@@ -7,8 +7,8 @@ use xlift_hlo::ElementType;
 use super::Place;
 use super::problem::{Matrices, Problem};
 use super::tiling::{Panel, Tiling};
+use crate::draft::Draft;
 use crate::ir::{Array, Val};
-use crate::library::draft::Draft;
 
 pub(super) struct Operand<'b> {
     b: &'b Draft,

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use xlift_codegen::library::{Axis, Contraction};
 use xlift_hlo::ElementType;
 
+use crate::draft::index_type;
 use crate::ir::{Type, Val};
-use crate::library::draft::index_type;
 use crate::{Argument, Capabilities};
 
 /// Nested loops over one array, each an extent and a stride, innermost first.

@@ -8,8 +8,8 @@ use super::Place;
 use super::multiply::Run;
 use super::problem::{Matrices, Problem};
 use super::tiling::Tiling;
+use crate::draft::{Draft, full_block};
 use crate::ir::{Array, Builder, Val};
-use crate::library::draft::{Draft, full_block};
 use crate::{Argument, Capabilities, Routine};
 
 /// Adds parts pairwise, and rounds the total to what a store of an element takes.

@@ -2,7 +2,7 @@
 
 use super::problem::Problem;
 use crate::Capabilities;
-use crate::library::draft::full_block;
+use crate::draft::full_block;
 
 /// The widest access. Each line in shared memory is longer by this much, which spreads a column over all banks.
 pub(super) const VECTOR_BYTES: usize = 16;

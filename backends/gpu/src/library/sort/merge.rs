@@ -6,8 +6,8 @@ use super::records::{Job, Table, or_filler};
 use super::rows::Rows;
 use super::tile::{PER_THREAD, Tile};
 use crate::Argument;
+use crate::draft::Draft;
 use crate::ir::{Kernel, Type, Val};
-use crate::library::draft::Draft;
 
 /// The shared memory in which a block learns its two cuts.
 pub(super) const CUTS_BYTES: usize = 16;

@@ -13,7 +13,7 @@ use xlift_hlo::{ElementType, Error, Location, Result};
 
 use self::records::{FILLER, Job, Record, Store, ascends, position, select};
 use self::rows::{Rows, check_length};
-use super::draft::{Draft, index_type};
+use crate::draft::{Draft, index_type};
 use crate::ir::Val;
 use crate::{Argument, Capabilities, Routine};
 

@@ -2,8 +2,8 @@
 
 use xlift_hlo::ElementType;
 
+use crate::draft::Draft;
 use crate::ir::{Array, Type, Val};
-use crate::library::draft::Draft;
 use crate::{Argument, Routine};
 
 /// The position of a record that only fills a tile. It comes after all others.

@@ -5,8 +5,8 @@ use xlift_hlo::{Error, Location, Result};
 use super::merge::{CUTS_BYTES, merge_kernel};
 use super::records::{Job, Table, or_filler};
 use super::tile::{PER_THREAD, Tile};
+use crate::draft::{Draft, full_block};
 use crate::ir::{Type, Val};
-use crate::library::draft::{Draft, full_block};
 use crate::{Argument, Capabilities, Launch, Routine};
 
 /// The longest row, whose places stay clear of the sign of an `I32` when two are added.

@@ -3,8 +3,8 @@
 //! A network only swaps. So whatever a comparator says, it ends with the records that it began with, fillers last.
 
 use super::records::{Job, Record, Store, commit, select};
+use crate::draft::Draft;
 use crate::ir::{Array, Val};
-use crate::library::draft::Draft;
 
 /// The records of a tile for each thread.
 pub(super) const PER_THREAD: usize = 8;

@@ -8,8 +8,8 @@ use xlift_hlo::{ElementKind, ElementType, Result};
 
 use super::records::{Job, Record, Store, Table, ascends, commit, flat, or_filler, position, select};
 use super::rows::{Rows, check_length};
+use crate::draft::{Draft, full_block, index_type};
 use crate::ir::{Binary, Type, Val};
-use crate::library::draft::{Draft, full_block, index_type};
 use crate::{Argument, Capabilities, Routine};
 
 /// Rows up to this long are sorted whole, which takes less than two more launches.

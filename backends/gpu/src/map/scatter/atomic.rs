@@ -40,7 +40,7 @@ pub fn launch(job: &Job, analysis: &Analysis, scatter: &Scatter, routine: &mut R
             }
         }
     });
-    writer.finish("scatter", grid.blocks, routine);
+    grid.builder.launch(routine, "scatter", grid.blocks);
 }
 
 fn apply<'b>(job: &Job, scatter: &Scatter, target: Array<'b>, index: Val<'b>, value: Val<'b>) {

@@ -12,7 +12,7 @@ use super::Job;
 use super::crew::Crew;
 use super::writer::Writer;
 use crate::Routine;
-use crate::ir::Builder;
+use crate::draft::Draft;
 
 /// So few updates are simply compared with each other, which is as quick as atomics and keeps their order.
 const HANDFUL: usize = 32;
@@ -44,14 +44,14 @@ pub fn launch(
 
 /// A launch of at least this many threads, which are one crew.
 struct Grid {
-    builder: Builder,
+    builder: Draft,
     blocks: usize,
 }
 
 impl Grid {
     fn new(job: &Job, threads: usize) -> Self {
         let block = job.block_for(threads);
-        Self { builder: Builder::new(block), blocks: threads.div_ceil(block) }
+        Self { builder: Draft::new(block), blocks: threads.div_ceil(block) }
     }
 
     fn crew<'b>(&self, writer: &'b Writer<'b>) -> Crew<'b> {

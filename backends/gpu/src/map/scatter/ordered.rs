@@ -32,7 +32,7 @@ pub fn by_comparing(job: &Job, units: &Units, routine: &mut Routine) {
             });
         });
     });
-    writer.finish("scatter_in_order", grid.blocks, routine);
+    grid.builder.launch(routine, "scatter_in_order", grid.blocks);
 }
 
 /// For an overwrite: the units clear their keys' slots in a table, and then leave the greatest of their numbers there.
@@ -42,11 +42,11 @@ pub fn by_claiming(job: &Job, units: &Units, slots: usize, routine: &mut Routine
         let grid = Grid::new(job, units.count);
         let writer = Writer::new(&grid.builder, job);
         grid.crew(&writer).each(units.count, |unit| {
-            let (key, table) = (units.key(&writer, unit), writer.array(table, ElementType::S32));
+            let (key, table) = (units.key(&writer, unit), grid.builder.array(table, ElementType::S32));
             let number = if op == Atomic::Max { unit } else { writer.count(0) };
             grid.builder.when(key.ge(0), || _ = table.atomic(op, key / units.spacing, number));
         });
-        writer.finish(name, grid.blocks, routine);
+        grid.builder.launch(routine, name, grid.blocks);
     }
     let grid = Grid::new(job, units.threads());
     let (builder, writer) = (&grid.builder, Writer::new(&grid.builder, job));
@@ -54,11 +54,11 @@ pub fn by_claiming(job: &Job, units: &Units, slots: usize, routine: &mut Routine
         let (unit, item) = units.divide(thread);
         let key = units.key(&writer, unit);
         builder.when(key.ge(0), || {
-            let is_last = writer.array(table, ElementType::S32).load(key / units.spacing).equals(unit);
+            let is_last = grid.builder.array(table, ElementType::S32).load(key / units.spacing).equals(unit);
             builder.when(is_last, || units.replace(&writer, key, item, |stored, combined| combined(stored, unit)));
         });
     });
-    writer.finish("scatter_claimed", grid.blocks, routine);
+    grid.builder.launch(routine, "scatter_claimed", grid.blocks);
 }
 
 /// A stable sort of the units by their keys puts those of each key together, and in order.
@@ -72,7 +72,7 @@ pub fn by_sorting(job: &Job, units: &Units, routine: &mut Routine) -> Result<()>
         Slots::global(&writer, job.ty, lists[0]).set(unit, units.key(&writer, unit));
         Slots::global(&writer, job.ty, lists[1]).set(unit, unit);
     });
-    writer.finish("scatter_keys", grid.blocks, routine);
+    grid.builder.launch(routine, "scatter_keys", grid.blocks);
 
     let sort =
         Sort { sizes: [1, units.count, 1], operands: vec![element; 2], results: vec![0, 1], order: SortOrder::Keys(1) };
@@ -104,6 +104,6 @@ pub fn by_sorting(job: &Job, units: &Units, routine: &mut Routine) -> Result<()>
             });
         });
     });
-    writer.finish("scatter_sorted", grid.blocks, routine);
+    grid.builder.launch(routine, "scatter_sorted", grid.blocks);
     Ok(())
 }

@@ -3,25 +3,26 @@
 use std::cell::RefCell;
 use std::ops::Deref;
 
+use indexmap::IndexSet;
 use xlift_hlo::ElementType;
 
 use crate::ir::{Array, Builder, Type};
 use crate::{Argument, Capabilities, Routine};
 
 /// The threads of a block that has enough to do. Each may then have all the registers that a thread can name.
-pub(super) fn full_block(capabilities: &Capabilities) -> usize {
+pub fn full_block(capabilities: &Capabilities) -> usize {
     capabilities.block_threads.min(256)
 }
 
 /// The narrowest type that indexes this many elements.
-pub(super) fn index_type(elements: usize) -> Type {
+pub fn index_type(elements: usize) -> Type {
     if elements < 1 << 30 { Type::I32 } else { Type::I64 }
 }
 
 /// A [`Builder`] that numbers buffers as they are first used.
-pub(super) struct Draft {
+pub struct Draft {
     builder: Builder,
-    buffers: RefCell<Vec<Argument>>,
+    buffers: RefCell<IndexSet<Argument>>,
 }
 
 impl Draft {
@@ -30,17 +31,12 @@ impl Draft {
     }
 
     pub fn array(&self, argument: Argument, element: ElementType) -> Array<'_> {
-        let buffers = &mut *self.buffers.borrow_mut();
-        let number = buffers.iter().position(|&known| known == argument).unwrap_or_else(|| {
-            buffers.push(argument);
-            buffers.len() - 1
-        });
-        self.buffer(number, element)
+        self.buffer(self.buffers.borrow_mut().insert_full(argument).0, element)
     }
 
     /// What a launch must pass.
     pub fn buffers(&self) -> Vec<Argument> {
-        self.buffers.borrow().clone()
+        self.buffers.borrow().iter().copied().collect()
     }
 
     /// Adds the kernel to a routine, with one launch.
