@@ -52,8 +52,8 @@ fn fault(case: &Case, client: &Client) -> Option<String> {
 }
 
 /// Prints the shortest start of each failing program that still fails.
-fn check(scale: Scale, seeds: Range<u64>) {
-    let (backends, mut failed) = (with_small_gpus(), Vec::new());
+fn check(scale: Scale, seeds: Range<u64>, backends: &[(&str, Client)]) {
+    let mut failed = Vec::new();
     for seed in seeds {
         println!("seed {seed}");
         let case = generate(seed, scale, MAX_STEPS);
@@ -69,12 +69,16 @@ fn check(scale: Scale, seeds: Range<u64>) {
 
 #[test]
 fn small_programs() {
-    check(Scale::SMALL, seeds(0..400));
+    check(Scale::SMALL, seeds(0..400), &with_small_gpus());
 }
 
 #[test]
 fn large_programs() {
-    check(Scale::LARGE, seeds(0..24));
+    let (gpus, hosts): (Vec<_>, Vec<_>) =
+        with_small_gpus().into_iter().partition(|(_, client)| client.backend_name() == "cuda");
+    check(Scale::LARGE, seeds(0..24), &hosts);
+    // The stand-in interprets every thread, so it gets a sample.
+    check(Scale::LARGE, seeds(0..12), &gpus);
 }
 
 #[test]
