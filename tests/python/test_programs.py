@@ -109,6 +109,16 @@ def test_a_mesh_of_one_device_runs():
     assert_array_equal(total(jax.device_put(DATA, jax.NamedSharding(mesh, rows))), DATA)
 
 
+def test_a_sink_keeps_an_unused_value():
+    def negate(x, keep):
+        lax.dce_sink(jnp.cumsum(jnp.sin(x)), prevent_mlir_dce=keep)
+        return -x
+
+    without, kept = (jax.jit(negate, static_argnums=1).lower(DATA, keep).compile() for keep in (False, True))
+    assert kept.memory_analysis().temp_size_in_bytes >= without.memory_analysis().temp_size_in_bytes + DATA.nbytes
+    assert_array_equal(kept(DATA), -DATA)
+
+
 def test_a_foreign_custom_call_is_refused_by_name():
     with pytest.raises(jax.errors.JaxRuntimeError, match="UNIMPLEMENTED.*custom call `my_kernel`.*test_programs.py"):
         jax.ffi.ffi_call("my_kernel", jax.ShapeDtypeStruct((), np.float32))(DATA)

@@ -32,11 +32,12 @@ pub trait HostChannels: Send + Sync {
 pub struct HostFunctions(Arc<FxHashMap<String, Arc<HostFunction>>>);
 
 impl Default for HostFunctions {
-    /// Answers only [`SEED_CALL`] and each [`Factorization`].
+    /// Answers only [`SEED_CALL`], each [`Factorization`] and JAX's `dce_sink`, which keeps its operand alive.
     fn default() -> Self {
         let mut functions = Self(Arc::default());
         functions
             .register(SEED_CALL, |_, _| Ok(vec![Literal::new(&[2], &[0, 1].map(|i| RandomState::new().hash_one(i)))?]));
+        functions.register("dce_sink", |_, _| Ok(Vec::new()));
         Factorization::TARGETS.iter().for_each(|&target| functions.register(target, factorization));
         functions
     }
