@@ -40,6 +40,11 @@ def cases(suite: Any) -> Iterator[unittest.TestCase]:
         yield from cases(member) if isinstance(member, unittest.TestSuite) else [member]
 
 
+def name_of(test: unittest.TestCase) -> str:
+    # A parameterized test's own id shows its arguments, with addresses that change from run to run.
+    return unittest.TestCase.id(test)
+
+
 def collect(checkout: Path, files: list[str]) -> list[unittest.TestCase]:
     sys.path.insert(0, str(checkout / "tests"))
     modules = [importlib.import_module(f"{file}_test") for file in files]
@@ -67,8 +72,7 @@ def run_remaining(options: argparse.Namespace, only: set[str] | None) -> None:
     files = [file for file in FILES if only is None or any(name.startswith(f"{file}_test.") for name in only)]
     with options.log.open("a", buffering=1) as log:
         for number, test in enumerate(collect(options.checkout, files)):
-            # The rest of an id shows the parameters, with addresses that change from run to run.
-            name = test.id().partition(" ")[0]
+            name = name_of(test)
             if name in done or (only is not None and name not in only):
                 continue
             if number % TESTS_BETWEEN_CLEARINGS == 0:
