@@ -70,11 +70,14 @@ def test_memory_stays_flat(script):
                 spans = [line.split()[0].split("-") for line in maps if "x" in line.split()[1]]
                 return np.array([int(statm.read().split()[1]) * 4096, sum(int(b, 16) - int(a, 16) for a, b in spans)])
 
-        def growth(work, count):
-            for _ in range(count // 10): work()
+        def round_of(work, count):
             before = use()
             for _ in range(count): work()
-            print(*(use() - before))
+            return use() - before
+
+        # The allocator takes a while to settle, but a leak shows in every round.
+        def growth(work, count):
+            print(*np.min([round_of(work, count) for _ in range(3)], axis=0))
 
         f, x, (device,) = jax.jit(lambda x: x * 2 + 1), jnp.ones(100), jax.devices()
         text, options, host = f.lower(x).as_text(), xla_client.CompileOptions(), np.ones(100, np.float32)
