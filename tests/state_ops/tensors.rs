@@ -131,3 +131,20 @@ fn the_first_mistake_names_its_line() {
     });
     assert!(escaped.ends_with("a tensor is used outside the loop or branch that made it"), "{escaped}");
 }
+
+#[test]
+fn a_long_schedule_keeps_its_swapped_state() {
+    on_every_backend(|client| {
+        let rotate = client.function("rotate", |graph, [turns, x, y]| {
+            graph.repeat(turns, [x, y], |_, [x, mut y]| {
+                for _ in 0..300 {
+                    y = y.update_at(0, y.slice(0, ..1).squeeze(0), y.slice(0, 1..2) + 1);
+                }
+                [x.flip(0) + y.slice(0, 1..2), y]
+            })
+        });
+        let (x, y) = (crate::vector(&client, &(0..200).collect::<Vec<_>>()), crate::vector(&client, &[1; 20]));
+        let [x, _] = rotate.call([&client.buffer(&[], &[3]).unwrap(), &x, &y]).unwrap();
+        assert_eq!(x.to_vec::<i32>().unwrap(), (0..200).rev().map(|x| x + 301 + 601 + 901).collect::<Vec<_>>());
+    });
+}

@@ -38,8 +38,8 @@ pub fn procedures<T: Send>(
         procedures.extend(code.map(|code| (format!("kernel{number}"), code)));
     }
     let program = Program::new(plan, layout, &callables, isa);
-    for (number, comparator) in program.comparators.iter().enumerate() {
-        procedures.push((format!("comparator{number}"), emit(comparator)?));
+    for (number, helper) in program.helpers.iter().enumerate() {
+        procedures.push((format!("helper{number}"), emit(helper)?));
     }
     procedures.push(("program".to_owned(), emit(&program.procedure)?));
     Ok((procedures, program))

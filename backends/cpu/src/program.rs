@@ -3,6 +3,7 @@
 //! Its arguments are a table of pointers (the parameters, the results, then the constants), the arena, the
 //! [`Run`](crate::runtime::Run), and the cancel flag.
 
+use std::mem;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -23,6 +24,8 @@ use crate::vectorize::{Tiles, Tiling, call, cell};
 
 /// An array of at most this many elements is copied by loads and stores.
 const INLINE_COPY: usize = 8;
+/// The most steps in one procedure. Register allocation takes time quadratic in the uses of a pointer.
+const PART_STEPS: usize = 256;
 const POINTER: Cell = Cell { bytes: 8, signed: false };
 
 /// A kernel, as the program runs it.
@@ -56,8 +59,8 @@ impl Layout {
 /// The entry procedure and what it needs.
 pub struct Program {
     pub procedure: Procedure,
-    /// The comparators of its sorts, to be linked after the kernels.
-    pub comparators: Vec<Procedure>,
+    /// The comparators of its sorts and the parts of a long schedule, to be linked after the kernels.
+    pub helpers: Vec<Procedure>,
     pub services: Vec<Service>,
     /// The memory that its steps need, one at a time, after the plan's arena.
     pub workspace_bytes: usize,
@@ -74,8 +77,8 @@ struct Writer<'a> {
     swapped: FxHashMap<BufferId, Reg>,
     /// Equal calls share their tables.
     routines: FxHashMap<LibraryCall, Arc<Routine>>,
-    first_comparator: usize,
-    comparators: Vec<Procedure>,
+    first_helper: usize,
+    helpers: Vec<Procedure>,
     services: Vec<Service>,
     workspace_bytes: usize,
 }
@@ -83,8 +86,8 @@ struct Writer<'a> {
 impl Program {
     pub fn new(plan: &Plan, layout: &Layout, kernels: &[Callable], isa: Isa) -> Self {
         let (builder, arguments) = Builder::new(cranelift::VECTOR_BYTES);
-        let first_comparator = kernels.iter().filter(|kernel| kernel.procedure.is_some()).count();
-        let (swapped, comparators, services) = Default::default();
+        let first_helper = kernels.iter().filter(|kernel| kernel.procedure.is_some()).count();
+        let (swapped, helpers, services) = Default::default();
         let mut writer = Writer {
             plan,
             layout,
@@ -94,14 +97,14 @@ impl Program {
             arguments,
             swapped,
             routines: FxHashMap::default(),
-            first_comparator,
-            comparators,
+            first_helper,
+            helpers,
             services,
             workspace_bytes: 0,
         };
         writer.steps(&plan.steps);
-        let Writer { builder, comparators, services, workspace_bytes, .. } = writer;
-        Self { procedure: builder.finish(), comparators, services, workspace_bytes }
+        let Writer { builder, helpers, services, workspace_bytes, .. } = writer;
+        Self { procedure: builder.finish(), helpers, services, workspace_bytes }
     }
 }
 
@@ -137,6 +140,50 @@ fn pointer(builder: &mut Builder, table: Reg, slot: usize) -> Address {
 
 impl Writer<'_> {
     fn steps(&mut self, steps: &[Step]) {
+        let sizes: Vec<_> = steps.iter().map(Step::size).collect();
+        if sizes.iter().sum::<usize>() <= PART_STEPS {
+            return self.inline(steps);
+        }
+        let mut start = 0;
+        while start < steps.len() {
+            let mut room = PART_STEPS;
+            let fits = |&size: &usize| room.checked_sub(size).map(|left| room = left);
+            let count = sizes[start..].iter().map_while(fits).count();
+            // A step that is too large is a loop or a branch, whose own steps are divided.
+            if count == 0 {
+                self.inline(&steps[start..=start])
+            } else {
+                self.outline(&steps[start..start + count])
+            }
+            start += count.max(1);
+        }
+    }
+
+    /// Calls a new procedure of these steps. Its table holds ours, and then the buffers that are being swapped.
+    fn outline(&mut self, steps: &[Step]) {
+        let (mut builder, [table, arena, run, flag]) = Builder::new(cranelift::VECTOR_BYTES);
+        let mut swapped: Vec<_> = self.swapped.keys().copied().collect();
+        swapped.sort_unstable();
+        let arguments = [pointer(&mut builder, table, 0).base, arena, run, flag];
+        let variable = |(&buffer, slot): (&BufferId, usize)| {
+            let address = pointer(&mut builder, table, slot).base;
+            (buffer, builder.variable(address))
+        };
+        let variables = swapped.iter().zip(1..).map(variable).collect();
+
+        let builder = mem::replace(&mut self.builder, builder);
+        let outer = (mem::replace(&mut self.arguments, arguments), mem::replace(&mut self.swapped, variables));
+        self.inline(steps);
+        self.helpers.push(mem::replace(&mut self.builder, builder).finish());
+        (self.arguments, self.swapped) = outer;
+
+        let [table, rest @ ..] = self.arguments;
+        let (callee, addresses) = (self.first_helper + self.helpers.len() - 1, self.addresses(&swapped));
+        let addresses = [vec![table.into()], addresses].concat();
+        self.builder.push(Stmt::Call(Callee::Procedure(callee), addresses, rest.map(Operand::Reg)));
+    }
+
+    fn inline(&mut self, steps: &[Step]) {
         for step in steps {
             self.builder.open(Runs::Apart);
             self.step(step);
@@ -156,8 +203,8 @@ impl Writer<'_> {
             Step::Library(call, comparator, buffers, _) => {
                 let mut number = None;
                 if let (LibraryCall::Sort(sort), Some(function)) = (call, comparator) {
-                    number = Some(self.first_comparator + self.comparators.len());
-                    self.comparators.push(comparator_procedure(function, &sort.operands));
+                    number = Some(self.first_helper + self.helpers.len());
+                    self.helpers.push(comparator_procedure(function, &sort.operands));
                 }
                 let routine =
                     self.routines.entry(call.clone()).or_insert_with(|| Arc::new(Routine::new(call, self.isa)));

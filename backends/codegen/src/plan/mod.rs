@@ -95,6 +95,17 @@ impl HostCall {
     }
 }
 
+impl Step {
+    /// The number of steps in it, itself included.
+    pub fn size(&self) -> usize {
+        1 + match self {
+            Self::Loop(repeat) => repeat.condition.iter().chain(&repeat.body).map(Self::size).sum(),
+            Self::Branch(_, branches) => branches.iter().flatten().map(Self::size).sum(),
+            _ => 0,
+        }
+    }
+}
+
 /// `while { condition; predicate } { body; swaps }`
 #[derive(Clone, Debug)]
 pub struct Loop {

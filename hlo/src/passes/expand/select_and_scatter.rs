@@ -30,6 +30,7 @@ pub(super) fn expand<'f>(
             collapsed: first.clone(),
             indexed: first,
             index_vector: shape.rank(),
+            in_order: true,
             ..IndexingDimensions::default()
         });
         let start = init.broadcast(&[count], &[]);
