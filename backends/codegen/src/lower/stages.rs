@@ -13,6 +13,8 @@ use crate::kernel::{Action, AxisKind, Index, Kernel, Nest, Store};
 
 /// A kernel whose stages all have at most this many elements is straight-line code on registers.
 const TINY: usize = 8;
+/// The most stages in such code. A longer split would run out of registers.
+const TINY_STAGES: usize = 64;
 /// The most stages in one nest. More would run out of registers and of the streams that a cache prefetches.
 const SHARED: usize = 8;
 
@@ -20,7 +22,8 @@ const SHARED: usize = 8;
 pub(super) fn add_nests(kernel: &mut Kernel, fusion: &Fusion, mut sources: Vec<Source>) {
     let body = &*fusion.body;
     let mut homes = Homes::new(kernel, fusion);
-    if fusion.stages.iter().all(|&stage| body[stage].elements() <= TINY && fold(body, stage).is_none()) {
+    let is_tiny = |&stage: &Id| body[stage].elements() <= TINY && fold(body, stage).is_none();
+    if fusion.stages.len() <= TINY_STAGES && fusion.stages.iter().all(is_tiny) {
         fusion.stages.iter().for_each(|stage| sources[stage.index()] = Source::Registers);
         let mut elements = Elements::new(body, &sources);
         let points =
