@@ -99,7 +99,8 @@ impl VariadicFunction<'_> {
         self.run(arguments, None)
     }
 
-    /// Runs it with a cancel handle or a timeout for feeds. A cancelled call keeps the updates that it has made.
+    /// Runs it with a cancel handle or a timeout for feeds. A cancelled call keeps the updates that it has made,
+    /// unless it has a host call, a collective or a bounded shape, and so works on copies.
     pub fn call_with(&self, arguments: &[&Buffer], options: &RunOptions) -> Result<Vec<Buffer>> {
         self.run(arguments, Some(options))
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use safetensors::{Dtype, SafeTensors, View};
 
 use super::{Container, Lease};
-use crate::{ArrayShape, Buffer, ElementType, Error, FeedArray, Result};
+use crate::{ArrayShape, Buffer, ElementType, Error, FeedArray, HostArray, Result};
 
 type Fault = Box<dyn std::error::Error + Send + Sync>;
 
@@ -136,8 +136,8 @@ impl Container {
                     )
                 }
             };
-            let literal = FeedArray::from_device_bytes(&shape, view.data()).and_then(|array| array.to_literal());
-            Ok((name.clone(), self.client.to_device(&literal.map_err(|error| format!("`{name}`: {error}"))?)?))
+            let array = HostArray::packed(&shape, view.data()).map_err(|error| format!("`{name}`: {error}"))?;
+            Ok((name, self.client.upload(&array)?))
         };
         SafeTensors::deserialize(bytes)?.tensors().into_iter().map(read).collect()
     }
