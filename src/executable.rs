@@ -99,11 +99,14 @@ impl Executable {
     /// use xlift::{CancelHandle, Client, Error};
     ///
     /// let endless = Client::cpu()?.compile(&xlift::parse(
-    ///     "func.func @main() -> tensor<i1> {
+    ///     "func.func @main() -> tensor<i32> {
     ///        %true = stablehlo.constant dense<true> : tensor<i1>
-    ///        %end = stablehlo.while(%go = %true) : tensor<i1>
-    ///          cond { stablehlo.return %go : tensor<i1> } do { stablehlo.return %go : tensor<i1> }
-    ///        return %end : tensor<i1>
+    ///        %one = stablehlo.constant dense<1> : tensor<i32>
+    ///        %end = stablehlo.while(%turns = %one) : tensor<i32> cond { stablehlo.return %true : tensor<i1> } do {
+    ///          %next = stablehlo.add %turns, %one : tensor<i32>
+    ///          stablehlo.return %next : tensor<i32>
+    ///        }
+    ///        return %end : tensor<i32>
     ///      }",
     /// )?)?;
     /// let handle = CancelHandle::new();
