@@ -1,0 +1,1 @@
+//! The OpenCL backend of xlift: an OpenCL C printer and a driver binding.

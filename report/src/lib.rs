@@ -1,0 +1,1 @@
+//! Pages, graphs and diffs that show what xlift did to a program.
