@@ -23,9 +23,8 @@ pub fn backends() -> Vec<(&'static str, Client)> {
         ("CUDA", cuda(GpuOptions::from_env().unwrap())),
         ("Cranelift alone", cpu(Isa::Portable, 2)),
     ];
-    if Isa::detect() == Isa::Avx2 {
-        backends.push(("wide", cpu(Isa::Avx2, 3)));
-    }
+    let wide = [Isa::Avx2, Isa::Avx512].into_iter().filter(|&isa| isa <= Isa::detect());
+    backends.extend(wide.map(|isa| (isa.name(), cpu(isa, 3))));
     backends
 }
 

@@ -53,9 +53,10 @@ impl CpuOptions {
             |name, value: &str, wanted| Error::InvalidArgument(format!("{name} is {value:?}, but must be {wanted}"));
         let isa = match setting("XLIFT_CPU_ISA").as_deref() {
             None => Isa::detect(),
-            Some("portable") => Isa::Portable,
-            Some("avx2") => Isa::Avx2,
-            Some(other) => return Err(refuse("XLIFT_CPU_ISA", other, "`portable` or `avx2`")),
+            Some(name) => Isa::ALL
+                .into_iter()
+                .find(|isa| isa.name() == name)
+                .ok_or_else(|| refuse("XLIFT_CPU_ISA", name, "`portable`, `avx2` or `avx512`"))?,
         };
         let threads = match setting("XLIFT_THREADS") {
             None => thread::available_parallelism().map_or(1, NonZero::get).min(Self::MAX_THREADS),
@@ -79,8 +80,9 @@ pub struct CpuBackend {
 impl CpuBackend {
     /// Starts the backend's threads.
     pub fn new(CpuOptions { isa, threads }: CpuOptions) -> Result<Self> {
-        if isa == Isa::Avx2 && Isa::detect() != Isa::Avx2 {
-            return Err(Error::InvalidArgument("this processor lacks one of AVX2, FMA, F16C and BMI2".to_owned()));
+        if isa > Isa::detect() {
+            let (wanted, widest) = (isa.name(), Isa::detect().name());
+            return Err(Error::InvalidArgument(format!("this processor cannot run `{wanted}` code, only `{widest}`")));
         }
         if !(1..=CpuOptions::MAX_THREADS).contains(&threads) {
             return Err(Error::InvalidArgument(format!(
@@ -93,7 +95,7 @@ impl CpuBackend {
 
     fn machine(&self, isa: Isa) -> Machine<'_> {
         let vector_bytes = if isa == Isa::Portable { cranelift::VECTOR_BYTES } else { self.compiler.vector_bytes() };
-        Machine { isa, vector_bytes, team: &self.team }
+        Machine { isa: isa.min(Isa::Avx2), vector_bytes, team: &self.team }
     }
 }
 

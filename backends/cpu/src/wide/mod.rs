@@ -25,7 +25,7 @@ pub const VECTOR_BYTES: usize = 32;
 
 /// Whether this machine runs the emitter's code, which follows the System V calling convention.
 pub(crate) fn is_available() -> bool {
-    cfg!(unix) && Isa::detect() == Isa::Avx2
+    cfg!(unix) && Isa::detect() >= Isa::Avx2
 }
 
 /// Compiles a procedure that makes no call.
