@@ -25,6 +25,7 @@ impl Translator<'_> {
                     let value = self.value(value);
                     self.store(address, cell, lanes, value);
                 }
+                Stmt::Prefetch(_) => {}
                 Stmt::For { counter, start, end, step, ref body } => self.counted_loop(counter, start, end, step, body),
                 Stmt::While { ref head, condition, ref body, cold } => self.while_loop(head, condition, body, cold),
                 Stmt::If(condition, ref then, ref otherwise) => self.branch(condition, [then, otherwise]),

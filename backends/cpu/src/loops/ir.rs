@@ -142,6 +142,8 @@ pub enum Stmt {
     Set(Reg, Reg),
     /// Writes this many leading lanes of a scalar or vector to neighbouring cells, and no byte more.
     Store(Address, Cell, usize, Reg),
+    /// Asks for the cache line at an address, which need not be valid. It has no effect that a program can see.
+    Prefetch(Address),
     /// `for counter in (start..end).step_by(step)`, with signs. It may run no times.
     For {
         /// The index that it defines.

@@ -15,7 +15,12 @@ impl Stmt {
                     Self::walk(first, visit);
                     Self::walk(second, visit);
                 }
-                Self::Let(..) | Self::Set(..) | Self::Store(..) | Self::Call(..) | Self::Return(_) => {}
+                Self::Let(..)
+                | Self::Set(..)
+                | Self::Store(..)
+                | Self::Prefetch(_)
+                | Self::Call(..)
+                | Self::Return(_) => {}
             }
         }
     }

@@ -48,6 +48,7 @@ impl Machine<'_> {
                         write(self.memory, self.offset(address) + lane * usize::from(cell.bytes), cell, bits);
                     }
                 }
+                Stmt::Prefetch(_) => {}
                 Stmt::For { counter, start, end, step, ref body } => {
                     for value in (self.operand(start) as i64..self.operand(end) as i64).step_by(step as usize) {
                         self.registers[counter.index()][0] = value as u64;

@@ -232,6 +232,7 @@ impl Generator {
                 let first = if self.random.bool() { variable } else { self.operand(class) };
                 Stmt::Set(variable, (0..self.random.u8(..4)).fold(first, |value, _| self.value_from(class, value)))
             }
+            15 if self.random.bool() => Stmt::Prefetch(Address { base: self.operand(Class::Index), ..self.address() }),
             15..=17 => {
                 let value = self.operand(class);
                 Stmt::Store(self.address(), self.cell(class), self.random.usize(1..=self.lanes(class)), value)

@@ -28,6 +28,7 @@ impl Selector<'_> {
                     self.store(self.classes[value.index()], address, cell, lanes, self.read(value));
                     self.epoch += 1;
                 }
+                Stmt::Prefetch(address) => self.prefetch(address),
                 Stmt::For { counter, start, end, step, ref body } => self.counted_loop(counter, start, end, step, body),
                 Stmt::While { ref head, condition, ref body, cold: false } => self.while_loop(head, condition, body),
                 Stmt::While { ref head, condition, ref body, cold: true } => self.cold_loop(head, condition, body),

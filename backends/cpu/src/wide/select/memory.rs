@@ -23,6 +23,11 @@ impl Selector<'_> {
         Memory::At { base: self.plain(Lea_r64_m, Width::Qword, 0, &[memory.into()]).var, index: None, offset: 0 }
     }
 
+    pub(super) fn prefetch(&mut self, address: Address) {
+        let memory = self.address(address);
+        self.push(Form::Plain(Prefetcht0_m8, Some(0)), None, &[memory.into()]);
+    }
+
     pub(super) fn load(&mut self, class: Class, address: Address, cell: Cell, lanes: usize) -> Value {
         let memory = self.address(address);
         let Class::Vector(ty) = class else {

@@ -78,6 +78,7 @@ fn survey(procedure: &Procedure) -> Option<Vec<Binding>> {
             Stmt::Let(_, ref expr) => expr.for_each_operand(read),
             Stmt::Set(_, source) => read(source),
             Stmt::Store(address, _, _, value) => address.registers().chain([value]).for_each(read),
+            Stmt::Prefetch(address) => address.registers().for_each(read),
             Stmt::For { start, end, .. } => [start, end].into_iter().filter_map(Operand::reg).for_each(read),
             Stmt::While { condition, .. } | Stmt::If(condition, ..) => match condition {
                 Condition::Below(a, b) => b.reg().into_iter().chain([a]).for_each(read),
