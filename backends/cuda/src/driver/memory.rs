@@ -17,6 +17,13 @@ pub fn pointer(address: &Address) -> CUdeviceptr {
     address.base + address.offset as u64
 }
 
+pub fn free_bytes(context: Context) -> Result<usize> {
+    let (mut free, mut total) = (0, 0);
+    context.enter()?;
+    // SAFETY: the call writes only the two locals.
+    unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| free)
+}
+
 pub fn allocate(context: Context, bytes: usize) -> Result<Option<Memory>> {
     let mut start = 0;
     context.enter()?;

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use xlift_codegen::Stage;
 use xlift_gpu::Capabilities;
 use xlift_gpu::ir::Kernel;
-use xlift_gpu::run::{Address, Device, Gemm, Stream, Work, lock};
+use xlift_gpu::run::{Address, Device, Gemm, Room, Stream, Work, lock};
 use xlift_hlo::Result;
 
 use self::blas::{Blas, Product};
@@ -96,6 +96,10 @@ impl Device for CudaDevice {
 
     fn source(kernels: &[&Kernel]) -> String {
         ptx::module(kernels)
+    }
+
+    fn room(&self, held: usize) -> Result<Room> {
+        Ok(Room { total: memory::free_bytes(self.context)?.saturating_add(held), largest: usize::MAX })
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<Memory>> {

@@ -33,10 +33,19 @@ impl Add<usize> for Address {
 pub enum Stream {
     /// Runs, and the copies that they wait for.
     Compute,
-    /// Large copies to the device.
+    /// Large copies to the device, and those within runs.
     Upload,
-    /// Copies of finished arrays to the host.
+    /// Copies of finished arrays to the host, and those within runs.
     Download,
+}
+
+/// How much device memory a client can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Room {
+    /// The bytes in all.
+    pub total: usize,
+    /// The bytes in one allocation.
+    pub largest: usize,
 }
 
 /// A point in a stream.
@@ -84,6 +93,9 @@ pub trait Device: Send + Sync + Sized + 'static {
 
     /// The text that kernels are compiled from.
     fn source(kernels: &[&Kernel]) -> String;
+
+    /// What a client could have now, counting the `held` bytes that it has allocated already.
+    fn room(&self, held: usize) -> Result<Room>;
 
     /// Memory that is aligned to 256 bytes, or `None` if there is not that much.
     fn allocate(&self, bytes: usize) -> Result<Option<Self::Memory>>;

@@ -15,7 +15,7 @@ mod transfer;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use backend::{GpuBackend, GpuOptions, dump};
-pub use device::{Address, Device, Fence, Stream, Work};
+pub use device::{Address, Device, Fence, Room, Stream, Work};
 pub use gemm::{Gemm, Matrix};
 
 /// Locks state that a panic cannot leave half changed.
