@@ -11,15 +11,6 @@ use super::{Stored, Target, Vector};
 /// x86-64 with [`Avx2`](super::avx2::Avx2), and the foundation, short vectors and short elements of AVX-512.
 pub struct Avx512;
 
-impl Avx512 {
-    /// Whether a machine that has AVX2 has the rest.
-    pub fn is_detected() -> bool {
-        is_x86_feature_detected!("avx512f")
-            && is_x86_feature_detected!("avx512vl")
-            && is_x86_feature_detected!("avx512bw")
-    }
-}
-
 impl Target for Avx512 {
     type F32 = __m512;
     type F64 = __m512d;

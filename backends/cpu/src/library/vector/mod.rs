@@ -23,7 +23,7 @@ impl Registers {
     pub fn within(isa: Isa) -> &'static [Self] {
         match isa {
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2 if avx512::Avx512::is_detected() => &[Self::Portable, Self::Avx2, Self::Avx512],
+            Isa::Avx512 => &[Self::Portable, Self::Avx2, Self::Avx512],
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2 => &[Self::Portable, Self::Avx2],
             _ => &[Self::Portable],
