@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::Instruction;
+
 /// A place in a file. Lines and columns count from 1.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Position {
@@ -35,6 +37,22 @@ impl Location {
     /// The innermost frame.
     pub fn position(&self) -> Option<&Position> {
         self.stack.as_deref()?.first()
+    }
+}
+
+impl Position {
+    /// The file's name without its folder, and the line: `model.py:12`.
+    pub fn brief(&self) -> String {
+        format!("{}:{}", self.file.rsplit(['/', '\\']).next().unwrap_or_default(), self.line)
+    }
+}
+
+impl Instruction {
+    /// How a sentence names it: "the `dot` at model.py:12".
+    pub fn mention(&self) -> String {
+        let place = self.location.position().map(|position| format!(" at {}", position.brief()));
+        let place = place.or_else(|| self.location.name.as_ref().map(|name| format!(" named `{name}`")));
+        format!("the `{}`{}", self.op.name(), place.unwrap_or_default())
     }
 }
 

@@ -132,5 +132,11 @@ pub fn convolution(window: WindowDimension, feature_groups: usize, batch_groups:
 }
 
 pub fn fusion(kind: FusionKind, body: Arc<Computation>, stages: &[usize], rows: usize) -> Op {
-    Op::Fusion(Arc::new(Fusion { kind, body, stages: stages.iter().copied().map(Id::new).collect(), rows }))
+    Op::Fusion(Arc::new(Fusion {
+        kind,
+        body,
+        stages: stages.iter().copied().map(Id::new).collect(),
+        rows,
+        notes: Default::default(),
+    }))
 }

@@ -49,7 +49,7 @@ pub(super) fn after_all(operands: &[&Shape]) -> Checked<Shape> {
     Ok(Shape::Token)
 }
 
-pub(super) fn fusion(operands: &[&Shape], Fusion { kind, body, stages, rows }: &Fusion) -> Checked<Shape> {
+pub(super) fn fusion(operands: &[&Shape], Fusion { kind, body, stages, rows, .. }: &Fusion) -> Checked<Shape> {
     let result = call("body", body, operands)?;
     require!(!body.has_effects(), "the body must have no effects");
     require!(*rows > 0, "the number of rows must be positive");

@@ -200,4 +200,23 @@ pub struct Fusion {
     pub stages: Vec<Id>,
     /// When each stage is cut into this many equal runs of elements, a run reads only the same run of other stages.
     pub rows: usize,
+    /// Why its results are stored.
+    pub notes: Notes,
+}
+
+/// For each result of a fusion, a sentence for users on why its readers do not compute it. There are none unless the
+/// passes were asked to explain. Equality ignores them.
+#[derive(Clone, Debug, Default)]
+pub struct Notes(pub Vec<String>);
+
+impl PartialEq for Notes {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Notes {}
+
+impl std::hash::Hash for Notes {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }

@@ -19,6 +19,8 @@
 //!   the form that [`sort_key_count`] knows.
 //! - A `broadcast` keeps the order of its operand's dimensions, none of which has size 1.
 
+mod canonical;
+mod choice;
 mod expand;
 mod flatten;
 mod fusion;
@@ -33,6 +35,7 @@ mod tests;
 
 use std::sync::Arc;
 
+pub use choice::{Choice, Outcome, Trail, pass_names};
 pub use fusion::{Reduction, Scan, UNROLLED_TERMS};
 pub(crate) use simplify::is_foldable;
 pub use simplify::right_identity;
@@ -63,10 +66,10 @@ const PASSES: &[(&str, Pass)] = &[
     ("pad", |entry, _| pad::pad(entry)),
     ("expand", expand::expand),
     // Dead code would keep a loop from being unrolled.
-    ("early prune", |entry, _| prune::prune(entry)),
+    ("early-prune", |entry, _| prune::prune(entry)),
     ("simplify", |entry, _| simplify::simplify(entry)),
     ("prune", |entry, _| prune::prune(entry)),
-    ("fuse", fusion::fuse),
+    ("fuse", |entry, target| fusion::fuse(entry, target, false)),
 ];
 
 /// An equivalent module in canonical form, with the same flattened parameters, results and aliases.

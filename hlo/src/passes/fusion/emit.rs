@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::groups::{Group, in_memory, is_part};
+use super::reasons::Reasons;
 use super::role::{Role, Roles, destinations};
 use super::stages::{Placement, Stages};
 use crate::op::{Fusion, FusionKind};
@@ -15,6 +16,7 @@ struct Emitter<'a> {
     computation: &'a Computation,
     roles: &'a Roles,
     stages: &'a Stages,
+    reasons: Option<Reasons<'a>>,
     builder: Builder,
     renaming: Renaming,
     /// Whether a group other than its maker needs each array.
@@ -26,11 +28,12 @@ pub(super) fn emit(
     roles: &Roles,
     stages: &Stages,
     groups: &[Group],
+    reasons: Option<Reasons>,
     fuse: impl Fn(&Arc<Computation>) -> Result<Arc<Computation>>,
 ) -> Result<Arc<Computation>> {
     let (builder, renaming) = (Builder::new(computation.name()), Renaming::new(computation));
     let is_loaded = vec![false; computation.instructions().len()];
-    let mut this = Emitter { computation, roles, stages, builder, renaming, is_loaded };
+    let mut this = Emitter { computation, roles, stages, reasons, builder, renaming, is_loaded };
     for group in groups {
         let foreign = group.inputs.iter().map(|input| input.array).filter(|&array| !this.makes(group, array));
         let overwritten = this.overwritten(group).iter().map(|&array| in_memory(computation, stages, array));
@@ -168,7 +171,8 @@ impl<'a> Emitter<'a> {
         body.location = location.clone();
         self.builder.location = location.clone();
         let root = if let [only] = results[..] { only } else { body.add(Op::Tuple, &results)? };
-        let fusion = Fusion { kind, body: body.finish(root)?, stages, rows: group.rows };
+        let notes = self.reasons.as_ref().map(|reasons| reasons.notes(&made)).unwrap_or_default();
+        let fusion = Fusion { kind, body: body.finish(root)?, stages, rows: group.rows, notes };
         let new = self.builder.add(Op::Fusion(Arc::new(fusion)), &operands)?;
         if let [only] = made[..] {
             self.rename(only, new);

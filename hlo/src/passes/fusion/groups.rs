@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use smallvec::SmallVec;
 
 use super::access::shared_rows;
+use super::reasons::{Apart, Refusal};
 use super::role::{Reduction, Role, Roles, destinations};
 use super::stages::{Placement, Stages};
 use crate::passes::Target;
@@ -60,14 +61,22 @@ struct Grouping<'a> {
     home: Vec<Option<Id>>,
     /// The stages that load each array.
     readers: Vec<SmallVec<[Id; 2]>>,
+    /// The stages that did not join the maker of what they load, if that is to be explained.
+    apart: Option<Vec<Apart>>,
 }
 
-/// Every step of the fused computation, in an order that can run.
-pub(super) fn group(computation: &Computation, roles: &Roles, stages: &Stages, target: &Target) -> Vec<Group> {
+/// Every step of the fused computation, in an order that can run. If `stages` has causes, also why groups stay apart.
+pub(super) fn group(
+    computation: &Computation,
+    roles: &Roles,
+    stages: &Stages,
+    target: &Target,
+) -> (Vec<Group>, Vec<Apart>) {
     let count = computation.instructions().len();
     let groups = std::iter::repeat_with(Group::default).take(count).collect();
     let (home, readers) = (vec![None; count], vec![SmallVec::new(); count]);
-    let mut this = Grouping { computation, roles, stages, target, groups, home, readers };
+    let apart = stages.causes.is_some().then(Vec::new);
+    let mut this = Grouping { computation, roles, stages, target, groups, home, readers, apart };
     let mut last_effect = None;
     for (id, instruction) in computation.iter() {
         if stages.of(id) == Placement::Inlined || roles.owner(id) != id || is_part(computation, roles, stages, id) {
@@ -81,7 +90,10 @@ pub(super) fn group(computation: &Computation, roles: &Roles, stages: &Stages, t
             this.merge_with_neighbours(id);
         }
     }
-    this.sorted()
+    let mut apart = this.apart.take().unwrap_or_default();
+    // A later stage may have joined them after all.
+    apart.retain(|it| this.home(it.array) != this.home(it.reader));
+    (this.sorted(), apart)
 }
 
 /// Whether `id` picks an array out of a tuple that is in memory.
@@ -154,6 +166,9 @@ impl Grouping<'_> {
         for input in group.inputs.iter().chain(&overwritten) {
             self.order(input.array, id);
             self.readers[input.array.index()].push(id);
+            if !group.is_open {
+                self.record(input.array, id, Refusal::Closed);
+            }
         }
         self.groups[id.index()] = group;
     }
@@ -201,36 +216,42 @@ impl Grouping<'_> {
         self.groups[home.index()].later.push(later);
     }
 
+    fn record(&mut self, array: Id, reader: Id, refusal: Refusal) {
+        self.apart.iter_mut().for_each(|apart| apart.push(Apart { array, reader, refusal }));
+    }
+
     fn merge_with_neighbours(&mut self, id: Id) {
         let computation = self.computation;
         let mut inputs = self.groups[id.index()].inputs.clone();
         inputs.sort_by_key(|input| Reverse((computation[input.array].elements(), input.array)));
-        inputs.truncate(STAGES);
+        inputs.drain(STAGES.min(inputs.len())..).for_each(|input| self.record(input.array, id, Refusal::TooLarge));
         for input in &inputs {
-            self.merge(self.home(input.array), self.home(id), None);
+            if let Err(refusal) = self.merge(self.home(input.array), self.home(id), None) {
+                self.record(input.array, id, refusal);
+            }
         }
         let work = computation[id].elements();
         for input in inputs.iter().filter(|input| computation[input.array].elements() >= work.max(2)) {
             let siblings: SmallVec<[Id; SIBLINGS]> =
                 self.readers[input.array.index()].iter().rev().skip(1).take(SIBLINGS).copied().collect();
             for sibling in siblings {
-                self.merge(self.home(sibling), self.home(id), Some(input.array));
+                _ = self.merge(self.home(sibling), self.home(id), Some(input.array));
             }
         }
     }
 
     /// Joins two groups if that can run and pays. Siblings name the array that both load.
-    fn merge(&mut self, first: Id, second: Id, shared: Option<Id>) {
+    fn merge(&mut self, first: Id, second: Id, shared: Option<Id>) -> Result<(), Refusal> {
         let (a, b) = (&self.groups[first.index()], &self.groups[second.index()]);
         let is_slices = |group: &Group| group.stages.iter().all(|&id| matches!(self.computation[id].op, Op::Slice(_)));
         let are_slices = is_slices(a) && is_slices(b);
-        if first == second
-            || !(a.is_open && b.is_open)
-            || a.stages.len() + b.stages.len() > if are_slices { PIECES } else { STAGES }
-            || a.inlined.len() + b.inlined.len() > INSTRUCTIONS
-        {
-            return;
+        if first == second {
+            return Ok(());
         }
+        let require = |holds: bool, refusal| if holds { Ok(()) } else { Err(refusal) };
+        require(a.is_open && b.is_open, Refusal::Closed)?;
+        require(a.stages.len() + b.stages.len() <= if are_slices { PIECES } else { STAGES }, Refusal::TooLarge)?;
+        require(a.inlined.len() + b.inlined.len() <= INSTRUCTIONS, Refusal::TooLarge)?;
         let is_between = |input: &&Input, other: Id| self.home(input.array) == other;
         let between = a.inputs.iter().filter(|input| is_between(input, second));
         let between = between.chain(b.inputs.iter().filter(|input| is_between(input, first)));
@@ -239,12 +260,12 @@ impl Grouping<'_> {
 
         let is_small = |group: &Group| group.work <= self.target.serial_work;
         let keeps_threads = |group: &Group| is_small(group) || rows >= group.rows.min(self.target.parallel_rows).max(2);
-        let stays_in_cache = (a.bytes + b.bytes) / rows <= self.target.cache_bytes;
+        let (row_bytes, limit) = ((a.bytes + b.bytes) / rows, self.target.cache_bytes);
         let is_split = are_slices && between.count() == 0;
-        let pays = is_split || (keeps_threads(a) && keeps_threads(b) && stays_in_cache);
-        if !pays || self.may_detour(first, second) || self.may_detour(second, first) {
-            return;
-        }
+        require(is_split || (keeps_threads(a) && keeps_threads(b)), Refusal::FewRows(rows))?;
+        require(is_split || row_bytes <= limit, Refusal::Cache { row_bytes, limit })?;
+        self.refuse_detour(first, second)?;
+        self.refuse_detour(second, first)?;
 
         let (first, second) = (first.min(second), first.max(second));
         let absorbed = std::mem::take(&mut self.groups[second.index()]);
@@ -257,10 +278,11 @@ impl Grouping<'_> {
         group.work = group.work.saturating_add(absorbed.work);
         group.bytes += absorbed.bytes;
         group.rows = rows;
+        Ok(())
     }
 
-    /// Whether a third group may have to run after `from` and before `to`.
-    fn may_detour(&self, from: Id, to: Id) -> bool {
+    /// Fails if a third group may have to run after `from` and before `to`.
+    fn refuse_detour(&self, from: Id, to: Id) -> Result<(), Refusal> {
         let mut reached = SmallVec::<[Id; 16]>::from_slice(&[from]);
         let (mut next, mut steps) = (0, 0);
         while let Some(&group) = reached.get(next) {
@@ -268,15 +290,18 @@ impl Grouping<'_> {
             for &later in &self.groups[group.index()].later {
                 let later = self.home(later);
                 steps += 1;
-                if steps > SEARCH || (later == to && group != from) {
-                    return true;
+                if later == to && group != from {
+                    return Err(Refusal::Between(group));
+                }
+                if steps > SEARCH {
+                    return Err(Refusal::Far);
                 }
                 if later != to && !reached.contains(&later) {
                     reached.push(later);
                 }
             }
         }
-        false
+        Ok(())
     }
 
     /// The groups, each as near to the place of its last stage as its order allows.

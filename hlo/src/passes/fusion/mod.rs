@@ -7,12 +7,15 @@
 //! 3. [`groups`] merges stages that can run a row at a time, or that read the same input, into one kernel.
 //! 4. [`emit`] wraps each group in a `fusion`.
 //!
+//! Steps 2 and 3 give a reason with each refusal, which [`reasons`] puts into words on request.
+//!
 //! Afterwards a computation holds only parameters, constants, fusions, library ops, host calls, control flow, tuples,
 //! and the reshapes and complex bitcasts that rename memory.
 
 mod access;
 mod emit;
 mod groups;
+mod reasons;
 mod role;
 mod stages;
 
@@ -23,10 +26,11 @@ pub use role::{Reduction, Scan, UNROLLED_TERMS};
 use super::Target;
 use crate::{Computation, Result};
 
-/// Fuses a computation in canonical form, and its loops and branches.
-pub(super) fn fuse(computation: &Arc<Computation>, target: &Target) -> Result<Arc<Computation>> {
+/// Fuses a computation in canonical form, and its loops and branches. If it `explains`, fusions have notes.
+pub(super) fn fuse(computation: &Arc<Computation>, target: &Target, explains: bool) -> Result<Arc<Computation>> {
     let roles = role::Roles::new(computation, target);
-    let stages = stages::Stages::choose(computation, &roles);
-    let groups = groups::group(computation, &roles, &stages, target);
-    emit::emit(computation, &roles, &stages, &groups, |callee| fuse(callee, target))
+    let stages = stages::Stages::choose(computation, &roles, explains);
+    let (groups, apart) = groups::group(computation, &roles, &stages, target);
+    let reasons = stages.causes.as_ref().map(|causes| reasons::Reasons::new(computation, &roles, causes, apart));
+    emit::emit(computation, &roles, &stages, &groups, reasons, |callee| fuse(callee, target, explains))
 }

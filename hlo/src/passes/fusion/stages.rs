@@ -8,6 +8,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::access::reads;
+use super::reasons::Cause;
 use super::role::{Reduction, Role, Roles, destinations};
 use crate::op::{BinaryOp, UnaryOp};
 use crate::{Computation, Id, Instruction, Op};
@@ -41,8 +42,8 @@ struct Read {
 struct Demand {
     reads: SmallVec<[Read; 2]>,
     chain: Chain,
-    /// Something outside a loop fusion reads it.
-    needs_memory: bool,
+    /// A reader that is outside any loop fusion, or the root if that is this value.
+    needs_memory: Option<Id>,
 }
 
 /// The worst of the chains of instructions from a value to the stages that would compute it.
@@ -67,18 +68,23 @@ pub(super) enum Placement {
 }
 
 /// The placement of each instruction.
-pub(super) struct Stages(Vec<Placement>);
+pub(super) struct Stages {
+    placements: Vec<Placement>,
+    /// Why values are not inlined, if that is to be explained.
+    pub causes: Option<Vec<(Id, Cause)>>,
+}
 
 impl Stages {
     pub fn of(&self, id: Id) -> Placement {
-        self.0[id.index()]
+        self.placements[id.index()]
     }
 
-    pub fn choose(computation: &Computation, roles: &Roles) -> Self {
+    pub fn choose(computation: &Computation, roles: &Roles, explains: bool) -> Self {
         let early = early_reads(computation, roles);
         let mut demands = vec![Demand::default(); computation.instructions().len()];
         let mut placements = vec![Placement::Inlined; demands.len()];
-        demands[computation.root().index()].needs_memory = true;
+        let mut causes = explains.then(Vec::new);
+        demands[computation.root().index()].needs_memory = Some(computation.root());
         for (id, instruction) in computation.iter().rev() {
             let mut demand = std::mem::take(&mut demands[id.index()]);
             demand.reads.sort_unstable_by_key(|read| (read.stage, read.path));
@@ -87,14 +93,21 @@ impl Stages {
             demand.reads.truncate(COPIES as usize + 1);
             let renames = matches!(instruction.op, Op::Reshape(_) | Op::GetTupleElement(_));
             let costs_nothing = instruction.operands.is_empty() || demand.reads.is_empty();
-            let placement = match roles.of(id) {
-                Role::Free if costs_nothing || !(early[id.index()] || demand.chain.is_too_long()) => {
-                    if demand.needs_memory && !renames { Placement::Exposed } else { Placement::Inlined }
-                }
-                Role::Map if !early[id.index()] && inlines(computation, id, &mut demand) => Placement::Inlined,
-                _ => Placement::Kept,
+            let cause = match roles.of(id) {
+                Role::Free if costs_nothing => None,
+                Role::Free => early[id.index()].or(demand.chain.excess()),
+                Role::Map => early[id.index()].or_else(|| reason_to_keep(computation, id, &mut demand)),
+                role => Some(Cause::Role(role)),
+            };
+            let placement = match cause {
+                Some(_) => Placement::Kept,
+                None if demand.needs_memory.is_some() && !renames => Placement::Exposed,
+                None => Placement::Inlined,
             };
             placements[id.index()] = placement;
+            if let Some(causes) = &mut causes {
+                causes.extend(cause.or(demand.needs_memory.map(Cause::Loaded)).map(|cause| (id, cause)));
+            }
 
             let owner = roles.owner(id);
             let in_memory = match roles.of(owner) {
@@ -105,10 +118,10 @@ impl Stages {
             for &operand in &instruction.operands[..in_memory] {
                 let is_product = roles.of(owner) == Role::Product;
                 let source = if is_product { roles.viewed(computation, operand).0 } else { operand };
-                demands[source.index()].needs_memory = true;
+                demands[source.index()].needs_memory = Some(id);
             }
-            if renames && placement == Placement::Inlined && demand.needs_memory {
-                demands[instruction.operands[0].index()].needs_memory = true;
+            if renames && placement == Placement::Inlined && demand.needs_memory.is_some() {
+                demands[instruction.operands[0].index()].needs_memory = demand.needs_memory;
             }
             if in_memory == instruction.operands.len() {
                 continue;
@@ -124,13 +137,14 @@ impl Stages {
                 demand.pass_on(computation, id, number, &mut demands[operand.index()]);
             }
         }
-        Self(placements)
+        Self { placements, causes }
     }
 }
 
 impl Chain {
-    fn is_too_long(self) -> bool {
-        self.depth >= DEPTH || self.reshapes > RESHAPES
+    /// How it is too long, if it is.
+    fn excess(self) -> Option<Cause> {
+        (self.depth >= DEPTH).then_some(Cause::LongChain).or((self.reshapes > RESHAPES).then_some(Cause::Reshapes))
     }
 }
 
@@ -167,24 +181,26 @@ impl Demand {
     }
 }
 
-/// Whether the readers of a `Map` instruction should compute it.
-fn inlines(computation: &Computation, id: Id, demand: &mut Demand) -> bool {
+/// Why the readers of a `Map` instruction should not compute it, unless they should.
+fn reason_to_keep(computation: &Computation, id: Id, demand: &mut Demand) -> Option<Cause> {
     let instruction = &computation[id];
     let has_edges = matches!(instruction.op, Op::Concatenate(_) | Op::Pad(_) | Op::DynamicUpdateSlice);
     let copies = demand.reads.iter().fold(0, |sum: u32, read| sum.saturating_add(read.copies));
     let is_cheap = is_cheap(instruction);
-    if demand.needs_memory
-        || demand.chain.is_too_long()
-        || copies > if is_cheap { COPIES } else { COSTLY_COPIES }
-        || (has_edges && (demand.chain.is_reduced || instruction.operands.len() > SELECTED_PIECES))
-    {
-        return false;
+    let obstacle = (demand.needs_memory.map(Cause::Loaded))
+        .or(demand.chain.excess())
+        .or((copies > if is_cheap { COPIES } else { COSTLY_COPIES }).then_some(Cause::Copies(copies)))
+        .or((has_edges && demand.chain.is_reduced).then_some(Cause::EdgesInReduction))
+        .or((has_edges && instruction.operands.len() > SELECTED_PIECES).then_some(Cause::Pieces));
+    if obstacle.is_some() {
+        return obstacle;
     }
     let elements = instruction.elements();
     // A single value is hoisted out of its reader's loops.
     let count = |read: &Read| if elements == 1 { read.count.min(1.0) } else { read.count };
-    if demand.reads.iter().map(count).sum::<f64>() <= elements as f64 * 1.01 {
-        return true;
+    let times = demand.reads.iter().map(count).sum::<f64>() / elements as f64;
+    if times <= 1.01 {
+        return None;
     }
     // Repeating a cheap op pays when it loads no more than loading its result would.
     let is_large = |operand: &&Id| {
@@ -194,7 +210,13 @@ fn inlines(computation: &Computation, id: Id, demand: &mut Demand) -> bool {
     let mut large = instruction.operands.iter().filter(is_large);
     let first = large.next();
     demand.chain.repeated += 1;
-    is_cheap && demand.chain.repeated <= REPEATED_OPS && large.all(|other| Some(other) == first)
+    if !is_cheap {
+        Some(Cause::Costly(times))
+    } else if demand.chain.repeated > REPEATED_OPS {
+        Some(Cause::RepeatedChain(times))
+    } else {
+        large.any(|other| Some(other) != first).then_some(Cause::RepeatedLoads(times))
+    }
 }
 
 fn is_cheap(instruction: &Instruction) -> bool {
@@ -210,22 +232,22 @@ fn is_cheap(instruction: &Instruction) -> bool {
 
 /// Marks the small reads of arrays that are overwritten. If such a read moved into a consumer that runs with or after
 /// the write, the whole array would have to be copied.
-fn early_reads(computation: &Computation, roles: &Roles) -> Vec<bool> {
+fn early_reads(computation: &Computation, roles: &Roles) -> Vec<Option<Cause>> {
     let mut origins: Vec<Id> = Vec::with_capacity(computation.instructions().len());
-    let mut is_overwritten = vec![false; computation.instructions().len()];
+    let mut writers = vec![None; computation.instructions().len()];
     for (id, instruction) in computation.iter() {
         let is_view =
             roles.of(id) == Role::Free && !matches!(instruction.op, Op::Broadcast { .. } | Op::GetTupleElement(_));
         origins.push(instruction.operands.first().filter(|_| is_view).map_or(id, |source| origins[source.index()]));
         if roles.of(roles.owner(id)) == Role::InPlace {
-            destinations(instruction).iter().for_each(|array| is_overwritten[origins[array.index()].index()] = true);
+            destinations(instruction).iter().for_each(|array| writers[origins[array.index()].index()] = Some(id));
         }
     }
-    let is_early = |instruction: &Instruction| {
-        matches!(instruction.op, Op::Slice(_) | Op::DynamicSlice(_) | Op::Gather { .. }) && {
-            let origin = origins[instruction.operands[0].index()];
-            is_overwritten[origin.index()] && 2 * instruction.elements() <= computation[origin].elements()
-        }
+    let early = |instruction: &Instruction| {
+        let is_read = matches!(instruction.op, Op::Slice(_) | Op::DynamicSlice(_) | Op::Gather { .. });
+        let origin = is_read.then(|| origins[instruction.operands[0].index()])?;
+        let writer = writers[origin.index()].filter(|_| 2 * instruction.elements() <= computation[origin].elements());
+        writer.map(Cause::Early)
     };
-    computation.instructions().iter().map(is_early).collect()
+    computation.instructions().iter().map(early).collect()
 }

@@ -1,6 +1,6 @@
 //! Each test optimises a program, and checks that the result is canonical and means the same to the evaluator.
 
-mod canonical;
+mod choice;
 mod complex;
 mod complex_functions;
 mod control;
@@ -17,7 +17,7 @@ use std::cell::RefCell;
 
 use fastrand::Rng;
 
-use super::{PASSES, Target, run};
+use super::{PASSES, Target, canonical, run};
 use crate::op::CustomCall;
 use crate::stablehlo::read_text;
 use crate::{ArrayShape, ElementType, Literal, Location, Module, Outside, Result, evaluate};
@@ -60,7 +60,7 @@ fn check_module(module: &Module, values: impl Fn(ElementType) -> Vec<u64>) -> Mo
 fn check_for(target: &Target, module: &Module, values: impl Fn(ElementType) -> Vec<u64>) -> Module {
     let optimized = canonicalize_for(target, module).unwrap_or_else(|error| panic!("{error}\n{module:#}"));
     if let Err(flaw) = canonical::check(&optimized.entry) {
-        panic!("{flaw}\n{module:#}\n{optimized:#}");
+        panic!("{flaw:?}\n{module:#}\n{optimized:#}");
     }
     let elements: usize = module.parameters().iter().map(|shape| shape.elements()).sum();
     let mut rng = Rng::with_seed(0);

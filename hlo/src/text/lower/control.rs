@@ -125,7 +125,7 @@ pub fn fusion(site: &Site) -> Result<Op> {
         return Ok(Op::Call(body));
     }
     let (kind, rows, stages) = site.attributes.required("backend_config", fusion_settings)?;
-    Ok(Op::Fusion(Arc::new(Fusion { kind, body, stages, rows })))
+    Ok(Op::Fusion(Arc::new(Fusion { kind, body, stages, rows, notes: Default::default() })))
 }
 
 fn fusion_settings(scanner: &mut Scanner) -> Result<(FusionKind, usize, Vec<Id>)> {

@@ -7,15 +7,23 @@ use rustc_hash::FxHashSet;
 use crate::op::{Padding, UnaryOp};
 use crate::{Computation, ElementType, Id, Instruction, NonFinite, Op};
 
-/// Names the first instruction of the entry, a loop body or a branch that is out of canonical form.
-pub(super) fn check(computation: &Computation) -> Result<(), String> {
+/// The first instruction that is out of canonical form, in a sentence.
+#[derive(Debug)]
+pub(super) struct Flaw {
+    pub text: String,
+    /// The last pass that would have mended it.
+    pub pass: &'static str,
+}
+
+/// Checks the entry, a loop body or a branch.
+pub(super) fn check(computation: &Computation) -> Result<(), Flaw> {
     match computation[computation.root()].op {
         Op::Tuple => check_instructions(computation),
-        _ => Err(format!("the root of `{}` is no tuple", computation.name())),
+        _ => Err(Flaw { text: format!("the root of `{}` is no tuple", computation.name()), pass: "flatten" }),
     }
 }
 
-fn check_instructions(computation: &Computation) -> Result<(), String> {
+fn check_instructions(computation: &Computation) -> Result<(), Flaw> {
     let operands = computation.instructions().iter().flat_map(|instruction| instruction.operands.iter().copied());
     let used: FxHashSet<Id> = operands.chain([computation.root()]).collect();
     let mut parts = FxHashSet::default();
@@ -23,15 +31,19 @@ fn check_instructions(computation: &Computation) -> Result<(), String> {
         let op = &instruction.op;
         let is_needed = used.contains(&id) || op.has_effects() || matches!(op, Op::Parameter { .. });
         let is_repeated = matches!(op, Op::GetTupleElement(_)) && !parts.insert(instruction);
-        if !is_needed || is_repeated || !is_canonical(computation, id) {
-            return Err(format!("{} {id} of `{}` is not canonical", op.name(), computation.name()));
+        let flaw = |fault, pass| Err(Flaw { text: format!("{} {fault}", instruction.mention()), pass });
+        if !is_needed {
+            return flaw("is dead code", "prune");
+        }
+        if is_repeated || !is_canonical(computation, id) {
+            return flaw("is not in canonical form", "simplify");
         }
         let takes_complex = |callee: &&Arc<Computation>| {
             let mut shapes = callee.parameters().iter().chain(callee.results()).map(|&id| callee[id].array());
             shapes.any(|array| array.element.is_complex())
         };
         if op.callees().iter().any(takes_complex) {
-            return Err(format!("{} {id} of `{}` passes a complex array", op.name(), computation.name()));
+            return flaw("passes a complex array", "expand");
         }
         match op {
             Op::While { condition, body } => check_instructions(condition).and(check(body))?,
