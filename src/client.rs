@@ -8,6 +8,7 @@ use std::{env, fmt, fs, process};
 use xlift_codegen::{Contacts, HostFunctions, RunContext};
 use xlift_transfer::Feeds;
 
+use crate::inspect::{Inspection, Passes};
 use crate::op::CustomCall;
 use crate::state::Registry;
 use crate::{
@@ -117,18 +118,13 @@ impl Client {
 
     /// The text of a module at one stage of compiling. The module as it was read is its own `to_string`.
     pub fn dump(&self, module: &Module, stage: Stage) -> Result<String> {
-        xlift_hlo::verify(module)?;
-        self.backend.dump(module, stage)
+        self.inspect(module, &Passes::default())?.text(stage)
     }
 
     /// As [`dump`](Self::dump) on the backend of this name, but with no need of its device. [`Stage::Ptx`] is that of
     /// `cuda`, whichever is named.
     pub fn dump_for(backend: &str, module: &Module, stage: Stage) -> Result<String> {
-        if backend != "cuda" && stage != Stage::Ptx {
-            return Self::named(backend)?.dump(module, stage);
-        }
-        xlift_hlo::verify(module)?;
-        xlift_cuda::dump(module, stage, GpuOptions::from_env()?)
+        Inspection::new(Inspection::backend_for(stage).unwrap_or(backend), module, &Passes::default())?.text(stage)
     }
 
     /// The queue that the `infeed` ops of this client's programs read.
@@ -167,8 +163,7 @@ impl Client {
         let stem =
             format!("{}-{:04}-{}", process::id(), DUMPED.fetch_add(1, Ordering::Relaxed), String::from_iter(name));
         fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
-        let stages =
-            Stage::ALL.iter().filter_map(|&stage| Some((stage.name(), self.backend.dump(module, stage).ok()?)));
+        let stages = Stage::ALL.iter().filter_map(|&stage| Some((stage.name(), self.dump(module, stage).ok()?)));
         [("hlo", module.to_string())].into_iter().chain(stages).try_for_each(|(stage, text)| {
             let path = folder.join(format!("{stem}.{stage}"));
             fs::write(&path, text).map_err(|error| Error::file(&path, error))

@@ -39,6 +39,7 @@ mod client;
 mod executable;
 mod function;
 mod grid;
+pub mod inspect;
 mod program;
 mod state;
 mod tensor;

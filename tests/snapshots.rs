@@ -1,6 +1,6 @@
 //! What the compiler makes of the programs in `snapshots/programs`. These stages are the same on every machine.
 
-use xlift::{Client, CpuBackend, CpuOptions, GpuOptions, Isa, Module, Stage};
+use xlift::{Client, CpuBackend, CpuOptions, Isa, Module, Stage};
 
 fn client() -> Client {
     Client::new(CpuBackend::new(CpuOptions { isa: Isa::Portable, threads: 1 }).unwrap())
@@ -14,7 +14,7 @@ fn check(name: &str, stages: &[Stage]) {
     insta::with_settings!({snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
         for &stage in stages {
             let text = match stage {
-                Stage::Ptx => xlift_cuda::dump(&program(name), stage, GpuOptions::default()),
+                Stage::Ptx => Client::dump_for("cuda", &program(name), stage),
                 _ => client().dump(&program(name), stage),
             };
             insta::assert_snapshot!(format!("{name}.{stage}"), text.unwrap());

@@ -108,6 +108,14 @@ pub enum Error {
         /// Why it failed.
         fault: StateFault,
     },
+    /// A run that was asked to check itself has found a NaN, or a difference from another backend.
+    #[error("{finding}")]
+    Check {
+        /// Where the op to blame came from.
+        location: Location,
+        /// What was found.
+        finding: String,
+    },
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,
@@ -160,6 +168,7 @@ impl Error {
             | Self::Unsupported { location, .. }
             | Self::HostCall { location, .. }
             | Self::State { location, .. }
+            | Self::Check { location, .. }
             | Self::Exchange { location, .. } => Some(location),
             Self::Aborted { source, .. } => source.location(),
             _ => None,

@@ -5,7 +5,8 @@ use std::fmt;
 use xlift_hlo::{Error, Module, Result};
 use xlift_transfer::{DeviceBuffer, Event, TransferManager};
 
-use crate::RunContext;
+use crate::plan::Plan;
+use crate::{Generator, RunContext};
 
 /// A compiler for one kind of device, with that device's memory.
 pub trait Backend: Send + Sync {
@@ -18,8 +19,15 @@ pub trait Backend: Send + Sync {
     /// Turns a verified module into runnable code. No compiling is left for the first run.
     fn compile(&self, module: &Module) -> Result<Box<dyn Executable>>;
 
-    /// The text of a verified module at one stage of compiling, or [`Stage::missing_from`] this backend.
-    fn dump(&self, module: &Module, stage: Stage) -> Result<String>;
+    /// What plans modules and writes their code, unless the backend runs them as they are.
+    fn generator(&self) -> Option<&dyn Generator> {
+        None
+    }
+
+    /// Ends a compile, from the [generator](Self::generator)'s plan of a module. The plan may have gained probes.
+    fn load(&self, _module: &Module, _plan: Plan) -> Result<Box<dyn Executable>> {
+        Err(Error::InvalidArgument(format!("the {} backend has no kernels", self.name())))
+    }
 }
 
 /// A compiled module, which any number of threads may run at once.
@@ -77,11 +85,14 @@ pub enum Stage {
     Asm,
     /// The assembly language of NVIDIA's GPUs.
     Ptx,
+    /// OpenCL C.
+    OpenCl,
 }
 
 impl Stage {
     /// Every stage, in the order that they are reached.
-    pub const ALL: &[Self] = &[Self::Optimized, Self::Buffers, Self::Kernel, Self::Clif, Self::Asm, Self::Ptx];
+    pub const ALL: &[Self] =
+        &[Self::Optimized, Self::Buffers, Self::Kernel, Self::Clif, Self::Asm, Self::Ptx, Self::OpenCl];
 
     /// The name that users choose it by.
     pub const fn name(self) -> &'static str {
@@ -92,6 +103,7 @@ impl Stage {
             Self::Clif => "clif",
             Self::Asm => "asm",
             Self::Ptx => "ptx",
+            Self::OpenCl => "opencl",
         }
     }
 

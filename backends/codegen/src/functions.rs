@@ -144,10 +144,10 @@ pub(crate) fn call_host(
         check_shapes("it returned", results.iter().map(Literal::shape), expected.iter().copied())?;
         Ok(results)
     };
-    checked().map_err(|source| Error::HostCall {
-        target: target.to_owned(),
-        location: location.clone(),
-        source: source.into(),
+    checked().map_err(|source| match source.downcast_ref() {
+        // A probe's finding is about the program, and not about the probe.
+        Some(finding @ Error::Check { .. }) => finding.clone(),
+        _ => Error::HostCall { target: target.to_owned(), location: location.clone(), source: source.into() },
     })
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{env, thread};
 
 use xlift_codegen::plan::Plan;
-use xlift_codegen::{Backend, Executable, Stage};
+use xlift_codegen::{Backend, Executable, Generator, Listing, Stage};
 use xlift_hlo::passes::{Target, optimize};
 use xlift_hlo::{Error, Module, Result};
 use xlift_transfer::{HostTransferManager, TransferManager};
@@ -109,25 +109,45 @@ impl Backend for CpuBackend {
     }
 
     fn compile(&self, module: &Module) -> Result<Box<dyn Executable>> {
-        let plan = Plan::new(&optimize(module, &TARGET)?)?;
+        self.load(module, self.plan(&optimize(module, &TARGET)?)?)
+    }
+
+    fn load(&self, module: &Module, plan: Plan) -> Result<Box<dyn Executable>> {
         let layout = Layout::new(module, &plan);
         let (code, program) = procedures(&plan, &layout, &self.machine(self.isa), |code| self.compiler.compile(code))?;
         let code = code.into_iter().map(|(_, code)| code).collect();
         Ok(Box::new(CpuExecutable::new(module, &plan, &layout, code, program, self.team.clone())?))
     }
 
-    fn dump(&self, module: &Module, stage: Stage) -> Result<String> {
-        let optimized = optimize(module, &TARGET)?;
+    fn generator(&self) -> Option<&dyn Generator> {
+        Some(self)
+    }
+}
+
+impl Generator for CpuBackend {
+    fn backend(&self) -> &'static str {
+        NAME
+    }
+
+    fn target(&self) -> &Target {
+        &TARGET
+    }
+
+    fn stages(&self) -> Vec<Stage> {
+        vec![Stage::Kernel, Stage::Clif, Stage::Asm]
+    }
+
+    fn listing(&self, module: &Module, plan: &Plan, stage: Stage) -> Result<Listing> {
         let listing = |isa, text: &(dyn Fn(&Procedure) -> Result<String> + Sync)| {
-            let plan = Plan::new(&optimized)?;
-            Ok(sections(procedures(&plan, &Layout::new(module, &plan), &self.machine(isa), text)?.0))
+            Ok(Listing::named(plan, procedures(plan, &Layout::new(module, plan), &self.machine(isa), text)?.0))
         };
         match stage {
-            Stage::Optimized => Ok(optimized.to_string()),
-            Stage::Buffers => Ok(Plan::new(&optimized)?.to_string()),
             Stage::Kernel => {
-                let kernels = Plan::new(&optimized)?.kernels.into_iter().enumerate();
-                Ok(sections(kernels.map(|(number, kernel)| (format!("kernel{number}"), kernel.to_string()))))
+                let kernels = plan.kernels.iter().enumerate();
+                Ok(Listing::named(
+                    plan,
+                    kernels.map(|(number, kernel)| (format!("kernel{number}"), kernel.to_string())),
+                ))
             }
             // The same on every machine, as Cranelift can compile every kernel.
             Stage::Clif => listing(Isa::Portable, &|code| Ok(cranelift::clif(code))),
@@ -135,8 +155,4 @@ impl Backend for CpuBackend {
             _ => Err(stage.missing_from(NAME)),
         }
     }
-}
-
-fn sections(named: impl IntoIterator<Item = (String, String)>) -> String {
-    named.into_iter().map(|(name, text)| format!("{name}:\n{text}")).collect::<Vec<_>>().join("\n")
 }

@@ -4,17 +4,16 @@ mod driver;
 pub mod ptx;
 
 pub use driver::CudaDevice;
-use xlift_codegen::Stage;
-use xlift_gpu::Capabilities;
-use xlift_gpu::run::{self, GpuBackend, GpuOptions};
-use xlift_hlo::{Module, Result};
+use xlift_gpu::run::{GpuBackend, GpuOptions};
+use xlift_gpu::{Capabilities, GpuGenerator};
+use xlift_hlo::Result;
 
 /// The backend of the first GPU that the driver shows. With no driver or no such GPU, the error says so.
 pub fn open(options: GpuOptions) -> Result<GpuBackend<CudaDevice>> {
     Ok(GpuBackend::new(CudaDevice::open()?, options))
 }
 
-/// The text of a verified module at one stage of compiling. It needs no driver.
-pub fn dump(module: &Module, stage: Stage, options: GpuOptions) -> Result<String> {
-    run::dump::<CudaDevice>(module, stage, &Capabilities::NVIDIA, options)
+/// What writes the backend's code. It needs no driver.
+pub fn generator(options: GpuOptions) -> GpuGenerator {
+    GpuGenerator::new::<CudaDevice>(Capabilities::NVIDIA, options)
 }

@@ -3,6 +3,7 @@
 
 mod capabilities;
 mod draft;
+mod generator;
 pub mod ir;
 pub mod library;
 mod map;
@@ -10,4 +11,5 @@ mod program;
 pub mod run;
 
 pub use capabilities::{Capabilities, TARGET};
+pub use generator::GpuGenerator;
 pub use program::{Argument, Launch, Program, Routine};

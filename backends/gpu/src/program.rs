@@ -114,17 +114,20 @@ impl Program {
         plan.for_each_step(|step| steps.push(step));
         for step in steps {
             match step {
-                Step::Kernel(number, _, location) => {
+                Step::Kernel(number, _, origin) => {
                     if let Entry::Vacant(entry) = fusions.entry(*number) {
                         entry.insert(link(
                             map::launches(&plan.kernels[*number], capabilities, deterministic)?,
-                            location,
+                            &origin.location,
                         )?);
                     }
                 }
-                Step::Library(call, comparator, _, location) => {
+                Step::Library(call, comparator, _, origin) => {
                     if let Entry::Vacant(entry) = calls.entry((call.clone(), comparator.clone())) {
-                        entry.insert(link(library::launches(call, comparator.as_deref(), capabilities)?, location)?);
+                        entry.insert(link(
+                            library::launches(call, comparator.as_deref(), capabilities)?,
+                            &origin.location,
+                        )?);
                     }
                 }
                 _ => {}

@@ -1,6 +1,6 @@
 //! The reference evaluator as an xlift backend. It runs a module as it was imported, and knows no pass.
 
-use xlift_codegen::{Backend, Executable, Launch, RunContext, Stage};
+use xlift_codegen::{Backend, Executable, Launch, RunContext};
 use xlift_hlo::{Module, Result, evaluate};
 use xlift_transfer::{DeviceBuffer, HostArray, HostTransferManager, TransferManager};
 
@@ -22,10 +22,6 @@ impl Backend for InterpBackend {
 
     fn compile(&self, module: &Module) -> Result<Box<dyn Executable>> {
         Ok(Box::new(Interpreted(module.clone())))
-    }
-
-    fn dump(&self, _: &Module, stage: Stage) -> Result<String> {
-        Err(stage.missing_from(self.name()))
     }
 }
 

@@ -6,11 +6,9 @@ use super::{BufferId, Home, Plan, Step};
 
 /// Gives each temporary buffer its offset, and the plan its arena's size.
 pub(super) fn place(plan: &mut Plan) {
-    let mut lifetimes = Lifetimes { spans: vec![None; plan.buffers.len()], now: 0, loops: Vec::new() };
-    lifetimes.visit(&plan.steps);
     // At one time, what starts comes before what ends, and large buffers before small.
     let mut events = Vec::new();
-    for (number, span) in lifetimes.spans.into_iter().enumerate() {
+    for (number, span) in plan.lifetimes().into_iter().enumerate() {
         let bytes = plan.bytes(BufferId(number)).next_multiple_of(Plan::ALIGNMENT);
         if let (Some((first, last)), Home::Arena(_), 1..) = (span, &plan.buffers[number].home, bytes) {
             events.extend([(first, false, !bytes, number), (last, true, !bytes, number)]);
@@ -23,6 +21,32 @@ pub(super) fn place(plan: &mut Plan) {
         if ends { free.release(*offset, !inverted) } else { *offset = free.take(!inverted) }
     }
     plan.arena_bytes = free.end;
+}
+
+impl Plan {
+    /// The first and last step at which each buffer is in use, by their numbers in the [outline](Self::outline).
+    pub fn lifetimes(&self) -> Vec<Option<(usize, usize)>> {
+        let mut lifetimes = Lifetimes { spans: vec![None; self.buffers.len()], now: 0, loops: Vec::new() };
+        lifetimes.visit(&self.steps);
+        lifetimes.spans.into_iter().map(|span| span.map(|(first, last)| (first - 1, last - 1))).collect()
+    }
+
+    /// The first step at which the most bytes of the arena are in use, and how many those are.
+    pub fn peak(&self) -> (usize, usize) {
+        let mut changes = BTreeMap::<usize, i128>::new();
+        for (buffer, span) in self.ids().zip(self.lifetimes()) {
+            if let (Some((first, last)), Home::Arena(_)) = (span, &self.buffers[buffer.0].home) {
+                *changes.entry(first).or_default() += self.bytes(buffer) as i128;
+                *changes.entry(last + 1).or_default() -= self.bytes(buffer) as i128;
+            }
+        }
+        let (mut live, mut peak) = (0, (0, 0));
+        for (step, change) in changes {
+            live += change;
+            peak = if live > peak.1 { (step, live) } else { peak };
+        }
+        (peak.0, peak.1.try_into().unwrap_or(usize::MAX))
+    }
 }
 
 /// The first and last time at which each buffer is used.

@@ -6,16 +6,17 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use xlift_hlo::composed::Factorization;
 use xlift_hlo::op::{Fusion, FusionKind};
 use xlift_hlo::{ArrayShape, Computation, Error, Id, Instruction, Module, Op, Result};
 
+use super::copies::{Goal, Obstacle, Scope};
+use super::frame::Frame;
 use super::moves::deliver;
-use super::schedule::schedule;
 use super::trips::trip_count;
-use super::values::{Array, Arrays, updated_operand};
+use super::values::updated_operand;
 use super::{Buffer, BufferId, CopyReason, Home, HostCall, Loop, Plan, Step};
 use crate::library::{LibraryCall, Sort, SortOrder, TopK};
 use crate::lower;
@@ -30,17 +31,19 @@ const RECYCLED_INPUTS: usize = 16;
 /// The steps and buffers of a module, with every arena offset still zero.
 pub(super) fn assign(module: &Module) -> Result<Plan> {
     let plan = Plan { buffers: Vec::new(), arena_bytes: 0, kernels: Vec::new(), steps: Vec::new() };
-    let mut planner = Planner { plan, lowered: FxHashMap::default(), steps: 0 };
+    let (lowered, donated, withheld) = Default::default();
+    let mut planner = Planner { plan, lowered, steps: 0, donated, withheld };
     let parameters = module.parameters().into_iter().enumerate();
     let parameters: Vec<_> = parameters.map(|(number, shape)| planner.buffer(shape, Home::Parameter(number))).collect();
     let donated: FxHashMap<_, _> =
         module.aliases.iter().map(|alias| (alias.result, parameters[alias.parameter])).collect();
+    planner.donated = donated.values().copied().collect();
     let results = module.results().into_iter().enumerate();
     let results = results.map(|(number, shape)| {
         donated.get(&number).copied().unwrap_or_else(|| planner.buffer(shape, Home::Result(number)))
     });
     let results: Vec<_> = results.collect();
-    planner.plan.steps = planner.computation(&module.entry, &parameters, &results, None)?;
+    planner.plan.steps = planner.computation(&module.entry, Scope::Entry, &parameters, &results, None)?;
     Ok(planner.plan)
 }
 
@@ -51,23 +54,10 @@ struct Planner {
     plan: Plan,
     lowered: FxHashMap<Arc<Fusion>, Lowered>,
     steps: usize,
-}
-
-/// The state of planning one computation.
-struct Frame<'a> {
-    computation: &'a Computation,
-    arrays: Arrays,
-    /// For each array: its buffer, the one that it should be computed in, and the time of its last read.
-    buffers: Vec<Option<BufferId>>,
-    wanted: Vec<Option<BufferId>>,
-    last_read: Vec<usize>,
-    /// For each buffer that may be written, the time of the last read of what it holds.
-    busy_until: FxHashMap<BufferId, usize>,
-    /// Buffers from this one on were made for this computation.
-    first_own: BufferId,
-    /// The time of the step being planned, from 1.
-    now: usize,
-    steps: Vec<Step>,
+    /// The parameters that are results too.
+    donated: FxHashSet<BufferId>,
+    /// Why the branches being planned may not overwrite these arguments.
+    withheld: FxHashMap<BufferId, Obstacle>,
 }
 
 impl Planner {
@@ -80,7 +70,8 @@ impl Planner {
     /// leave some to `swaps`.
     fn computation(
         &mut self,
-        computation: &Computation,
+        computation: &Arc<Computation>,
+        scope: Scope,
         parameters: &[BufferId],
         destinations: &[BufferId],
         swaps: Option<&mut Vec<(BufferId, BufferId)>>,
@@ -94,19 +85,19 @@ impl Planner {
             }
         }
         let first_own = BufferId(self.plan.buffers.len());
-        let (mut frame, order) = Frame::new(computation, parameters, destinations, first_own, |it| self.kernel(it).1);
+        let mut frame = Frame::new(computation, scope, parameters, destinations, first_own, |it| self.kernel(it).1);
         for (id, instruction) in computation.iter() {
             if let Op::Constant(literal) = &instruction.op {
                 frame.buffers[frame.arrays.of(id)[0]] =
                     Some(self.buffer(literal.shape(), Home::Constant(literal.clone())));
             }
         }
-        self.steps += order.len();
+        self.steps += frame.order.len();
         if self.steps > MAX_STEPS {
             let what = format!("program of more than {MAX_STEPS} steps");
             return Err(Error::Unsupported { what, location: computation[computation.root()].location.clone() });
         }
-        for id in order {
+        while let Some(&id) = frame.order.get(frame.now) {
             frame.now += 1;
             let step = self.step(&mut frame, id)?;
             frame.steps.push(step);
@@ -124,14 +115,18 @@ impl Planner {
             };
             swaps.extend(moves.extract_if(.., swappable).map(|(next, state)| (state, next)));
         }
-        deliver(moves, &mut frame.steps, |like| self.buffer(&self.plan.buffers[like.0].shape.clone(), Home::Arena(0)));
+        let moved: FxHashSet<_> = moves.iter().map(|&(_, to)| to).collect();
+        let moved = destinations.iter().enumerate().filter(|(_, to)| moved.contains(to));
+        let reasons: FxHashMap<_, _> = moved.map(|(number, &to)| (to, self.misplaced(&frame, number, to))).collect();
+        let spare = |like: BufferId| self.buffer(&self.plan.buffers[like.0].shape.clone(), Home::Arena(0));
+        deliver(moves, &mut frame.steps, |to| reasons[&to].clone(), spare);
         Ok(frame.steps)
     }
 
     fn step(&mut self, frame: &mut Frame, id: Id) -> Result<Step> {
         let computation = frame.computation;
         let instruction = &computation[id];
-        let location = instruction.location.clone();
+        let origin = frame.origin(id);
         let inputs: Vec<_> = frame.arrays.operands(instruction).map(|array| frame.buffer(array)).collect();
         let shapes = || instruction.operands.iter().map(|&operand| computation[operand].array());
         if let Op::Fusion(fusion) = &instruction.op
@@ -141,13 +136,13 @@ impl Planner {
             let may_overwrite =
                 |input, part| fusion.kind == FusionKind::Loop && overwritable.contains(&(input, inputs.len() + part));
             let outputs = self.outputs(frame, id, &inputs, may_overwrite);
-            return Ok(Step::Kernel(kernel, [inputs, outputs].concat(), location));
+            return Ok(Step::Kernel(kernel, [inputs, outputs].concat(), origin));
         }
         // The host has read all its arguments before it writes a result, unless it factors them where they are.
         let reads_first = matches!(&instruction.op, Op::CustomCall(call) if !Factorization::is_called(call));
         let outputs = self.outputs(frame, id, &inputs, |_, _| reads_first);
         if let Some(call) = LibraryCall::claimed(computation, instruction) {
-            return Ok(Step::Library(call, None, [inputs, outputs].concat(), location));
+            return Ok(Step::Library(call, None, [inputs, outputs].concat(), origin));
         }
         Ok(match &instruction.op {
             Op::Fusion(fusion) => {
@@ -156,7 +151,7 @@ impl Planner {
                     LibraryCall::Contraction(contraction),
                     None,
                     vec![inputs[lhs], inputs[rhs], outputs[0]],
-                    location,
+                    origin,
                 )
             }
             Op::Sort { dimension, comparator } => {
@@ -165,30 +160,40 @@ impl Planner {
                 let is_read = |part: &usize| frame.last_read[frame.arrays.of(id)[*part]] > frame.now;
                 let sort = Sort { results: (0..outputs.len()).filter(is_read).collect(), ..sort };
                 let buffers = inputs.into_iter().chain(sort.results.iter().map(|&part| outputs[part])).collect();
-                Step::Library(LibraryCall::Sort(sort), comparator, buffers, location)
+                Step::Library(LibraryCall::Sort(sort), comparator, buffers, origin)
             }
             Op::TopK(k) => {
                 let top = TopK::new(computation[instruction.operands[0]].array(), *k);
-                Step::Library(LibraryCall::TopK(top), None, [inputs, outputs].concat(), location)
+                Step::Library(LibraryCall::TopK(top), None, [inputs, outputs].concat(), origin)
             }
             Op::CustomCall(_) | Op::Communicate(_) => {
                 let arguments = inputs.into_iter().zip(shapes().cloned()).collect();
                 let results = outputs.into_iter().zip(instruction.shape.arrays().into_iter().cloned()).collect();
-                Step::HostCall(HostCall { op: instruction.op.clone(), location, arguments, results })
+                Step::HostCall(HostCall {
+                    op: instruction.op.clone(),
+                    location: origin.location.clone(),
+                    arguments,
+                    results,
+                })
             }
             Op::While { condition, body } => {
                 let trips = trip_count(instruction.operands.iter().map(|&id| &computation[id]), condition, body);
                 let predicate = self.buffer(condition[condition.root()].array(), Home::Arena(0));
-                let condition = self.computation(condition, &outputs, &[predicate], None)?;
+                let condition = self.computation(condition, Scope::Condition, &outputs, &[predicate], None)?;
                 let mut swaps = Vec::new();
-                let body = self.computation(body, &outputs, &outputs, Some(&mut swaps))?;
-                Step::Loop(Loop { condition, predicate, trips, body, swaps })
+                let body = self.computation(body, Scope::Body, &outputs, &outputs, Some(&mut swaps))?;
+                Step::Loop(Loop { origin, condition, predicate, trips, body, swaps })
             }
             Op::Conditional(branches) => {
-                let branches = branches.iter().map(|branch| self.computation(branch, &inputs[1..], &outputs, None));
-                Step::Branch(inputs[0], branches.collect::<Result<_>>()?)
+                let branches =
+                    branches.iter().map(|branch| self.computation(branch, Scope::Branch, &inputs[1..], &outputs, None));
+                let branches = branches.collect::<Result<_>>()?;
+                inputs.iter().for_each(|input| _ = self.withheld.remove(input));
+                Step::Branch(inputs[0], branches)
             }
-            op => return Err(Error::Internal(format!("{} at {location} was left outside a fusion", op.name()))),
+            op => {
+                return Err(Error::Internal(format!("{} at {} was left outside a fusion", op.name(), origin.location)));
+            }
         })
     }
 
@@ -239,10 +244,22 @@ impl Planner {
             };
             let buffer = inherited.or(frame.wanted[array].filter(can_take)).or_else(recycled);
             let buffer = buffer.unwrap_or_else(|| self.buffer(shape, Home::Arena(0)));
-            if let Some(source) =
-                updated.filter(|_| inherited.is_none() && !matches!(instruction.op, Op::Conditional(_)))
-            {
-                frame.steps.push(Step::Copy(source, buffer, CopyReason::Preserve));
+            if let Some(wanted) = frame.wanted[array].filter(|&wanted| wanted != buffer) {
+                let source = updated_operand(instruction, part).filter(|_| inherited.is_some());
+                let obstacle = match source.map(|operand| frame.arrays.of(instruction.operands[operand])[0]) {
+                    Some(source) => frame.displaced.get(&source).cloned().unwrap_or(Obstacle::Inherited),
+                    None => self.obstacle(frame, wanted),
+                };
+                frame.displaced.insert(array, obstacle);
+            }
+            if let Some(source) = updated.filter(|_| inherited.is_none()) {
+                let obstacle = self.obstacle(frame, source);
+                if matches!(instruction.op, Op::Conditional(_)) {
+                    self.withheld.insert(source, obstacle);
+                } else {
+                    let reason = CopyReason { origin: frame.origin(id), part, goal: Goal::Update, obstacle };
+                    frame.steps.push(Step::Copy(source, buffer, reason));
+                }
             }
             // Even an array that nothing reads is written, so no other part of this result may share its buffer.
             frame.busy_until.insert(buffer, frame.last_read[array].max(frame.now + 1));
@@ -251,78 +268,42 @@ impl Planner {
         }
         outputs
     }
-}
 
-impl<'a> Frame<'a> {
-    /// The frame, and the order of its steps.
-    fn new(
-        computation: &'a Computation,
-        parameters: &[BufferId],
-        destinations: &[BufferId],
-        first_own: BufferId,
-        mut overwritable: impl FnMut(&Arc<Fusion>) -> Arc<[(usize, usize)]>,
-    ) -> (Self, Vec<Id>) {
-        let arrays = Arrays::new(computation);
-        let count = arrays.makers.len();
-        let (mut buffers, mut wanted, mut last_read) = (vec![None; count], vec![None; count], vec![0; count]);
-        let mut residents = FxHashMap::default();
-        for (&parameter, &buffer) in computation.parameters().iter().zip(parameters) {
-            buffers[arrays.of(parameter)[0]] = Some(buffer);
-            residents.insert(buffer, arrays.of(parameter)[0]);
-        }
-        for (&array, &destination) in arrays.of(computation.root()).iter().zip(destinations) {
-            wanted[array].get_or_insert(destination);
-            last_read[array] = usize::MAX;
-        }
-        let updated = |array: Array| {
-            let (maker, part) = arrays.makers[array];
-            updated_operand(&computation[maker], part).map(|operand| arrays.of(computation[maker].operands[operand])[0])
+    /// Why the step being planned may not write a buffer.
+    fn obstacle(&self, frame: &Frame, buffer: BufferId) -> Obstacle {
+        let Some(&until) = frame.busy_until.get(&buffer) else {
+            return match (self.withheld.get(&buffer), &self.plan.buffers[buffer.0].home) {
+                (Some(obstacle), _) => obstacle.clone(),
+                (_, Home::Constant(_)) => Obstacle::Constant,
+                (_, &Home::Parameter(number)) if !self.donated.contains(&buffer) => Obstacle::Lent(number),
+                _ => Obstacle::Outer,
+            };
         };
-        let order =
-            schedule(computation, &arrays, |array| updated(array).or_else(|| residents.get(&wanted[array]?).copied()));
-        for (time, &id) in order.iter().enumerate() {
-            arrays.operands(&computation[id]).for_each(|array| last_read[array] = last_read[array].max(time + 1));
+        if until == usize::MAX {
+            return Obstacle::Returned(frame.scope);
         }
-        for (time, &id) in order.iter().enumerate().rev() {
-            for &array in arrays.of(id).iter().filter(|&&array| arrays.makers[array].0 == id) {
-                if let Some(source) = updated(array).filter(|&source| last_read[source] == time + 1) {
-                    wanted[source] = wanted[array];
-                }
-            }
-            // What a kernel can overwrite with a result is best made where that is wanted, if nothing lives there.
-            if let (Op::Fusion(fusion), inputs) = (&computation[id].op, &computation[id].operands)
-                && fusion.kind == FusionKind::Loop
-            {
-                let mut is_served = vec![false; arrays.of(id).len()];
-                for &(input, output) in overwritable(fusion).iter() {
-                    let (source, part) = (arrays.of(inputs[input])[0], output - inputs.len());
-                    let is_read_once = || arrays.operands(&computation[id]).filter(|&read| read == source).count() == 1;
-                    let destination = wanted[arrays.of(id)[part]].filter(|buffer| !residents.contains_key(buffer));
-                    if destination.is_some()
-                        && !is_served[part]
-                        && wanted[source].is_none()
-                        && last_read[source] == time + 1
-                        && is_read_once()
-                    {
-                        (wanted[source], is_served[part]) = (destination, true);
-                    }
-                }
-            }
+        let Some(reader) = frame.order.get(until.wrapping_sub(1)).map(|&id| frame.origin(id)) else {
+            return Obstacle::Taken;
+        };
+        let holds = |&operand: &Id| frame.buffers[frame.arrays.of(operand)[0]] == Some(buffer);
+        match reader.operands.iter().rposition(holds) {
+            Some(operand) if until == frame.now => Obstacle::ReadNow(reader, operand),
+            Some(operand) => Obstacle::ReadLater(reader, operand),
+            None => Obstacle::Taken,
         }
-        let busy = |&buffer: &BufferId| (buffer, residents.get(&buffer).map_or(0, |&array| last_read[array]));
-        let busy_until = destinations.iter().map(busy).collect();
-        (
-            Self { computation, arrays, buffers, wanted, last_read, busy_until, first_own, now: 0, steps: Vec::new() },
-            order,
-        )
     }
 
-    fn buffer(&self, array: Array) -> BufferId {
-        self.buffers[array].expect("an array is made before it is read")
-    }
-
-    /// Whether a buffer is a temporary of this computation.
-    fn owns(&self, buffer: BufferId) -> bool {
-        buffer >= self.first_own && self.busy_until.contains_key(&buffer)
+    /// Why the result of this number is not in its destination.
+    fn misplaced(&self, frame: &Frame, number: usize, destination: BufferId) -> CopyReason {
+        let array = frame.arrays.of(frame.computation.root())[number];
+        let (maker, part) = frame.arrays.makers[array];
+        let withheld = self.withheld.get(&frame.buffer(array)).filter(|_| frame.scope == Scope::Branch);
+        let obstacle = match frame.computation[maker].op {
+            Op::Parameter { number, .. } => withheld.cloned().unwrap_or(Obstacle::Unchanged(number)),
+            Op::Constant(_) => Obstacle::Constant,
+            _ if frame.wanted[array] != Some(destination) => Obstacle::Repeated,
+            _ => frame.displaced[&array].clone(),
+        };
+        CopyReason { origin: frame.origin(maker), part, goal: Goal::Result(frame.scope, number), obstacle }
     }
 }

@@ -2,9 +2,14 @@
 
 mod arena;
 mod assign;
+mod copies;
+mod frame;
 mod host;
 mod moves;
+mod origin;
+mod outline;
 mod print;
+mod probe;
 mod schedule;
 mod trips;
 mod values;
@@ -13,6 +18,11 @@ use std::sync::Arc;
 
 use xlift_hlo::{ArrayShape, Literal, Location, Module, Op, Result};
 
+pub use self::copies::CopyReason;
+pub use self::origin::{Origin, Work};
+pub use self::outline::Entry;
+pub use self::print::one_line;
+pub use self::probe::Probe;
 use crate::kernel::{Function, Kernel};
 use crate::library::LibraryCall;
 
@@ -49,22 +59,13 @@ pub struct Buffer {
     pub home: Home,
 }
 
-/// Why an array is copied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CopyReason {
-    /// It is about to be overwritten, but is read again or belongs to someone else.
-    Preserve,
-    /// It was not computed where a result or the next iteration needs it.
-    Deliver,
-}
-
 /// One thing that a run does.
 #[derive(Clone, Debug)]
 pub enum Step {
     /// Runs the one of [`Plan::kernels`] of this number on its inputs and outputs.
-    Kernel(usize, Vec<BufferId>, Location),
+    Kernel(usize, Vec<BufferId>, Origin),
     /// Runs a hand-written routine. A sort may have a comparator, over two loaded elements of each operand in turn.
-    Library(LibraryCall, Option<Arc<Function>>, Vec<BufferId>, Location),
+    Library(LibraryCall, Option<Arc<Function>>, Vec<BufferId>, Origin),
     /// Copies the first buffer to the second.
     Copy(BufferId, BufferId, CopyReason),
     /// Calls the host.
@@ -109,6 +110,8 @@ impl Step {
 /// `while { condition; predicate } { body; swaps }`
 #[derive(Clone, Debug)]
 pub struct Loop {
+    /// The `while`.
+    pub origin: Origin,
     /// The steps before each test.
     pub condition: Vec<Step>,
     /// The `pred` that is tested.

@@ -2,13 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
+use super::copies::Obstacle;
 use super::{BufferId, CopyReason, Step};
 
 /// Adds copies with the effect of making all the `(from, to)` moves at the same moment. `spare` gives a new buffer like
-/// the one named, to break a cycle.
+/// the one named, to break a cycle, and `reason` says why a destination needs a copy.
 pub(super) fn deliver(
     mut moves: Vec<(BufferId, BufferId)>,
     steps: &mut Vec<Step>,
+    reason: impl Fn(BufferId) -> CopyReason,
     mut spare: impl FnMut(BufferId) -> BufferId,
 ) {
     let mut readers = FxHashMap::<BufferId, usize>::default();
@@ -24,7 +26,7 @@ pub(super) fn deliver(
             && let Some(number) = pending.remove(&to)
         {
             let from = moves[number].0;
-            steps.push(Step::Copy(from, to, CopyReason::Deliver));
+            steps.push(Step::Copy(from, to, reason(to)));
             readers.entry(from).and_modify(|count| *count -= 1);
             to = from;
         }
@@ -35,7 +37,7 @@ pub(super) fn deliver(
         let (from, to) = moves[number];
         if readers.get(&to).is_some_and(|&count| count > 0) {
             moves[number].0 = spare(from);
-            steps.push(Step::Copy(from, moves[number].0, CopyReason::Preserve));
+            steps.push(Step::Copy(from, moves[number].0, CopyReason { obstacle: Obstacle::Cycle, ..reason(to) }));
             readers.remove(&from);
             fill(from, &moves, &mut readers, steps);
         }

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Formatter};
 
-use xlift_hlo::Op;
+use xlift_hlo::{Module, Position};
 
-use super::{BufferId, CopyReason, Home, Plan, Step};
+use super::{BufferId, Entry, Home, Plan};
 
 impl fmt::Display for BufferId {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -12,79 +12,97 @@ impl fmt::Display for BufferId {
     }
 }
 
-/// Steps show where they came from, except under `{:#}`.
-impl fmt::Display for Plan {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "arena: {} bytes", self.arena_bytes)?;
-        for (number, buffer) in self.buffers.iter().enumerate() {
-            let home = match buffer.home {
-                Home::Parameter(number) => format!("parameter {number}"),
-                Home::Result(number) => format!("result {number}"),
-                Home::Constant(_) => "constant".to_owned(),
-                Home::Arena(offset) => format!("arena + {offset}"),
-            };
-            writeln!(f, "{}: {}, {} bytes, {home}", BufferId(number), buffer.shape, buffer.shape.device_bytes())?;
+impl Plan {
+    /// Whose memory each buffer is, in words. `module` is the one that was planned.
+    pub fn homes(&self, module: &Module) -> Vec<String> {
+        let mut donated = vec![String::new(); module.entry.parameters().len()];
+        for alias in &module.aliases {
+            donated[alias.parameter] = format!(", donated to result {}", alias.result);
         }
-        writeln!(f)?;
-        self.write_steps(f, &self.steps, 0)
+        let home = |home: &Home| match *home {
+            Home::Parameter(number) => {
+                let name = module.entry[module.entry.parameters()[number]].location.name.as_ref();
+                format!(
+                    "parameter {number}{}{}",
+                    name.map(|name| format!(" `{name}`")).unwrap_or_default(),
+                    donated[number]
+                )
+            }
+            Home::Result(number) => format!("result {number}"),
+            Home::Constant(_) => "constant".to_owned(),
+            Home::Arena(offset) => format!("arena + {offset}"),
+        };
+        self.buffers.iter().map(|buffer| home(&buffer.home)).collect()
+    }
+
+    /// The buffers and the steps, with the reason for each. `module` is the one that was planned.
+    pub fn describe<'a>(&'a self, module: &'a Module) -> impl fmt::Display + 'a {
+        fmt::from_fn(move |f| {
+            let (lifetimes, (peak_step, peak_bytes)) = (self.lifetimes(), self.peak());
+            let outside = self.ids().filter(|id| !matches!(self.buffers[id.0].home, Home::Arena(_)));
+            let outside = outside.map(|id| self.bytes(id)).fold(0, usize::saturating_add);
+            writeln!(f, "arena: {} bytes", self.arena_bytes)?;
+            let when = if peak_bytes > 0 { format!(" at step {peak_step}") } else { String::new() };
+            writeln!(
+                f,
+                "peak: {peak_bytes} bytes live in it{when}, besides {outside} of parameters, results and constants"
+            )?;
+            for ((id, home), lifetime) in self.ids().zip(self.homes(module)).zip(lifetimes) {
+                let (shape, bytes) = (&self.buffers[id.0].shape, self.bytes(id));
+                let used = lifetime.map_or("unused".to_owned(), |(first, last)| format!("steps {first} to {last}"));
+                writeln!(f, "{id}: {shape}, {bytes} bytes, {}, {used}", one_line(&home))?;
+            }
+            writeln!(f)?;
+            write_steps(f, &self.outline(), module)
+        })
     }
 }
 
-impl Plan {
-    fn write_steps(&self, f: &mut Formatter<'_>, steps: &[Step], indent: usize) -> fmt::Result {
-        for step in steps {
-            write!(f, "{:indent$}", "")?;
-            let (name, inputs, outputs, location) = match step {
-                Step::Kernel(number, buffers, location) => {
-                    let (inputs, outputs) = buffers.split_at(self.kernels[*number].inputs);
-                    (format!("kernel{number}"), inputs.to_vec(), outputs.to_vec(), location)
-                }
-                Step::Library(call, _, buffers, location) => {
-                    let (name, inputs) = (call.name(), call.operands());
-                    (name.to_owned(), buffers[..inputs].to_vec(), buffers[inputs..].to_vec(), location)
-                }
-                Step::HostCall(host) => {
-                    let name = match &host.op {
-                        Op::CustomCall(call) => format!("host {:?}", call.target),
-                        op => op.name().to_owned(),
-                    };
-                    let mut inputs: Vec<_> = host.buffers().collect();
-                    let outputs = inputs.split_off(host.arguments.len());
-                    (name, inputs, outputs, &host.location)
-                }
-                Step::Copy(from, to, reason) => {
-                    let why = match reason {
-                        CopyReason::Preserve => "it is about to be overwritten, and is still needed or not donated",
-                        CopyReason::Deliver => "it could not be computed there",
-                    };
-                    writeln!(f, "{to} = copy({from})  // {why}")?;
-                    continue;
-                }
-                Step::Loop(repeat) => {
-                    writeln!(f, "loop:")?;
-                    self.write_steps(f, &repeat.condition, indent + 2)?;
-                    writeln!(f, "{:indent$}  break unless {}", "", repeat.predicate)?;
-                    self.write_steps(f, &repeat.body, indent + 2)?;
-                    repeat
-                        .swaps
-                        .iter()
-                        .try_for_each(|(state, next)| writeln!(f, "{:indent$}  swap {state}, {next}", ""))?;
-                    continue;
-                }
-                Step::Branch(index, branches) => {
-                    writeln!(f, "switch {index}:")?;
-                    for (number, branch) in branches.iter().enumerate() {
-                        writeln!(f, "{:indent$}  case {number}:", "")?;
-                        self.write_steps(f, branch, indent + 4)?;
-                    }
-                    continue;
-                }
-            };
-            write!(f, "{} = {name}({})", list(&outputs), list(&inputs))?;
-            if f.alternate() { writeln!(f) } else { writeln!(f, "  // {}", location.to_string().escape_debug()) }?;
+fn write_steps(f: &mut Formatter<'_>, entries: &[Entry], module: &Module) -> fmt::Result {
+    let width = entries.len().saturating_sub(1).to_string().len();
+    let (mut indents, mut cases) = (vec![0; entries.len()], vec![None; entries.len()]);
+    for (number, entry) in entries.iter().enumerate() {
+        if let Some((parent, case)) = entry.within {
+            let is_case = entries[parent].kind == "branch";
+            indents[number] = indents[parent] + if is_case { 4 } else { 2 };
+            if is_case && cases[parent].replace(case) != Some(case) {
+                writeln!(f, "{:1$}case {case}:", "", width + indents[number])?;
+            }
         }
-        Ok(())
+        let (indent, name, inputs) = (indents[number], &entry.name, list(&entry.inputs));
+        write!(f, "{number:width$}  {:indent$}", "")?;
+        match entry.kind {
+            "loop" => writeln!(f, "{name}:"),
+            "branch" => writeln!(f, "{name} {inputs}:"),
+            "test" => writeln!(f, "{name} {inputs}"),
+            _ if entry.outputs.is_empty() => writeln!(f, "{name}({inputs})"),
+            _ => writeln!(f, "{} = {name}({inputs})", list(&entry.outputs)),
+        }?;
+        let sources = entry.sources().filter(|_| !matches!(entry.kind, "copy" | "test"));
+        for comment in sources.into_iter().chain(entry.notes(module)) {
+            writeln!(f, "{:2$}// {}", "", one_line(&comment), width + indent + 4)?;
+        }
     }
+    Ok(())
+}
+
+impl Entry<'_> {
+    /// The lines that it came from, as `from model.py:3, 4; layers.py:9`, if any are known.
+    pub fn sources(&self) -> Option<String> {
+        let own = || Vec::from_iter(self.location().and_then(|location| location.position()));
+        let positions = self.origin().map_or_else(own, |origin| origin.sources());
+        let file = |lines: &[&Position]| {
+            let numbers: Vec<_> = lines.iter().map(|at| at.line.to_string()).collect();
+            format!("{}:{}", lines[0].file, numbers.join(", "))
+        };
+        let files: Vec<_> = positions.chunk_by(|a, b| a.file == b.file).map(file).collect();
+        (!files.is_empty()).then(|| format!("from {}", files.join("; ")))
+    }
+}
+
+/// Text from a program, with nothing in it that could end a line or steer a terminal.
+pub fn one_line(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 fn list(buffers: &[BufferId]) -> String {

@@ -3,7 +3,7 @@
 use std::env;
 
 use xlift_codegen::plan::Plan;
-use xlift_codegen::{Backend, Executable, Stage};
+use xlift_codegen::{Backend, Executable, Generator};
 use xlift_hlo::passes::optimize;
 use xlift_hlo::{Error, Module, Result};
 use xlift_transfer::TransferManager;
@@ -12,7 +12,7 @@ use super::Device;
 use super::executable::GpuExecutable;
 use super::queue::Queue;
 use super::transfer::GpuTransferManager;
-use crate::{Capabilities, Program, TARGET};
+use crate::{Capabilities, GpuGenerator, TARGET};
 
 /// How a GPU backend compiles and runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,14 +54,16 @@ impl GpuOptions {
 /// Compiles programs to kernels, and queues them on a device.
 pub struct GpuBackend<D: Device> {
     memory: GpuTransferManager<D>,
+    generator: GpuGenerator,
     options: GpuOptions,
 }
 
 impl<D: Device> GpuBackend<D> {
     /// The backend of a device that is open.
     pub fn new(device: D, options: GpuOptions) -> Self {
+        let generator = GpuGenerator::new::<D>(device.capabilities(), options);
         let queue = Queue::new(device, options.memory_limit.unwrap_or(usize::MAX));
-        Self { memory: GpuTransferManager { queue }, options }
+        Self { memory: GpuTransferManager { queue }, generator, options }
     }
 }
 
@@ -75,37 +77,15 @@ impl<D: Device> Backend for GpuBackend<D> {
     }
 
     fn compile(&self, module: &Module) -> Result<Box<dyn Executable>> {
-        let queue = &self.memory.queue;
-        let program = program(module, &queue.device.capabilities(), self.options)?;
-        Ok(Box::new(GpuExecutable::new(queue, module, &program, self.options.vendor_products)?))
+        self.load(module, self.generator.plan(&optimize(module, &TARGET)?)?)
     }
 
-    fn dump(&self, module: &Module, stage: Stage) -> Result<String> {
-        dump::<D>(module, stage, &self.memory.queue.device.capabilities(), self.options)
+    fn generator(&self) -> Option<&dyn Generator> {
+        Some(&self.generator)
     }
-}
 
-fn plan(module: &Module) -> Result<Plan> {
-    Plan::new(&optimize(module, &TARGET)?)
-}
-
-fn program(module: &Module, device: &Capabilities, options: GpuOptions) -> Result<Program> {
-    Program::new(plan(module)?, options.capabilities.as_ref().unwrap_or(device), options.deterministic)
-}
-
-/// The text of a verified module at one stage, which needs no device. Every product has a kernel of ours in it.
-pub fn dump<D: Device>(
-    module: &Module,
-    stage: Stage,
-    capabilities: &Capabilities,
-    options: GpuOptions,
-) -> Result<String> {
-    let program = || program(module, capabilities, options);
-    match stage {
-        Stage::Optimized => Ok(optimize(module, &TARGET)?.to_string()),
-        Stage::Buffers => Ok(plan(module)?.to_string()),
-        Stage::Kernel => Ok(program()?.to_string()),
-        _ if stage == D::STAGE => Ok(D::source(&Vec::from_iter(&program()?.kernels))),
-        _ => Err(stage.missing_from(D::NAME)),
+    fn load(&self, module: &Module, plan: Plan) -> Result<Box<dyn Executable>> {
+        let program = self.generator.program(plan)?;
+        Ok(Box::new(GpuExecutable::new(&self.memory.queue, module, &program, self.options.vendor_products)?))
     }
 }

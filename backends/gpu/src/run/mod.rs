@@ -14,7 +14,7 @@ mod transfer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use backend::{GpuBackend, GpuOptions, dump};
+pub use backend::{GpuBackend, GpuOptions};
 pub use device::{Address, Device, Fence, Room, Stream, Work};
 pub use gemm::{Gemm, Matrix};
 

@@ -1,0 +1,58 @@
+//! The part of a backend that needs no device, and the code that it shows.
+
+use rustc_hash::FxHashMap;
+use xlift_hlo::passes::Target;
+use xlift_hlo::{Module, Result};
+
+use crate::Stage;
+use crate::plan::Plan;
+
+/// Plans modules and writes code for one kind of device.
+pub trait Generator: Send + Sync {
+    /// The name of its backend.
+    fn backend(&self) -> &'static str;
+
+    /// What the passes aim for.
+    fn target(&self) -> &Target;
+
+    /// The plan that its backend runs for an optimized module.
+    fn plan(&self, optimized: &Module) -> Result<Plan> {
+        Plan::new(optimized)
+    }
+
+    /// The stages that it has listings of, in order.
+    fn stages(&self) -> Vec<Stage>;
+
+    /// The code of a module's plan at one of those, or [`Stage::missing_from`] its backend.
+    fn listing(&self, module: &Module, plan: &Plan, stage: Stage) -> Result<Listing>;
+}
+
+/// The code of a program at one stage.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    /// Each piece of code.
+    pub sections: Vec<Section>,
+    /// What another compiler is given, if the stage is that. Its comments start with `//`.
+    pub source: Option<String>,
+}
+
+/// The code of one kernel, or of a part of the program that calls kernels.
+#[derive(Clone, Debug)]
+pub struct Section {
+    /// Its name, which no other in its listing has.
+    pub name: String,
+    /// The code.
+    pub text: String,
+    /// The steps that run it, by their numbers in the plan's [outline](Plan::outline).
+    pub steps: Vec<usize>,
+}
+
+impl Listing {
+    /// Pieces of code by name. Each is run by the steps of that name.
+    pub fn named(plan: &Plan, pieces: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut steps = FxHashMap::<String, Vec<usize>>::default();
+        plan.outline().into_iter().enumerate().for_each(|(number, it)| steps.entry(it.name).or_default().push(number));
+        let section = |(name, text)| Section { steps: steps.remove(&name).unwrap_or_default(), name, text };
+        Self { sections: pieces.into_iter().map(section).collect(), source: None }
+    }
+}

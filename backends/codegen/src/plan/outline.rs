@@ -1,0 +1,129 @@
+//! The steps of a plan as a numbered list, which dumps, pages and profiles are made from.
+
+use xlift_hlo::{Location, Module, Op};
+
+use super::{BufferId, Origin, Plan, Step, Work};
+use crate::library::{Axis, LibraryCall};
+
+/// A step, or the test of a loop. Its number is its position in the [outline](Plan::outline).
+#[derive(Clone, Debug)]
+pub struct Entry<'a> {
+    /// The step. A test has its loop.
+    pub step: &'a Step,
+    /// One of `kernel`, `library`, `copy`, `host`, `loop`, `test` and `branch`.
+    pub kind: &'static str,
+    /// What it calls.
+    pub name: String,
+    /// The number of the step that it is inside, and of the case if that is a branch.
+    pub within: Option<(usize, usize)>,
+    /// The buffers that it reads.
+    pub inputs: Vec<BufferId>,
+    /// The buffers that it writes.
+    pub outputs: Vec<BufferId>,
+}
+
+impl Plan {
+    /// Every step, with those of loops and branches after their own.
+    pub fn outline(&self) -> Vec<Entry<'_>> {
+        let mut entries = Vec::new();
+        self.list(&self.steps, None, &mut entries);
+        entries
+    }
+
+    fn list<'a>(&self, steps: &'a [Step], within: Option<(usize, usize)>, entries: &mut Vec<Entry<'a>>) {
+        for step in steps {
+            let entry = |kind, name: &str, buffers: &[BufferId], inputs: usize| {
+                let (inputs, outputs) = buffers.split_at(inputs);
+                Entry { step, kind, name: name.to_owned(), within, inputs: inputs.into(), outputs: outputs.into() }
+            };
+            let number = entries.len();
+            match step {
+                Step::Kernel(kernel, buffers, _) => {
+                    entries.push(entry("kernel", &format!("kernel{kernel}"), buffers, self.kernels[*kernel].inputs));
+                }
+                Step::Library(call, _, buffers, _) => {
+                    entries.push(entry("library", call.name(), buffers, call.operands()))
+                }
+                Step::Copy(from, to, _) => entries.push(entry("copy", "copy", &[*from, *to], 1)),
+                Step::HostCall(host) => {
+                    let name = match &host.op {
+                        Op::CustomCall(call) => format!("host {:?}", call.target),
+                        op => op.name().to_owned(),
+                    };
+                    entries.push(entry("host", &name, &Vec::from_iter(host.buffers()), host.arguments.len()));
+                }
+                Step::Loop(repeat) => {
+                    let within = Some((number, 0));
+                    entries.push(entry("loop", "loop", &[], 0));
+                    self.list(&repeat.condition, within, entries);
+                    entries.push(Entry { within, ..entry("test", "break unless", &[repeat.predicate], 1) });
+                    self.list(&repeat.body, within, entries);
+                }
+                Step::Branch(index, branches) => {
+                    entries.push(entry("branch", "switch", &[*index], 1));
+                    for (case, branch) in branches.iter().enumerate() {
+                        self.list(branch, Some((number, case)), entries);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Entry<'a> {
+    /// Whether it does work of its own, and holds no other steps.
+    pub fn is_leaf(&self) -> bool {
+        !matches!(self.kind, "loop" | "test" | "branch")
+    }
+
+    /// The instruction of a kernel or a library call.
+    pub fn origin(&self) -> Option<&'a Origin> {
+        match self.step {
+            Step::Kernel(.., origin) | Step::Library(.., origin) => Some(origin),
+            _ => None,
+        }
+    }
+
+    /// Where it came from. For a kernel, that is its [principal](Origin::principal) op.
+    pub fn location(&self) -> Option<&'a Location> {
+        match self.step {
+            Step::Copy(.., reason) => Some(&reason.origin.location),
+            Step::HostCall(host) => Some(&host.location),
+            Step::Loop(repeat) => Some(&repeat.origin.location),
+            _ => self.origin().map(|origin| &origin.principal().location),
+        }
+    }
+
+    /// Sentences on why it is a step of its own, and on what it does if no code shows that.
+    pub fn notes(&self, module: &Module) -> Vec<String> {
+        let mut notes = match self.step {
+            Step::Copy(.., reason) => vec![reason.explain(module)],
+            Step::Library(LibraryCall::Contraction(call), ..) => {
+                let [batch, rows, columns, depth] = [&call.batch, &call.rows, &call.columns, &call.depth]
+                    .map(|axes: &Vec<Axis>| axes.iter().map(|axis| axis.extent).product::<usize>());
+                let count = if batch == 1 { "a product".to_owned() } else { format!("{batch} products") };
+                vec![format!("{count} of {rows} x {depth} by {depth} x {columns}, in {}", call.operands)]
+            }
+            Step::Loop(repeat) if self.kind == "loop" => {
+                let swaps = repeat.swaps.iter().map(|(state, next)| {
+                    format!("{state} cannot be updated in place, so it swaps with {next} after each iteration")
+                });
+                repeat.trips.map(|trips| format!("it runs {trips} times")).into_iter().chain(swaps).collect()
+            }
+            _ => Vec::new(),
+        };
+        match self.origin().map(|origin| (origin, &origin.op)) {
+            Some((_, Op::Fusion(fusion))) => notes.extend(fusion.notes.0.iter().cloned()),
+            Some((origin, _)) => notes.push(format!("{} is stored: a library routine computes it", origin.mention())),
+            None => {}
+        }
+        notes
+    }
+
+    /// What one run of it does.
+    pub fn work(&self, plan: &Plan) -> Work {
+        let buffers = self.inputs.iter().chain(&self.outputs);
+        let moved = || Work { bytes: buffers.fold(0.0, |sum, &buffer| sum + plan.bytes(buffer) as f64), flops: 0.0 };
+        self.origin().map_or_else(moved, Origin::work)
+    }
+}

@@ -1,0 +1,125 @@
+//! Watching a run, by calls to the host between its steps. Every backend makes those, so none needs to know of this.
+
+use std::mem;
+use std::sync::Arc;
+
+use xlift_hlo::op::{CustomCall, FusionKind};
+use xlift_hlo::{ArrayShape, Literal, Op, Shape};
+
+use super::{Buffer, BufferId, Entry, Home, HostCall, Plan, Step};
+use crate::library::LibraryCall;
+use crate::lower;
+
+/// A place in a run, by the numbers of the [outline](Plan::outline) before any probe was added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Probe {
+    /// A step is about to start, and all before it have ended.
+    Before(usize),
+    /// A step has ended.
+    After(usize),
+}
+
+/// The arrays that a probe is given.
+pub type Watched = Vec<(BufferId, ArrayShape)>;
+
+impl Probe {
+    /// The host function that probes call.
+    pub const TARGET: &str = "xlift.probe";
+
+    /// The probe that makes a call.
+    pub fn of(call: &CustomCall) -> Option<Self> {
+        let code = usize::from_le_bytes(call.config[..].try_into().ok()?);
+        Some(if code % 2 == 0 { Self::Before(code / 2) } else { Self::After(code / 2) })
+    }
+
+    fn step(self, arguments: Watched) -> Step {
+        let code = match self {
+            Self::Before(number) => 2 * number,
+            Self::After(number) => 2 * number + 1,
+        };
+        let (target, config) = (Self::TARGET.to_owned(), code.to_le_bytes().into());
+        let call = CustomCall { target, config, has_effects: true, result: Shape::tuple([]) };
+        let op = Op::CustomCall(Arc::new(call));
+        Step::HostCall(HostCall { op, location: Default::default(), arguments, results: Vec::new() })
+    }
+}
+
+impl Plan {
+    /// Adds probes that show each step's [operands](Entry::operands) before it, and its [results](Entry::results) after.
+    pub fn watch_arrays(&mut self) {
+        let around = |(number, entry): (usize, &Entry)| {
+            let before = Probe::Before(number).step(entry.operands());
+            let results = entry.results(self).into_iter().map(|(_, buffer, shape)| (buffer, shape));
+            entry.is_leaf().then(|| [vec![before], vec![Probe::After(number).step(results.collect())]])
+        };
+        let probes = self.outline().iter().enumerate().map(around).collect();
+        self.surround(probes);
+    }
+
+    /// Adds a probe before and after each step, and before those an empty pair, whose number is that of no step. Each
+    /// reads one byte, which makes the host wait for a device.
+    pub fn watch_time(&mut self) {
+        let byte = Literal::scalar(0u8);
+        let watched = vec![(BufferId(self.buffers.len()), byte.shape().clone())];
+        self.buffers.push(Buffer { shape: byte.shape().clone(), home: Home::Constant(byte) });
+        let pair = |number| [Probe::Before(number), Probe::After(number)].map(|probe| probe.step(watched.clone()));
+        let around = |(number, entry): (usize, &Entry)| entry.is_leaf().then(|| pair(number).map(|step| vec![step]));
+        let probes: Vec<_> = self.outline().iter().enumerate().map(around).collect();
+        let empty = pair(probes.len());
+        self.surround(probes);
+        // The first pair warms the way for the second.
+        self.steps.splice(..0, [empty.clone(), empty].into_iter().flatten());
+    }
+
+    /// Puts steps before and after each entry of the outline that has some.
+    fn surround(&mut self, probes: Vec<Option<[Vec<Step>; 2]>>) {
+        fn visit(steps: &mut Vec<Step>, probes: &mut impl Iterator<Item = Option<[Vec<Step>; 2]>>) {
+            for mut step in mem::take(steps) {
+                let [before, after] = probes.next().flatten().unwrap_or_default();
+                match &mut step {
+                    Step::Loop(repeat) => {
+                        visit(&mut repeat.condition, probes);
+                        // The test.
+                        probes.next();
+                        visit(&mut repeat.body, probes);
+                    }
+                    Step::Branch(_, branches) => branches.iter_mut().for_each(|branch| visit(branch, probes)),
+                    Step::Kernel(..) | Step::Library(..) | Step::Copy(..) | Step::HostCall(_) => {}
+                }
+                steps.extend(before.into_iter().chain([step]).chain(after));
+            }
+        }
+        visit(&mut self.steps, &mut probes.into_iter());
+    }
+}
+
+impl Entry<'_> {
+    /// Where each operand of its [origin](Self::origin) is before it runs. Other steps have none.
+    pub fn operands(&self) -> Watched {
+        let Some(origin) = self.origin() else { return Vec::new() };
+        let mut buffers = self.inputs.clone();
+        if let Op::Fusion(fusion) = &origin.op
+            && fusion.kind == FusionKind::Product
+        {
+            let numbers = lower::contraction(fusion).1;
+            numbers.into_iter().zip(&self.inputs).for_each(|(number, &buffer)| buffers[number] = buffer);
+        }
+        buffers.into_iter().zip(origin.operands.iter().map(|&id| origin.computation[id].array().clone())).collect()
+    }
+
+    /// The arrays that it writes, each with its number among the results of its instruction.
+    pub fn results(&self, plan: &Plan) -> Vec<(usize, BufferId, ArrayShape)> {
+        let shapes: Vec<_> = match self.step {
+            Step::Kernel(.., origin) | Step::Library(.., origin) => origin.shape.arrays(),
+            Step::Copy(.., reason) => vec![reason.origin.shape.arrays()[reason.part]],
+            Step::HostCall(host) => host.results.iter().map(|(_, shape)| shape).collect(),
+            _ => self.outputs.iter().map(|buffer| &plan.buffers[buffer.0].shape).collect(),
+        };
+        let part = |position: usize| match self.step {
+            Step::Library(LibraryCall::Sort(sort), ..) => sort.results[position],
+            _ => position,
+        };
+        let result = |(position, &buffer)| (part(position), buffer, shapes[part(position)].clone());
+        self.outputs.iter().enumerate().map(result).collect()
+    }
+}
