@@ -68,11 +68,11 @@ impl CopyReason {
             format!("parameter {number}{}", name.map(|name| format!(" (`{name}`)")).unwrap_or_default())
         };
         let Goal::Result(scope, number) = self.goal else {
-            let deed = match self.origin.op {
-                Op::While { .. } => "overwrites its state",
-                _ => "updates an array in place",
+            let (deed, array) = match self.origin.op {
+                Op::While { .. } => ("overwrites its state", "the array that it starts from"),
+                _ => ("updates an array in place", "that array"),
             };
-            return format!("{subject} {deed}, but {}", self.obstacle.explain("that array", name));
+            return format!("{subject} {deed}, but {}", self.obstacle.explain(array, name));
         };
         let place = match scope {
             Scope::Entry => format!("result {number}"),
@@ -102,7 +102,7 @@ impl Obstacle {
     fn explain(&self, array: &str, parameter: impl Fn(usize) -> String) -> String {
         match self {
             Self::Lent(number) => format!("{array} is {}, which is not donated", parameter(*number)),
-            Self::Constant => format!("{array} is a constant, which the next run needs too"),
+            Self::Constant => format!("{array} is a constant"),
             Self::Outer => format!("{array} belongs to the code around this loop or branch"),
             Self::Returned(Scope::Entry) => format!("{array} is also a result of the program"),
             Self::Returned(Scope::Body) => format!("{array} is also needed by the next iteration"),

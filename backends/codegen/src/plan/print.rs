@@ -49,8 +49,11 @@ impl Plan {
             )?;
             for ((id, home), lifetime) in self.ids().zip(self.homes(module)).zip(lifetimes) {
                 let (shape, bytes) = (&self.buffers[id.0].shape, self.bytes(id));
-                let used = lifetime.map_or("unused".to_owned(), |(first, last)| format!("steps {first} to {last}"));
-                writeln!(f, "{id}: {shape}, {bytes} bytes, {}, {used}", one_line(&home))?;
+                let live = match (&self.buffers[id.0].home, lifetime) {
+                    (Home::Arena(_), Some((first, last))) => format!(", live in steps {first} to {last}"),
+                    _ => String::new(),
+                };
+                writeln!(f, "{id}: {shape}, {bytes} bytes, {}{live}", one_line(&home))?;
             }
             writeln!(f)?;
             write_steps(f, &self.outline(), module)

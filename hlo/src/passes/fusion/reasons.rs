@@ -1,13 +1,14 @@
 //! Why a value is stored and not computed by its readers, as the code that decides says it, and in words for users.
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::role::{Role, Roles};
 use crate::op::Notes;
 use crate::{Computation, Id, Op};
 
-/// The most readers that one note names.
-const NAMED_READERS: usize = 3;
+/// The most reasons in one note.
+const CLAUSES: usize = 3;
 
 /// Why a value is a stage. A number of times is how often each element would be computed otherwise.
 #[derive(Clone, Copy, Debug)]
@@ -78,15 +79,14 @@ impl<'a> Reasons<'a> {
         let is_part = matches!(self.computation[array].op, Op::GetTupleElement(_));
         let maker = if is_part { self.computation[array].operands[0] } else { array };
         let cause = self.causes.get(&maker).or(self.causes.get(&array)).copied();
-        let mut clauses = Vec::from_iter(cause.map(|cause| self.cause(cause)));
+        let clauses = cause.map(|cause| self.cause(cause));
         // No reader could have joined a step that is not made of loops.
         let is_closed = matches!(cause, Some(Cause::Role(role)) if role != Role::Fold);
-        let is_named = |it: &&Apart| matches!(cause, Some(Cause::Loaded(id)) if self.roles.owner(id) == it.reader);
-        let readers = self.readers.get(&array).into_iter().flatten().filter(|it| !is_closed && !is_named(it));
-        clauses.extend(readers.clone().take(NAMED_READERS).map(|it| self.refusal(it.reader, it.refusal)));
-        if let more @ 1.. = readers.count().saturating_sub(NAMED_READERS) {
-            clauses.push(format!("and it has {more} more readers"));
-        }
+        let readers = self.readers.get(&array).into_iter().flatten().filter(|_| !is_closed);
+        // Readers on one line would each say the same.
+        let all: IndexSet<_> = clauses.into_iter().chain(readers.map(|it| self.refusal(it))).collect();
+        let mut clauses: Vec<_> = all.iter().take(CLAUSES).cloned().collect();
+        clauses.extend((all.len() > CLAUSES).then(|| "and it has other readers".to_owned()));
         format!("{} is stored: {}", self.mention(maker), clauses.join("; "))
     }
 
@@ -135,9 +135,16 @@ impl<'a> Reasons<'a> {
         }
     }
 
-    fn refusal(&self, reader: Id, refusal: Refusal) -> String {
+    /// Whether `reader` is the update in place that needs the array in memory.
+    fn is_updated_by(&self, array: Id, reader: Id) -> bool {
+        matches!(self.causes.get(&array), Some(&Cause::Loaded(id)) if self.roles.owner(id) == reader)
+    }
+
+    fn refusal(&self, &Apart { array, reader, refusal }: &Apart) -> String {
         let why = match refusal {
-            Refusal::Closed if self.roles.of(reader) == Role::InPlace => "it updates an array in place".into(),
+            Refusal::Closed if self.roles.of(reader) == Role::InPlace && !self.is_updated_by(array, reader) => {
+                "it updates an array in place".into()
+            }
             Refusal::Closed => return self.needs_memory(reader),
             Refusal::TooLarge => "one kernel for both would be too large".into(),
             Refusal::FewRows(1) => {
