@@ -2,23 +2,16 @@
 //!
 //! `cargo bench --bench state`
 
-use std::time::{Duration, Instant};
+mod timing;
+
+use std::time::Duration;
 
 use fastrand::Rng;
 use xlift::ElementType::F32;
 use xlift::{Buffer, Client, Result, Variable};
 
-/// The median time of a call, in microseconds.
-fn time(mut call: impl FnMut() -> Result<()>) -> Result<f64> {
-    call()?;
-    let (mut times, start) = (Vec::new(), Instant::now());
-    while times.len() < 5 || start.elapsed() < Duration::from_millis(300) {
-        let before = Instant::now();
-        call()?;
-        times.push(before.elapsed());
-    }
-    times.sort_unstable();
-    Ok(times[times.len() / 2].as_secs_f64() * 1e6)
+fn time(call: impl FnMut() -> Result<()>) -> Result<f64> {
+    timing::median(Duration::from_millis(300), call)
 }
 
 /// A variable that is filled on the device, with no copy on the host.
