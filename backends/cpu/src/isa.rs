@@ -22,11 +22,20 @@ impl Isa {
             macro_rules! has {
                 ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
             }
-            if has!("avx2", "fma", "f16c", "bmi2") {
+            if has!("avx2", "fma", "f16c", "bmi2", "popcnt") {
                 return if has!("avx512f", "avx512vl", "avx512bw", "avx512dq") { Self::Avx512 } else { Self::Avx2 };
             }
         }
         Self::Portable
+    }
+
+    /// The width of the vectors in generated code. The wide emitter follows the System V calling convention.
+    pub(crate) fn vector_bytes(self) -> usize {
+        match self {
+            Self::Avx2 if cfg!(unix) => 32,
+            Self::Avx512 if cfg!(unix) => 64,
+            _ => crate::cranelift::VECTOR_BYTES,
+        }
     }
 
     /// Its name in `XLIFT_CPU_ISA`.

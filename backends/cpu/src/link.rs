@@ -11,6 +11,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, ModuleError, ModuleReloc, ModuleRelocTarget};
 use xlift_hlo::{Error, Result};
 
+use crate::isa::Isa;
 use crate::loops::{Entry, Procedure};
 use crate::{cranelift, wide};
 
@@ -28,16 +29,16 @@ impl Compiler {
         Ok(Self { portable: cranelift::Emitter::new(cranelift::host(true)?) })
     }
 
-    /// The widest vectors that it compiles.
+    /// The width of the vectors that kernels use.
     pub fn vector_bytes(&self) -> usize {
-        if wide::is_available() { wide::VECTOR_BYTES } else { cranelift::VECTOR_BYTES }
+        Isa::detect().min(Isa::Avx2).vector_bytes()
     }
 
     /// Compiles with the emitter for the procedure's vector width. Only those of 16 bytes may make calls.
     pub fn compile(&self, procedure: &Procedure) -> Result<Code> {
         match procedure.vector_bytes {
             cranelift::VECTOR_BYTES => self.portable.compile(procedure),
-            wide::VECTOR_BYTES if wide::is_available() => wide::compile(procedure),
+            bytes if bytes <= Isa::detect().vector_bytes() => wide::compile(procedure),
             bytes => Err(Error::Internal(format!("this machine has no vectors of {bytes} bytes"))),
         }
     }

@@ -152,6 +152,17 @@ impl<'a> Translator<'a> {
         self.bitcast(ty, shuffled)
     }
 
+    /// From the last lane to the first, closes the gap where a lane is not selected.
+    fn compress(&mut self, ty: ir::Type, mask: Value, vector: Value) -> Value {
+        let (size, last) = (ty.lane_type().bytes() as usize, ty.lane_count() as u8 - 1);
+        (0..last).rfold(vector, |vector, lane| {
+            let others: Vec<u8> = (0..=last).filter(|&other| other != lane).collect();
+            let is_kept = self.shuffle(ty.as_int(), [mask; 2], size, &[lane]);
+            let closed = self.shuffle(ty, [vector; 2], size, &others);
+            self.select(is_kept, vector, closed)
+        })
+    }
+
     /// A vector whose leading lanes are computed one at a time.
     pub(super) fn assemble(
         &mut self,
@@ -196,6 +207,15 @@ impl<'a> Translator<'a> {
             Expr::Shuffle(a, b, ref picks) => {
                 let sources = [a, b].map(|reg| self.value(reg));
                 self.shuffle(ty, sources, ty.lane_type().bytes() as usize, picks)
+            }
+            Expr::Compress(mask, a) => {
+                let [mask, a] = [mask, a].map(|reg| self.value(reg));
+                self.compress(ty, mask, a)
+            }
+            Expr::Count(mask) => {
+                let mask = self.value(mask);
+                let signs = self.ins().vhigh_bits(I64, mask);
+                self.ins().popcnt(signs)
             }
             Expr::Unary(op, a) => {
                 let a = self.value(a);

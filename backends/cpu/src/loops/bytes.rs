@@ -2,6 +2,9 @@
 
 use xlift_codegen::kernel::Type;
 
+/// The width of the widest vectors.
+pub(crate) const MOST_VECTOR_BYTES: usize = 64;
+
 /// The size of one lane.
 pub(crate) fn lane_bytes(ty: Type) -> usize {
     ty.bits() as usize / 8
@@ -16,7 +19,8 @@ pub(crate) fn vector_of<const BYTES: usize>(ty: Type, lanes: impl IntoIterator<I
     bytes
 }
 
-/// Splits fewer than 32 bytes into `(offset, size)` pairs. Each size is a power of two that divides its offset.
+/// Splits the bytes of a vector into `(offset, size)` pairs. Each size is a power of two that divides its offset.
 pub(crate) fn pieces(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
-    [16, 8, 4, 2, 1].into_iter().filter(move |size| bytes & size != 0).map(move |size| (bytes & !(2 * size - 1), size))
+    let sizes = (0..=MOST_VECTOR_BYTES.ilog2()).rev().map(|power| 1 << power);
+    sizes.filter(move |size| bytes & size != 0).map(move |size| (bytes & !(2 * size - 1), size))
 }

@@ -100,7 +100,12 @@ pub enum Expr {
     /// The scalar in one lane of a vector.
     Lane(Reg, usize),
     /// A vector whose leading lanes are picked from the lanes of two, numbered on from the first into the second.
-    Shuffle(Reg, Reg, SmallVec<[u8; 8]>),
+    Shuffle(Reg, Reg, SmallVec<[u8; 16]>),
+    /// The lanes of the second vector that a mask of their width selects, moved to the front in order; other lanes are
+    /// unspecified.
+    Compress(Reg, Reg),
+    /// An index: how many of all the lanes of a vector mask are set.
+    Count(Reg),
     /// See [`Unary`].
     Unary(Unary, Reg),
     /// See [`Binary`]. Integer division has a valid divisor in every lane.
@@ -183,7 +188,7 @@ pub type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, usize) -> u3
 /// A function of four indices. Reaching its end returns status zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Procedure {
-    /// The width of its vectors: 16 for Cranelift, 32 for the wide emitter.
+    /// The width of its vectors: 16 for Cranelift, and for the wide emitter 32 in AVX2 or 64 in AVX-512.
     pub vector_bytes: usize,
     /// The class of each register.
     pub classes: Vec<Class>,
@@ -202,10 +207,12 @@ impl Expr {
             | Self::FromIndex(a)
             | Self::Splat(a)
             | Self::Lane(a, _)
+            | Self::Count(a)
             | Self::Unary(_, a)
             | Self::Convert(_, a) => visit(a),
             Self::Index(_, a, Operand::Reg(b))
             | Self::Shuffle(a, b, _)
+            | Self::Compress(a, b)
             | Self::Binary(_, a, b)
             | Self::Compare(_, a, b) => {
                 [a, b].into_iter().for_each(visit);

@@ -76,6 +76,8 @@ impl Display for Expr {
             Self::Splat(a) => write!(f, "splat {a}"),
             Self::Lane(a, lane) => write!(f, "lane {a}, {lane}"),
             Self::Shuffle(a, b, picks) => write!(f, "shuffle {a}, {b}, [{}]", list(picks)),
+            Self::Compress(mask, a) => write!(f, "compress {mask}, {a}"),
+            Self::Count(mask) => write!(f, "count {mask}"),
             Self::Unary(op, a) => write!(f, "{} {a}", name(op)),
             Self::Binary(op, a, b) => write!(f, "{} {a}, {b}", name(op)),
             Self::Compare(relation, a, b) => write!(f, "{} {a}, {b}", name(relation)),

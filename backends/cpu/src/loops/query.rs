@@ -6,7 +6,7 @@ use super::{Class, IndexOp, Operand, Reg, Stmt};
 
 impl Stmt {
     /// Calls `visit` on each statement of a block, nested ones included, in order.
-    pub(crate) fn walk(block: &[Self], visit: &mut impl FnMut(&Self)) {
+    pub(crate) fn walk<'a>(block: &'a [Self], visit: &mut impl FnMut(&'a Self)) {
         for statement in block {
             visit(statement);
             match statement {

@@ -3,23 +3,26 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::VECTOR_BYTES;
 use super::liveness::Liveness;
-use super::machine::{Arg, Inst, Kind, Op, Program, Var};
+use super::machine::{Arg, Bank, Inst, Kind, Op, Program, Var};
 
 /// The numbers of the general registers that the encoder keeps for itself, as division needs these two.
 pub(super) const RAX: u8 = 0;
 pub(super) const RDX: u8 = 2;
 /// The numbers of the vector registers that it keeps.
 pub(super) const VECTOR_SCRATCH: [u8; 2] = [15, 14];
+/// The same for masks. Only the first can guard an op.
+pub(super) const MASK_SCRATCH: [u8; 2] = [7, 0];
 
-/// A set of registers: the general ones in bits 0 to 15, and the vector ones above.
-type Registers = u32;
+/// A set of registers: the general ones in bits 0 to 15, the masks from bit 16, and the vectors from bit 32.
+type Registers = u64;
 /// `rcx`, `rsi`, `rdi` and `r8` to `r11`.
 const CALLER_SAVED: Registers = 0x0fc2;
 /// `rbx`, `rbp` and `r12` to `r15`.
 const CALLEE_SAVED: Registers = 0xf028;
-const VECTORS: Registers = 0x3fff << 16;
+const MASKS: Registers = 0x7e << 16;
+const VEX_VECTORS: Registers = 0x3fff << 32;
+const EVEX_VECTORS: Registers = 0xffff_3fff << 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Home {
@@ -53,14 +56,17 @@ pub(super) fn allocate(program: &Program, liveness: &Liveness) -> Allocation {
     order.sort_unstable();
 
     let mut homes = vec![Home::Stack(0); program.kinds.len()];
-    let (mut used, mut vectors, mut generals) = (0, Vec::new(), Vec::new());
+    let (mut used, mut vectors, mut words) = (0, Vec::new(), Vec::new());
     for var in order.into_iter().map(|rank| Var(rank as u32)) {
         let (kind, interval) = (program.kinds[var.index()], liveness.interval(var));
         let free = !occupancy.busy(interval.start, interval.end);
         let choices = match kind {
-            Kind::General if free & CALLER_SAVED != 0 => free & CALLER_SAVED,
-            Kind::General => free & CALLEE_SAVED,
-            Kind::Vector | Kind::Constant(_) => free & VECTORS,
+            Kind::Value(bank) | Kind::Constant(bank, _) => match bank {
+                Bank::General if free & CALLER_SAVED != 0 => free & CALLER_SAVED,
+                Bank::General => free & CALLEE_SAVED,
+                Bank::Vector => free & program.encoding.pick(VEX_VECTORS, EVEX_VECTORS),
+                Bank::Mask => free & MASKS,
+            },
             Kind::Slot => 0,
         };
         match kind {
@@ -68,16 +74,16 @@ pub(super) fn allocate(program: &Program, liveness: &Liveness) -> Allocation {
                 let bit = choices.trailing_zeros();
                 occupancy.occupy(interval.start, interval.end, 1 << bit);
                 used |= 1 << bit;
-                homes[var.index()] = Home::Register(bit as u8 % 16);
+                homes[var.index()] = Home::Register(if bit < 32 { bit % 16 } else { bit - 32 } as u8);
             }
-            Kind::Constant(offset) => homes[var.index()] = Home::Pool(offset),
-            Kind::General => generals.push(var),
-            Kind::Vector | Kind::Slot => vectors.push(var),
+            Kind::Constant(_, offset) => homes[var.index()] = Home::Pool(offset),
+            Kind::Value(Bank::General | Bank::Mask) => words.push(var),
+            Kind::Value(Bank::Vector) | Kind::Slot => vectors.push(var),
         }
     }
 
     let mut frame_bytes = 0;
-    for (mut spilled, size) in [(vectors, VECTOR_BYTES as u32), (generals, 8)] {
+    for (mut spilled, size) in [(vectors, program.widest.bytes() as u32), (words, 8)] {
         spilled.sort_unstable_by_key(|&var| liveness.interval(var).start);
         let mut slots = BinaryHeap::new();
         for var in spilled {

@@ -1,6 +1,7 @@
 //! Writes instructions on real registers, after the constant pool, and resolves their jumps.
 
 use iced_x86::{Code, Encoder, IcedError, Instruction, OpKind, Register};
+use xlift_codegen::kernel::Type;
 
 use super::machine::{Label, Width};
 
@@ -12,14 +13,48 @@ pub(super) const RSP: u8 = 4;
 pub(super) enum Place {
     None,
     Register(u8, Width),
-    Memory { base: u8, index: Option<(u8, u8)>, offset: i32 },
-    Pool(u32),
+    Memory(Location),
+    /// One value of this type, for every lane.
+    Splat(Location, Type),
     Immediate(i32, Width),
+    /// The mask register that guards the instruction, and whether it zeroes the other lanes.
+    Guard(u8, bool),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Location {
+    At { base: u8, index: Option<(u8, u8)>, offset: i32 },
+    Pool(u32),
+}
+
+impl Location {
+    pub(super) fn stack(offset: u32) -> Self {
+        Self::At { base: RSP, index: None, offset: offset as i32 }
+    }
+
+    fn add_to(self, instruction: &mut Instruction) {
+        match self {
+            Self::At { base, index, offset } => {
+                instruction.set_memory_base(register(base, Width::Qword));
+                if let Some((index, scale)) = index {
+                    instruction.set_memory_index(register(index, Width::Qword));
+                    instruction.set_memory_index_scale(scale.into());
+                }
+                // The encoder widens a one-byte displacement that does not fit.
+                instruction.set_memory_displ_size((offset != 0).into());
+                instruction.set_memory_displacement64(i64::from(offset) as u64);
+            }
+            Self::Pool(offset) => {
+                instruction.set_memory_base(Register::RIP);
+                instruction.set_memory_displacement64(offset.into());
+            }
+        }
+    }
 }
 
 impl Place {
     pub(super) fn stack(offset: u32) -> Self {
-        Self::Memory { base: RSP, index: None, offset: offset as i32 }
+        Self::Memory(Location::stack(offset))
     }
 
     pub(super) fn is_register(self) -> bool {
@@ -36,8 +71,10 @@ impl Place {
         let Self::Register(number, _) = register else { return false };
         match self {
             Self::Register(own, _) => own == number,
-            Self::Memory { base, index, .. } => base == number || index.is_some_and(|(index, _)| index == number),
-            Self::None | Self::Pool(_) | Self::Immediate(..) => false,
+            Self::Memory(Location::At { base, index, .. }) => {
+                base == number || index.is_some_and(|(index, _)| index == number)
+            }
+            _ => false,
         }
     }
 }
@@ -52,6 +89,8 @@ fn register(number: u8, width: Width) -> Register {
         Width::Qword => Register::RAX,
         Width::Xmm => Register::XMM0,
         Width::Ymm => Register::YMM0,
+        Width::Zmm => Register::ZMM0,
+        Width::Mask => Register::K0,
     };
     first + u32::from(number)
 }
@@ -86,20 +125,14 @@ impl Assembler {
                     instruction.set_op_register(position, register(number, width));
                     OpKind::Register
                 }
-                Place::Memory { base, index, offset } => {
-                    instruction.set_memory_base(register(base, Width::Qword));
-                    if let Some((index, scale)) = index {
-                        instruction.set_memory_index(register(index, Width::Qword));
-                        instruction.set_memory_index_scale(scale.into());
-                    }
-                    // The encoder widens a one-byte displacement that does not fit.
-                    instruction.set_memory_displ_size((offset != 0).into());
-                    instruction.set_memory_displacement64(i64::from(offset) as u64);
-                    OpKind::Memory
+                Place::Guard(number, zeroes) => {
+                    instruction.set_op_mask(register(number, Width::Mask));
+                    instruction.set_zeroing_masking(zeroes);
+                    continue;
                 }
-                Place::Pool(offset) => {
-                    instruction.set_memory_base(Register::RIP);
-                    instruction.set_memory_displacement64(offset.into());
+                Place::Memory(location) | Place::Splat(location, _) => {
+                    location.add_to(&mut instruction);
+                    instruction.set_is_broadcast(matches!(operand, Place::Splat(..)));
                     OpKind::Memory
                 }
                 Place::Immediate(value, Width::Byte) => {

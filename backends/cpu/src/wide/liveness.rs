@@ -91,13 +91,11 @@ impl Liveness {
                             carried.push(var);
                         }
                         // A constant is never stored, so it loses less by staying in memory.
-                        let cost = if matches!(program.kinds[var.index()], Kind::Constant(_)) { 0.25 } else { 1.0 };
+                        let cost = if matches!(program.kinds[var.index()], Kind::Constant(..)) { 0.25 } else { 1.0 };
                         let accesses = interval.accesses + cost * frequency;
                         *interval = Interval { start: interval.start.min(position), end, accesses };
                     };
-                    for source in op.sources {
-                        source.for_each_var(|var| access(self, var, position));
-                    }
+                    op.for_each_source(|var| access(self, var, position));
                     if let Some(result) = op.result {
                         let Interval { start, end, .. } = self.interval(result.var);
                         if op.form == Form::Move && start < position {

@@ -1,4 +1,4 @@
-//! The wide emitter: it compiles procedures of 32-byte vectors that make no call, for x86-64 with AVX2.
+//! The wide emitter: it compiles procedures that make no call, for x86-64 with AVX2 or AVX-512.
 //!
 //! It takes four steps, none worse than n log n:
 //!
@@ -10,27 +10,22 @@
 mod allocate;
 mod assembler;
 mod encode;
+mod instructions;
 mod liveness;
 mod machine;
 mod select;
 
 use xlift_hlo::{Error, Result};
 
-use crate::isa::Isa;
+use self::machine::{Encoding, Width};
 use crate::link::Code;
 use crate::loops::Procedure;
 
-/// The width of this emitter's vectors.
-pub const VECTOR_BYTES: usize = 32;
-
-/// Whether this machine runs the emitter's code, which follows the System V calling convention.
-pub(crate) fn is_available() -> bool {
-    cfg!(unix) && Isa::detect() >= Isa::Avx2
-}
-
-/// Compiles a procedure that makes no call.
+/// Compiles a procedure that makes no call, in the instruction set that has its vectors.
 pub(crate) fn compile(procedure: &Procedure) -> Result<Code> {
-    let program = select::select(procedure).ok_or_else(|| Error::Internal("wide code cannot make calls".into()))?;
+    let encoding = if procedure.vector_bytes == Width::Zmm.bytes() { Encoding::Evex } else { Encoding::Vex };
+    let program = select::select(procedure, encoding);
+    let program = program.ok_or_else(|| Error::Internal("wide code cannot make calls".into()))?;
     let allocation = allocate::allocate(&program, &liveness::analyze(&program));
     let code = encode::encode(&program, &allocation);
     code.map_err(|error| Error::Internal(format!("cannot encode an instruction: {error}")))

@@ -9,7 +9,7 @@ use crate::loops::{Condition, IndexOp};
 
 /// Returns the status.
 pub(super) fn run(procedure: &Procedure, memory: &mut [u8]) -> u32 {
-    let mut machine = Machine { procedure, memory, registers: vec![[0; 8]; procedure.classes.len()] };
+    let mut machine = Machine { procedure, memory, registers: vec![[0; 16]; procedure.classes.len()] };
     machine.block(&procedure.body).break_value().unwrap_or(0)
 }
 
@@ -29,7 +29,7 @@ pub(super) fn index(op: IndexOp, a: u64, b: u64) -> Option<u64> {
 struct Machine<'a> {
     procedure: &'a Procedure,
     memory: &'a mut [u8],
-    registers: Vec<[u64; 8]>,
+    registers: Vec<[u64; 16]>,
 }
 
 impl Machine<'_> {
@@ -95,6 +95,7 @@ impl Machine<'_> {
     fn lane(&self, ty: Type, expr: &Expr, lane: usize) -> u64 {
         let get = |reg: Reg, lane: usize| self.registers[reg.index()][lane];
         let type_of = |reg: Reg| self.procedure.classes[reg.index()].element();
+        let selected = |mask| (0..16).filter(move |&lane| get(mask, lane) != 0);
         match *expr {
             Expr::Argument(number) => number as u64,
             Expr::Constant(bits) => bits,
@@ -116,6 +117,8 @@ impl Machine<'_> {
                 let (pick, count) = (usize::from(pick), lanes(Class::Vector(ty), self.procedure.vector_bytes));
                 get([a, b][pick / count], pick % count)
             }),
+            Expr::Compress(mask, a) => selected(mask).nth(lane).map_or(0, |lane| get(a, lane)),
+            Expr::Count(mask) => selected(mask).count() as u64,
             Expr::Unary(op, a) => op.apply(ty, get(a, lane)),
             Expr::Binary(op, a, b) => op.apply(ty, get(a, lane), get(b, lane)),
             Expr::Compare(relation, a, b) => {

@@ -14,9 +14,9 @@ fn accesses(vector_bytes: usize) -> impl Iterator<Item = (Class, Cell, usize)> {
     classes.flat_map(move |(class, cell)| (1..=lanes(class, vector_bytes)).map(move |count| (class, cell, count)))
 }
 
-/// Bytes that all differ, with both signs.
+/// Bytes that differ from all near them, with both signs.
 fn pattern() -> Vec<u8> {
-    (0..=255u8).map(|byte| byte.wrapping_mul(77)).collect()
+    (0..8 * ROW).map(|byte| (byte % 251 * 77) as u8).collect()
 }
 
 #[test]
@@ -25,13 +25,13 @@ fn loads_extend_and_stores_write_no_other_byte() {
         for (class, narrow, count) in accesses(target.vector_bytes) {
             let mut builder = Builder::new(target.vector_bytes);
             let loaded = builder.define(class, Expr::Load(at(3), narrow, count));
-            builder.block.push(Stmt::Store(at(41), cell(class), count, loaded));
-            let whole = builder.load(class, at(81));
-            builder.block.push(Stmt::Store(at(123), narrow, count, whole));
+            builder.block.push(Stmt::Store(at(73), cell(class), count, loaded));
+            let whole = builder.load(class, at(145));
+            builder.block.push(Stmt::Store(at(219), narrow, count, whole));
             if matches!(class, Class::Vector(_)) {
                 let gathered =
-                    builder.define(class, Expr::Gather((0..count).map(|lane| at(70 - 9 * lane)).collect(), narrow));
-                builder.block.push(Stmt::Store(at(170), cell(class), count, gathered));
+                    builder.define(class, Expr::Gather((0..count).map(|lane| at(140 - 9 * lane)).collect(), narrow));
+                builder.block.push(Stmt::Store(at(298), cell(class), count, gathered));
             }
             interpreter::check(&target, &builder.finish(), &pattern());
         }
@@ -87,7 +87,7 @@ fn lanes_are_read_alone_and_in_turn() {
             let mut builder = Builder::new(target.vector_bytes);
             let shared = builder.load(Class::Vector(ty), at(0));
             for lane in 0..lanes(Class::Vector(ty), target.vector_bytes) {
-                for (vector, output) in [(shared, 64), (builder.load(Class::Vector(ty), at(32)), 128)] {
+                for (vector, output) in [(shared, 2 * ROW), (builder.load(Class::Vector(ty), at(ROW)), 4 * ROW)] {
                     let scalar = builder.define(Class::Scalar(ty), Expr::Lane(vector, lane));
                     builder.store(at(output + 8 * lane), scalar);
                 }
@@ -98,18 +98,42 @@ fn lanes_are_read_alone_and_in_turn() {
 }
 
 #[test]
+fn compressing_keeps_the_selected_lanes_in_order() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (target, ty) in targets().iter().flat_map(|target| TYPES.map(|ty| (target, ty))) {
+        let (class, mut builder, mut memory) = (Class::Vector(ty), Builder::new(target.vector_bytes), pattern());
+        for round in 0..24 {
+            let bits = |_| if round == 0 || random.bool() { ty.all_ones() } else { 0 };
+            let bits: Vec<u64> = (0..lanes(class, target.vector_bytes)).map(bits).collect();
+            let mask = builder.define(Class::Vector(ty.integer()), Expr::Lanes(bits[..].into()));
+            let (vector, selected) = (builder.load(class, at(0)), bits.iter().filter(|&&lane| lane != 0).count());
+            let (compressed, count) = (Expr::Compress(mask, vector), builder.define(Class::Index, Expr::Count(mask)));
+            let compressed = builder.define(class, compressed);
+            builder
+                .block
+                .extend((selected > 0).then(|| Stmt::Store(at(memory.len()), cell(class), selected, compressed)));
+            builder.store(at(memory.len() + ROW), count);
+            memory.extend([0; ROW + 8]);
+        }
+        interpreter::check(target, &builder.finish(), &memory);
+    }
+}
+
+#[test]
 fn shuffles() {
     let mut random = fastrand::Rng::with_seed(1);
     for (target, ty) in targets().iter().flat_map(|target| TYPES.map(|ty| (target, ty))) {
         let class = Class::Vector(ty);
         let count = lanes(class, target.vector_bytes) as u8;
         let half = count / 2;
-        let rules: [&dyn Fn(u8) -> u8; 13] = [
+        let rules: [&dyn Fn(u8) -> u8; 15] = [
             &|lane| lane,
             &|lane| lane ^ 1,
             &|lane| lane ^ half,
             &|lane| lane + half,
             &|lane| lane + 1,
+            &|lane| lane + lane / half * half,
+            &|lane| lane ^ (half / 2),
             &|lane| count - 1 - lane,
             &|lane| 2 * lane,
             &|lane| 2 * lane + 1,
@@ -127,14 +151,14 @@ fn shuffles() {
         }
 
         let mut builder = Builder::new(target.vector_bytes);
-        let (a, b) = (builder.load(class, at(0)), builder.load(class, at(32)));
+        let (a, b) = (builder.load(class, at(0)), builder.load(class, at(ROW)));
         let mut memory = pattern();
         for (picks, flip) in patterns.iter().flat_map(|picks| [(picks, 0), (picks, count)]) {
             for (second, length) in [(b, count), (b, half), (b, random.u8(1..count)), (a, count)] {
                 let picks = picks[..length.into()].iter().map(|pick| pick ^ flip).collect();
                 let shuffled = builder.define(class, Expr::Shuffle(a, second, picks));
                 builder.block.push(Stmt::Store(at(memory.len()), cell(class), length.into(), shuffled));
-                memory.extend([0; 32]);
+                memory.extend([0; ROW]);
             }
         }
         interpreter::check(target, &builder.finish(), &memory);

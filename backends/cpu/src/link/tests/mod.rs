@@ -11,7 +11,8 @@ use xlift_codegen::kernel::Type;
 
 use super::{Compiler, link};
 use crate::cranelift;
-use crate::loops::bytes::lane_bytes;
+use crate::isa::Isa;
+use crate::loops::bytes::{MOST_VECTOR_BYTES as ROW, lane_bytes};
 use crate::loops::{Address, Cell, Class, Expr, Operand, Procedure, Reg, Stmt};
 
 const TYPES: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
@@ -30,9 +31,8 @@ fn targets() -> Vec<Target> {
         Target { name: "Cranelift", compiler: host(), vector_bytes: 16 },
         Target { name: "Cranelift without extensions", compiler: baseline, vector_bytes: 16 },
     ];
-    if host().vector_bytes() == 32 {
-        targets.push(Target { name: "wide", compiler: host(), vector_bytes: 32 });
-    }
+    let wide = [Isa::Avx2, Isa::Avx512].into_iter().filter(|&isa| isa <= Isa::detect());
+    targets.extend(wide.map(|isa| Target { name: isa.name(), compiler: host(), vector_bytes: isa.vector_bytes() }));
     targets
 }
 

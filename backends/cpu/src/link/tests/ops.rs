@@ -53,8 +53,8 @@ fn check_on(
 ) {
     let mut builder = Builder::new(target.vector_bytes);
     let regs: Vec<Reg> =
-        (0..operands.len()).map(|number| operand(&mut builder, operands[number], 32 * number)).collect();
-    let (result, output) = (build(&mut builder, &regs), 32 * operands.len());
+        (0..operands.len()).map(|number| operand(&mut builder, operands[number], ROW * number)).collect();
+    let (result, output) = (build(&mut builder, &regs), ROW * operands.len());
     builder.store(at(output), result);
     let procedure = builder.finish();
     let run = target.load(&procedure);
@@ -64,10 +64,10 @@ fn check_on(
     let cases: Vec<Vec<Vec<u64>>> = (0..count).map(|lane| cases(operands, lane, expected)).collect();
     for round in 0..if cases.iter().any(Vec::is_empty) { 0 } else { cases[0].len() } {
         let case = |lane: usize| &cases[lane][(round + 5 * lane) % cases[lane].len()];
-        let mut memory = vec![0; output + 32];
+        let mut memory = vec![0; output + ROW];
         for (number, &(class, _)) in operands.iter().enumerate() {
             for lane in 0..count {
-                write(&mut memory, 32 * number + lane * lane_bytes(class.element()), cell(class), case(lane)[number]);
+                write(&mut memory, ROW * number + lane * lane_bytes(class.element()), cell(class), case(lane)[number]);
             }
         }
         assert_eq!(run(memory.as_mut_ptr()), 0);
@@ -102,7 +102,8 @@ fn operand(builder: &mut Builder, (class, source): (Class, Source), offset: usiz
             builder.define(class, Expr::Splat(scalar))
         }
         Source::Lanes(first) => {
-            let values = special_values(ty)[first..][..lanes(class, builder.vector_bytes)].into();
+            let values =
+                special_values(ty).into_iter().cycle().skip(first).take(lanes(class, builder.vector_bytes)).collect();
             builder.define(class, Expr::Lanes(values))
         }
     }
@@ -116,7 +117,7 @@ fn cases(operands: &[(Class, Source)], lane: usize, expected: &dyn Fn(&[u64]) ->
         let values = match source {
             Source::Load | Source::Bitcast => values,
             Source::Constant(bits) | Source::Splat(bits) => vec![bits],
-            Source::Lanes(first) => vec![values[first + lane]],
+            Source::Lanes(first) => vec![values[(first + lane) % values.len()]],
         };
         cases = cases.iter().flat_map(|case| values.iter().map(|&bits| [&case[..], &[bits]].concat())).collect();
     }

@@ -6,7 +6,7 @@ use super::*;
 use crate::loops::{Condition, IndexOp};
 
 /// The bytes that statements load and store. The final value of each register is stored after them.
-const SHARED_BYTES: usize = 512;
+const SHARED_BYTES: usize = 576;
 
 /// Floats stay finite, as the bits of a NaN are not specified.
 struct Generator {
@@ -124,7 +124,8 @@ impl Generator {
                 let load = Expr::Load(self.address(), self.cell(class), count);
                 return self.tamed(class, load);
             }
-            (2..=5, Class::Index) => Expr::ToIndex(self.operand(Class::Scalar(other.integer()))),
+            (2, Class::Index) => Expr::Count(self.mask(Class::Vector(other))),
+            (3..=5, Class::Index) => Expr::ToIndex(self.operand(Class::Scalar(other.integer()))),
             (6, Class::Index) => {
                 let op = self.pick(&[IndexOp::Div, IndexOp::Sar, IndexOp::Mul]);
                 Expr::Index(op, a, Operand::Constant(self.random.i64(1..9)))
@@ -137,6 +138,15 @@ impl Generator {
             (2, Class::Vector(_)) => Expr::Splat(self.operand(Class::Scalar(ty))),
             (3, Class::Vector(_)) => {
                 Expr::Shuffle(a, self.operand(class), (0..count).map(|_| self.random.u8(..2 * count as u8)).collect())
+            }
+            (4, Class::Vector(_)) if !ty.is_float() && self.random.bool() => {
+                let left = self.random.u64(..=u64::from(ty.bits()));
+                let mut shifted = |op, amount| {
+                    let amount = self.builder.define(class, Expr::Constant(amount));
+                    self.builder.define(class, Expr::Binary(op, a, amount))
+                };
+                let halves = [shifted(Shl, left), shifted(Shr, u64::from(ty.bits()) - left)];
+                Expr::Binary(self.pick(&[Or, Xor, And]), self.pick(&halves), self.pick(&halves))
             }
             (4, Class::Vector(_)) if self.random.u8(..4) == 0 => {
                 let gather = Expr::Gather((0..count).map(|_| self.address()).collect(), self.cell(class));
@@ -175,6 +185,10 @@ impl Generator {
                 self.random.choice(orders).unwrap()
             }
             (10, _) => return self.mask(class),
+            (11, _) => {
+                let inner = Expr::Binary(self.pick(&[And, Or, Xor]), a, self.operand(class));
+                Expr::Binary(self.pick(&[And, Or, Xor]), self.builder.define(class, inner), self.operand(class))
+            }
             _ => {
                 let ops = [Add, Sub, Greater, Lesser, Add, Sub, Mul, And, Or, Xor, Shl, Shr, Sar];
                 let (op, b) = (self.pick(if ty.is_float() { &ops[..4] } else { &ops }), self.operand(class));
@@ -293,7 +307,7 @@ fn check(target: &Target, seed: u64) {
     let mut memory: Vec<u8> = (0..SHARED_BYTES).map(|_| random.u8(..)).collect();
     for reg in visible.into_iter().filter(|_| random.u8(..4) > 0) {
         builder.store(at(memory.len()), reg);
-        memory.extend([0; 32]);
+        memory.extend([0; ROW]);
     }
     interpreter::check(target, &builder.finish(), &memory);
 }
@@ -302,7 +316,7 @@ fn check(target: &Target, seed: u64) {
 fn random_procedures_match_the_interpreter() {
     for target in targets() {
         // The wide emitter is much the faster, and has its own register allocator to test.
-        (0..if target.vector_bytes == 32 { 600 } else { 27 }).for_each(|seed| check(&target, seed));
+        (0..if target.vector_bytes > 16 { 600 } else { 27 }).for_each(|seed| check(&target, seed));
     }
 }
 
@@ -312,9 +326,9 @@ fn frames_span_many_pages() {
         let mut builder = Builder::new(target.vector_bytes);
         let values: Vec<Reg> = (0..1000).map(|number| builder.load(Class::Vector(Type::I32), at(number))).collect();
         for (number, value) in values.into_iter().rev().enumerate() {
-            builder.store(at(32 * number), value);
+            builder.store(at(ROW * number), value);
         }
-        let memory: Vec<u8> = (0..32_000).map(|number| (number % 251) as u8).collect();
+        let memory: Vec<u8> = (0..1000 * ROW).map(|number| (number % 251) as u8).collect();
         interpreter::check(&target, &builder.finish(), &memory);
     }
 }

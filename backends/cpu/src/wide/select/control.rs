@@ -17,15 +17,18 @@ impl Selector<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
         for statement in block {
             match *statement {
-                Stmt::Let(reg, ref expr) => self.define(reg, expr),
+                Stmt::Let(reg, _) | Stmt::Set(reg, _) if self.usages[reg.index()].lanes == 0 => {}
+                Stmt::Let(reg, ref expr) => self.on_lanes_of(reg, |this| this.define(reg, expr)),
                 Stmt::Set(target, source) => {
                     let Value::Var(var) = self.read(target) else { unreachable!("what is assigned is a variable") };
-                    let (source, width) = self.movable(self.classes[target.index()], self.read(source));
+                    let class = self.classes[target.index()];
+                    let (source, width) = self.on_lanes_of(target, |this| this.movable(class, this.read(source)));
                     self.push(Form::Move, Some(var.view(width)), &[source]);
                     self.epoch += 1;
                 }
                 Stmt::Store(address, cell, lanes, value) => {
-                    self.store(self.classes[value.index()], address, cell, lanes, self.read(value));
+                    let class = self.classes[value.index()];
+                    self.on_lanes(class.element(), lanes, |this| this.store(class, address, cell, this.read(value)));
                     self.epoch += 1;
                 }
                 Stmt::Prefetch(address) => self.prefetch(address),
@@ -37,6 +40,10 @@ impl Selector<'_> {
                 Stmt::Return(status) => self.mark(Inst::Return(status)),
             }
         }
+    }
+
+    fn on_lanes_of<T>(&mut self, reg: Reg, select: impl FnOnce(&mut Self) -> T) -> T {
+        self.on_lanes(self.classes[reg.index()].element(), self.usages[reg.index()].lanes, select)
     }
 
     fn label(&mut self) -> Label {
@@ -57,7 +64,7 @@ impl Selector<'_> {
         match condition {
             Condition::Below(a, b) => self.compare(Relation::Below, Type::I64, self.read(a), self.operand(b)),
             Condition::Any(mask, lanes) => match self.classes[mask.index()] {
-                Class::Vector(ty) => self.any(ty, self.read(mask), lanes),
+                Class::Vector(ty) => self.on_lanes(ty, lanes, |this| this.any(ty, this.read(mask), lanes)),
                 class => self.flags(class.element(), self.read(mask)),
             },
         }
@@ -72,7 +79,7 @@ impl Selector<'_> {
         let innermost = !self.insts[start..].iter().any(|inst| matches!(inst, Inst::EnterLoop { trips: 2.0.., .. }));
         let entry = [Inst::EnterLoop { trips, aligned: innermost && trips >= USUAL_TRIPS }, Inst::Label(top)];
         let loads = std::mem::replace(&mut self.scope, outer).map_or_else(Vec::new, |scope| scope.loads);
-        self.insts.splice(start..start, loads.into_iter().chain(entry));
+        self.insts.splice(start..start, loads.into_iter().map(Inst::Op).chain(entry));
         self.mark(Inst::LeaveLoop);
     }
 

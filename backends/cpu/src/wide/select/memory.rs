@@ -1,15 +1,39 @@
-//! Loads and stores. Part of a vector moves in pieces: that touches no other byte, and masked stores are slow on AMD.
+//! Loads and stores, which touch no byte but their own.
+//!
+//! Part of a vector moves in pieces. AVX-512 uses a mask in place of three or more. Fewer are as quick, and unlike a
+//! masked access they pass straight from a store to a load, and never wait for a store to the bytes beside them.
 
 use iced_x86::Code::*;
 use xlift_codegen::kernel::Type::{self, I32, I64};
 
-use super::{Selector, Value, lane_count};
+use super::{Selector, Value};
 use crate::loops::bytes::{lane_bytes, pieces};
 use crate::loops::{Address, Cell, Class};
-use crate::wide::VECTOR_BYTES;
-use crate::wide::machine::{Arg, Form, Memory, View, Width};
+use crate::wide::instructions::{LOAD, Packed, STORE};
+use crate::wide::machine::{Arg, Encoding, Form, Guard, Memory, View, Width};
 
-const HALF_BYTES: usize = VECTOR_BYTES / 2;
+/// The parts of a vector that single values are put into and taken from.
+const BLOCK_BYTES: usize = 16;
+
+/// The instruction that spreads neighbouring cells over the lanes.
+fn extension(cell: Cell) -> Option<Packed> {
+    Some(match (cell.bytes, cell.signed) {
+        (1, false) => Packed(VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128),
+        (1, true) => Packed(VEX_Vpmovsxbd_ymm_xmmm64, EVEX_Vpmovsxbd_zmm_k1z_xmmm128),
+        (2, false) => Packed(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256),
+        (2, true) => Packed(VEX_Vpmovsxwd_ymm_xmmm128, EVEX_Vpmovsxwd_zmm_k1z_ymmm256),
+        _ => return None,
+    })
+}
+
+/// Its inverse.
+fn truncation(cell: Cell) -> Option<Packed> {
+    match cell.bytes {
+        1 => Some(Packed(INVALID, EVEX_Vpmovdb_xmmm128_k1z_zmm)),
+        2 => Some(Packed(INVALID, EVEX_Vpmovdw_ymmm256_k1z_zmm)),
+        _ => None,
+    }
+}
 
 impl Selector<'_> {
     /// Leaves room in the offset for the bytes of a vector.
@@ -17,7 +41,7 @@ impl Selector<'_> {
         let base = self.in_general(I64, self.read(address.base)).var;
         let index = address.index.map(|(index, scale)| (self.in_general(I64, self.read(index)).var, scale));
         let memory = Memory::At { base, index, offset: address.offset };
-        if address.offset <= i32::MAX - VECTOR_BYTES as i32 {
+        if address.offset <= i32::MAX - self.encoding.vector_bytes() as i32 {
             return memory;
         }
         Memory::At { base: self.plain(Lea_r64_m, Width::Qword, 0, &[memory.into()]).var, index: None, offset: 0 }
@@ -26,6 +50,17 @@ impl Selector<'_> {
     pub(super) fn prefetch(&mut self, address: Address) {
         let memory = self.address(address);
         self.push(Form::Plain(Prefetcht0_m8, Some(0)), None, &[memory.into()]);
+    }
+
+    /// The mask of the words of the leading lanes, if their cells are best moved under one.
+    fn tail_mask(&mut self, ty: Type, lanes: usize) -> Option<View> {
+        let words = lanes * lane_bytes(ty) / 4;
+        (self.encoding == Encoding::Evex && lanes.count_ones() > 2).then(|| self.constant_mask((1 << words) - 1))
+    }
+
+    /// The register that holds the cells of a vector of 32-bit lanes.
+    fn cells_width(&self, cell: Cell) -> Width {
+        Width::holding(self.width.bytes() / 4 * usize::from(cell.bytes))
     }
 
     pub(super) fn load(&mut self, class: Class, address: Address, cell: Cell, lanes: usize) -> Value {
@@ -40,32 +75,32 @@ impl Selector<'_> {
             };
             return self.plain(code, Width::Dword, 0, &[memory.into()]).into();
         };
-        let cells = if lanes == lane_count(ty) {
-            Value::Row(memory)
-        } else {
-            self.assemble(pieces(lanes * usize::from(cell.bytes)), |_, start| memory.plus(start).into())
-        };
-        self.extend(cells, cell)
+        if lanes * lane_bytes(ty) >= self.width.bytes() {
+            return self.extend(Value::Row(memory), cell);
+        }
+        self.on_lanes(ty, lanes, |this| {
+            if let Some(mask) = this.tail_mask(ty, lanes) {
+                let loaded = this.plain(this.code(extension(cell).unwrap_or(LOAD)), this.width, 0, &[memory.into()]);
+                this.guard(Guard { mask: mask.var, zeroes: true });
+                return loaded.into();
+            }
+            let cells = this.assemble(pieces(lanes * usize::from(cell.bytes)), |_, start| memory.plus(start).into());
+            this.extend(cells, cell)
+        })
     }
 
     pub(super) fn gather(&mut self, addresses: &[Address], cell: Cell) -> Value {
         let size = usize::from(cell.bytes);
-        let pieces = (0..addresses.len()).map(|lane| (lane * size, size));
+        let pieces = (0..addresses.len().min(self.lanes)).map(|lane| (lane * size, size));
         let cells = self.assemble(pieces, |this, start| this.address(addresses[start / size]).into());
         self.extend(cells, cell)
     }
 
     /// Spreads neighbouring cells over the lanes. Of a row in memory it reads only those cells.
     fn extend(&mut self, cells: Value, cell: Cell) -> Value {
-        let code = match (cell.bytes, cell.signed) {
-            (1, false) => VEX_Vpmovzxbd_ymm_xmmm64,
-            (1, true) => VEX_Vpmovsxbd_ymm_xmmm64,
-            (2, false) => VEX_Vpmovzxwd_ymm_xmmm128,
-            (2, true) => VEX_Vpmovsxwd_ymm_xmmm128,
-            _ => return cells,
-        };
-        let source = self.vector(I32, cells).at_width(Width::Xmm);
-        self.plain(code, Width::Ymm, 0, &[source]).into()
+        let Some(extension) = extension(cell) else { return cells };
+        let source = self.vector(I32, cells).at_width(self.cells_width(cell));
+        self.plain(self.code(extension), self.width, 0, &[source]).into()
     }
 
     /// Joins `(start, size)` pieces into a vector. `source` gives the one at a start, as memory or a general variable.
@@ -74,32 +109,41 @@ impl Selector<'_> {
         pieces: impl Iterator<Item = (usize, usize)>,
         mut source: impl FnMut(&mut Self, usize) -> Arg,
     ) -> Value {
-        let mut halves = [Value::Constant(0); 2];
+        let (mut blocks, mut end) = ([Arg::None; 4], 0);
         for (start, size) in pieces {
-            let (half, position) = (&mut halves[start / HALF_BYTES], start % HALF_BYTES / size);
-            let piece = source(self, start);
-            let (code, inserts) = match (size, position) {
-                (16, _) => (VEX_Vmovups_xmm_xmmm128, false),
-                (8, 0) => (VEX_Vmovq_xmm_rm64, false),
-                (4, 0) => (VEX_Vmovd_xmm_rm32, false),
-                (8, _) => (VEX_Vpinsrq_xmm_xmm_rm64_imm8, true),
-                (4, _) => (VEX_Vpinsrd_xmm_xmm_rm32_imm8, true),
-                (2, _) => (VEX_Vpinsrw_xmm_xmm_r32m16_imm8, true),
-                _ => (VEX_Vpinsrb_xmm_xmm_r32m8_imm8, true),
+            let (block, piece) = (&mut blocks[start / BLOCK_BYTES], source(self, start));
+            *block = match size {
+                ..BLOCK_BYTES => self.insert(*block, piece, size, start % BLOCK_BYTES / size).into(),
+                _ if start > 0 => piece,
+                _ => self.op(Form::Move, Width::holding(size), &[piece]).into(),
             };
-            *half = if inserts {
-                let so_far = self.in_vector(I32, *half).var.view(Width::Xmm);
-                self.plain(code, Width::Xmm, 1, &[so_far.into(), piece, Arg::byte(position as u8)]).into()
-            } else {
-                self.plain(code, Width::Xmm, 0, &[piece]).into()
-            };
+            end = start + size;
         }
-        let [Value::Var(low), Value::Var(high)] = halves else { return halves[0] };
-        let sources = [low.view(Width::Ymm).into(), high.view(Width::Xmm).into(), Arg::byte(1)];
-        self.plain(VEX_Vinserti128_ymm_ymm_xmmm128_imm8, Width::Ymm, 1, &sources).into()
+        let width = Width::holding(end);
+        let insert = Packed(VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8);
+        let mut whole = self.in_variable(blocks[0], width);
+        for (number, &block) in (0..).zip(&blocks).skip(1).filter(|(_, block)| **block != Arg::None) {
+            let sources = [whole.var.view(width).into(), block, Arg::byte(number)];
+            whole = self.plain(insert.code(self.encoding, width), width, 1, &sources);
+        }
+        whole.into()
     }
 
-    /// Does an op that AVX2 lacks on each lane in turn.
+    /// Puts a piece at a position in a block, or starts a block with it.
+    fn insert(&mut self, block: Arg, piece: Arg, size: usize, position: usize) -> View {
+        let (vex, evex) = match (size, position) {
+            (8, 0) => return self.scalar_in_vector(I64, piece),
+            (4, 0) => return self.scalar_in_vector(I32, piece),
+            (8, _) => (VEX_Vpinsrq_xmm_xmm_rm64_imm8, EVEX_Vpinsrq_xmm_xmm_rm64_imm8),
+            (4, _) => (VEX_Vpinsrd_xmm_xmm_rm32_imm8, EVEX_Vpinsrd_xmm_xmm_rm32_imm8),
+            (2, _) => (VEX_Vpinsrw_xmm_xmm_r32m16_imm8, EVEX_Vpinsrw_xmm_xmm_r32m16_imm8),
+            _ => (VEX_Vpinsrb_xmm_xmm_r32m8_imm8, EVEX_Vpinsrb_xmm_xmm_r32m8_imm8),
+        };
+        let block = if block == Arg::None { self.zero_block().into() } else { block };
+        self.plain(self.encoding.pick(vex, evex), Width::Xmm, 1, &[block, piece, Arg::byte(position as u8)])
+    }
+
+    /// Does an op that has no vector instruction on each lane in turn.
     pub(super) fn by_lanes<const N: usize>(
         &mut self,
         from: Type,
@@ -107,19 +151,25 @@ impl Selector<'_> {
         operands: [Value; N],
         compute: impl Fn(&mut Self, [Value; N]) -> Value,
     ) -> Value {
-        let (slots, size) = (operands.map(|operand| self.spill(from, operand)), lane_bytes(to));
-        let pieces = (0..lane_count(from).min(lane_count(to))).map(|lane| (lane * size, size));
-        self.assemble(pieces, |this, start| {
+        let (lanes, size) = (self.lanes.min(self.lane_count(from)), lane_bytes(to));
+        let slots = self.on_lanes(from, lanes, |this| operands.map(|operand| this.spill(from, operand)));
+        self.assemble((0..lanes).map(|lane| (lane * size, size)), |this, start| {
             let result = compute(this, slots.map(|slot| Value::Cell(slot.plus(start / size * lane_bytes(from)))));
             this.general(to, result)
         })
     }
 
-    pub(super) fn store(&mut self, class: Class, address: Address, cell: Cell, lanes: usize, value: Value) {
+    pub(super) fn store(&mut self, class: Class, address: Address, cell: Cell, value: Value) {
         let (ty, memory) = (class.element(), self.address(address));
         if matches!(class, Class::Vector(_)) || self.is_in_vector(value) {
-            let cells = self.truncate(ty, value, cell.bytes, lanes);
-            return self.store_pieces(memory, cells, lanes * usize::from(cell.bytes));
+            let vector = self.in_vector(ty, value);
+            if let Some(mask) = self.tail_mask(ty, self.lanes) {
+                let code = self.code(truncation(cell).unwrap_or(STORE));
+                self.push(Form::Plain(code, Some(0)), None, &[memory.into(), vector.into()]);
+                return self.guard(Guard { mask: mask.var, zeroes: false });
+            }
+            let cells = self.truncate(vector, cell);
+            return self.store_pieces(memory, cells, self.lanes * usize::from(cell.bytes));
         }
         let (code, width) = match cell.bytes {
             1 => (Mov_rm8_r8, Width::Byte),
@@ -132,40 +182,38 @@ impl Selector<'_> {
     }
 
     /// Gathers the low bytes of the leading lanes at the start of a vector.
-    fn truncate(&mut self, ty: Type, value: Value, cell_bytes: u8, lanes: usize) -> View {
-        let vector = self.in_vector(ty, value);
-        let (bytes, words): ([u64; 2], &[u8]) = match cell_bytes {
-            1 if lanes > 1 => ([0x0c08_0400, 0], &[0, 4]),
-            2 if lanes > 1 => ([0x0504_0100, 0x0d0c_0908], &[0, 1, 4, 5]),
-            _ => return vector,
-        };
+    fn truncate(&mut self, vector: View, cell: Cell) -> View {
+        let Some(truncation) = truncation(cell).filter(|_| self.lanes > 1) else { return vector };
+        if truncation.exists(self.encoding) {
+            return self.op(Form::Plain(self.code(truncation), None), self.cells_width(cell), &[vector.into()]);
+        }
+        let (bytes, words): ([u64; 2], &[u8]) =
+            if cell.bytes == 1 { ([0x0c08_0400, 0], &[0, 4]) } else { ([0x0504_0100, 0x0d0c_0908], &[0, 1, 4, 5]) };
         // Bytes move only within each half, so a second shuffle joins the halves.
         let picks = self.constant_lanes(bytes.into_iter().cycle());
-        let halves = self.plain(VEX_Vpshufb_ymm_ymm_ymmm256, Width::Ymm, 1, &[vector.into(), picks]).into();
-        let joined = self.shuffle(I32, halves, halves, &words[..(lanes * usize::from(cell_bytes)).div_ceil(4)]);
+        let code = self.code(Packed(VEX_Vpshufb_ymm_ymm_ymmm256, INVALID));
+        let halves = self.plain(code, self.width, 1, &[vector.into(), picks]).into();
+        let joined = self.shuffle(I32, halves, halves, &words[..(self.lanes * usize::from(cell.bytes)).div_ceil(4)]);
         self.in_vector(I32, joined)
     }
 
     fn store_pieces(&mut self, memory: Memory, vector: View, bytes: usize) {
-        if bytes == VECTOR_BYTES {
-            return self.push(Form::Plain(VEX_Vmovups_ymmm256_ymm, Some(0)), None, &[memory.into(), vector.into()]);
-        }
-        let mut half = vector.var.view(Width::Xmm);
+        let mut block = vector.var;
         for (start, size) in pieces(bytes) {
-            if start == HALF_BYTES {
-                let extract = Form::Plain(VEX_Vextracti128_xmmm128_ymm_imm8, None);
-                half = self.op(extract, Width::Xmm, &[vector.into(), Arg::byte(1)]);
+            if start > 0 && start % BLOCK_BYTES == 0 {
+                block = self.extract(vector, Width::Xmm, start / BLOCK_BYTES).var;
             }
-            let position = (start % HALF_BYTES / size) as u8;
-            let (code, position) = match (size, position) {
-                (16, _) => (VEX_Vmovups_xmmm128_xmm, Arg::None),
-                (8, _) => (VEX_Vmovsd_m64_xmm, Arg::None),
-                (4, 0) => (VEX_Vmovss_m32_xmm, Arg::None),
-                (4, _) => (VEX_Vpextrd_rm32_xmm_imm8, Arg::byte(position)),
-                (2, _) => (VEX_Vpextrw_r32m16_xmm_imm8, Arg::byte(position)),
-                _ => (VEX_Vpextrb_r32m8_xmm_imm8, Arg::byte(position)),
+            let (width, position) = (Width::holding(size), Arg::byte((start % BLOCK_BYTES / size) as u8));
+            let (code, position) = match (size, start % BLOCK_BYTES) {
+                (BLOCK_BYTES.., _) => (STORE.code(self.encoding, width), Arg::None),
+                (8, _) => (self.encoding.pick(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm), Arg::None),
+                (4, 0) => (self.encoding.pick(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm), Arg::None),
+                (4, _) => (self.encoding.pick(VEX_Vpextrd_rm32_xmm_imm8, EVEX_Vpextrd_rm32_xmm_imm8), position),
+                (2, _) => (self.encoding.pick(VEX_Vpextrw_r32m16_xmm_imm8, EVEX_Vpextrw_r32m16_xmm_imm8), position),
+                _ => (self.encoding.pick(VEX_Vpextrb_r32m8_xmm_imm8, EVEX_Vpextrb_r32m8_xmm_imm8), position),
             };
-            self.push(Form::Plain(code, Some(0)), None, &[memory.plus(start).into(), half.into(), position]);
+            let sources = [memory.plus(start).into(), block.view(width).into(), position];
+            self.push(Form::Plain(code, Some(0)), None, &sources);
         }
     }
 }

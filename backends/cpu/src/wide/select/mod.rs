@@ -4,10 +4,13 @@
 //! where its operands are: the bits of a float stay in a vector register, and a loaded index stays in a general one.
 
 mod control;
+mod logic;
+mod mask;
 mod memory;
 mod packed;
 mod scalar;
 mod shuffle;
+mod survey;
 mod value;
 
 use iced_x86::Code;
@@ -16,23 +19,28 @@ use rustc_hash::FxBuildHasher;
 use xlift_codegen::kernel::{Binary, Conversion, Type};
 
 use self::scalar::Test;
+use self::survey::{Usage, survey};
 use self::value::Value;
-use super::VECTOR_BYTES;
-use super::machine::{Arg, Form, Inst, Kind, Memory, Op, Program, Var, View, Width};
-use crate::loops::bytes::{lane_bytes, vector_of};
-use crate::loops::{Class, Condition, Expr, Operand, Procedure, Reg, Stmt};
+use super::instructions::Packed;
+use super::machine::{Arg, Encoding, Form, Guard, Inst, Kind, Memory, Op, Program, Var, View, Width};
+use crate::loops::bytes::{MOST_VECTOR_BYTES, lane_bytes, vector_of};
+use crate::loops::{Class, Expr, Operand, Procedure, Reg};
 
 /// The numbers of `rdi`, `rsi`, `rdx` and `rcx`.
 const ARGUMENT_REGISTERS: [u8; 4] = [7, 6, 2, 1];
 
 /// Gives nothing for a procedure that makes a call.
-pub(super) fn select(procedure: &Procedure) -> Option<Program> {
+pub(super) fn select(procedure: &Procedure, encoding: Encoding) -> Option<Program> {
     let count = procedure.classes.len();
     let mut selector = Selector {
+        encoding,
         classes: &procedure.classes,
-        bindings: survey(procedure)?,
+        usages: survey(procedure)?,
+        bindings: vec![Binding::default(); count],
         insts: Vec::with_capacity(2 * count),
         variables: Vec::with_capacity(2 * count),
+        lanes: 1,
+        width: Width::Xmm,
         labels: 0,
         epoch: 0,
         tests: Vec::new(),
@@ -43,111 +51,115 @@ pub(super) fn select(procedure: &Procedure) -> Option<Program> {
     selector.block(&procedure.body);
     let Selector { mut insts, variables, labels, pool, .. } = selector;
     insts.push(Inst::Return(0));
-    insts.retain(
-        |inst| !matches!(inst, Inst::Op(Op { result: Some(result), .. }) if !variables[result.var.index()].read),
-    );
+    let widest = drop_unread(&mut insts, &variables);
     let kinds = variables.iter().map(|variable| variable.kind).collect();
-    Some(Program { insts, kinds, labels: labels as usize, pool: pool.into_iter().collect() })
+    let pool = pool.iter().map(|vector| &vector[..encoding.vector_bytes()]).collect::<Vec<_>>().concat();
+    Some(Program { encoding, widest, insts, kinds, labels: labels as usize, pool })
 }
 
-/// What is known of one register of loop IR.
+/// Drops the ops whose work a later one has taken over. Returns the widest vector that the rest use.
+fn drop_unread(insts: &mut Vec<Inst>, variables: &[Variable]) -> Width {
+    let (mut is_read, mut widest) = (vec![false; variables.len()], Width::Xmm);
+    let is_needed = |op: &Op, is_read: &[bool]| {
+        op.result.is_none_or(|result| is_read[result.var.index()] || variables[result.var.index()].assigned)
+    };
+    for inst in insts.iter().rev() {
+        if let Inst::Op(op) = inst
+            && is_needed(op, &is_read)
+        {
+            op.for_each_source(|var| is_read[var.index()] = true);
+            widest = op.views().map(|view| view.width).fold(widest, Width::max);
+        }
+    }
+    insts.retain(|inst| !matches!(inst, Inst::Op(op) if !is_needed(op, &is_read)));
+    widest
+}
+
+/// What one register of loop IR has become.
 #[derive(Clone, Default)]
 struct Binding {
-    reads: u32,
-    /// How many of the reads take one lane.
-    lane_reads: u32,
-    assigned: bool,
     value: Option<Value>,
-    /// The memory that it was loaded from, and the epoch in which its one reader may read that instead.
-    origin: Option<(Value, u32)>,
+    /// The epoch in which it was defined.
+    epoch: u32,
+    /// The memory that it was loaded from, which its one reader may read instead in that epoch.
+    origin: Option<Value>,
     /// A copy on the stack, of a vector that is read lane by lane.
     slot: Option<Memory>,
-}
-
-/// Counts how each register is used, unless there is a call.
-fn survey(procedure: &Procedure) -> Option<Vec<Binding>> {
-    let (mut bindings, mut calls) = (vec![Binding::default(); procedure.classes.len()], false);
-    Stmt::walk(&procedure.body, &mut |statement| {
-        match *statement {
-            Stmt::Let(_, Expr::Lane(vector, _)) => bindings[vector.index()].lane_reads += 1,
-            Stmt::Set(target, _) => bindings[target.index()].assigned = true,
-            _ => {}
-        }
-        let mut read = |reg: Reg| bindings[reg.index()].reads += 1;
-        match *statement {
-            Stmt::Let(_, ref expr) => expr.for_each_operand(read),
-            Stmt::Set(_, source) => read(source),
-            Stmt::Store(address, _, _, value) => address.registers().chain([value]).for_each(read),
-            Stmt::Prefetch(address) => address.registers().for_each(read),
-            Stmt::For { start, end, .. } => [start, end].into_iter().filter_map(Operand::reg).for_each(read),
-            Stmt::While { condition, .. } | Stmt::If(condition, ..) => match condition {
-                Condition::Below(a, b) => b.reg().into_iter().chain([a]).for_each(read),
-                Condition::Any(mask, _) => read(mask),
-            },
-            Stmt::Call(..) => calls = true,
-            Stmt::Return(_) => {}
-        }
-    });
-    (!calls).then_some(bindings)
 }
 
 struct Variable {
     kind: Kind,
     /// Whether a `Set` writes it, so that its present value must be copied to be kept.
     assigned: bool,
-    /// An op whose result is never read is dropped.
-    read: bool,
 }
 
 /// The innermost loop, before which the constants of its body are loaded.
 struct Scope {
     /// The number of its first label.
     id: u32,
-    loads: Vec<Inst>,
+    loads: Vec<Op>,
 }
 
 struct Selector<'a> {
+    encoding: Encoding,
     classes: &'a [Class],
+    usages: Vec<Usage<'a>>,
     bindings: Vec<Binding>,
     insts: Vec<Inst>,
     variables: Vec<Variable>,
+    /// The lanes that matter in what is being computed.
+    lanes: usize,
+    /// The narrowest vector that holds them.
+    width: Width,
     labels: u32,
     /// Counts the stores, assignments, labels and jumps. No load moves past one.
     epoch: u32,
     tests: Vec<Test>,
-    pool: IndexSet<[u8; VECTOR_BYTES], FxBuildHasher>,
-    /// For each vector of the pool, the scope that last loaded it, and where to.
-    hoisted: Vec<Option<(u32, Var)>>,
+    pool: IndexSet<[u8; MOST_VECTOR_BYTES], FxBuildHasher>,
+    /// For each vector of the pool, as such and as a mask: the scope that last loaded it, and the number of that load.
+    hoisted: Vec<[Option<(u32, usize)>; 2]>,
     scope: Option<Scope>,
 }
 
-fn lane_count(ty: Type) -> usize {
-    VECTOR_BYTES / lane_bytes(ty)
-}
+impl<'a> Selector<'a> {
+    fn lane_count(&self, ty: Type) -> usize {
+        self.encoding.vector_bytes() / lane_bytes(ty)
+    }
 
-/// The first for a 32-bit type, and the second for a 64-bit one.
-fn sized<T>(ty: Type, narrow: T, wide: T) -> T {
-    if ty.bits() == 64 { wide } else { narrow }
-}
+    /// Selects instructions for this many leading lanes.
+    fn on_lanes<T>(&mut self, ty: Type, lanes: usize, select: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (self.lanes, self.width);
+        (self.lanes, self.width) = (lanes, Width::of_lanes(ty, lanes));
+        let result = select(self);
+        (self.lanes, self.width) = outer;
+        result
+    }
 
-impl Selector<'_> {
+    /// The form of an instruction for the lanes that matter.
+    fn code(&self, instruction: Packed) -> Code {
+        instruction.code(self.encoding, self.width)
+    }
+
     fn variable(&mut self, kind: Kind) -> Var {
-        self.variables.push(Variable { kind, assigned: false, read: false });
+        self.variables.push(Variable { kind, assigned: false });
         Var(self.variables.len() as u32 - 1)
     }
 
     fn push(&mut self, form: Form, result: Option<View>, arguments: &[Arg]) {
         let mut sources = [Arg::None; 3];
-        for (source, &argument) in sources.iter_mut().zip(arguments) {
-            *source = argument;
-            argument.for_each_var(|var| self.variables[var.index()].read = true);
-        }
-        self.insts.push(Inst::Op(Op { form, result, sources }));
+        sources[..arguments.len()].copy_from_slice(arguments);
+        self.insts.push(Inst::Op(Op { form, result, sources, guard: None }));
+    }
+
+    /// Limits the last op to the lanes of a mask.
+    fn guard(&mut self, guard: Guard) {
+        let Some(Inst::Op(op)) = self.insts.last_mut() else { unreachable!("an op comes before its guard") };
+        op.guard = Some(guard);
     }
 
     /// Adds an op with a new variable as its result.
     fn op(&mut self, form: Form, width: Width, sources: &[Arg]) -> View {
-        let result = self.variable(if width.is_vector() { Kind::Vector } else { Kind::General }).view(width);
+        let result = self.variable(Kind::Value(width.bank())).view(width);
         self.push(form, Some(result), sources);
         result
     }
@@ -159,10 +171,23 @@ impl Selector<'_> {
 
     fn read(&self, reg: Reg) -> Value {
         let binding = &self.bindings[reg.index()];
-        match binding.origin {
-            Some((origin, epoch)) if epoch == self.epoch => origin,
-            _ => binding.value.expect("a register is defined before it is read"),
+        let origin = binding.origin.filter(|_| binding.epoch == self.epoch);
+        origin.or(binding.value).expect("a register is defined before it is read")
+    }
+
+    /// What defines a register of few reads, if its operands are still what they were. A reader may then do that work
+    /// as part of its own.
+    fn recent(&self, mut reg: Reg, most_reads: u32) -> Option<&'a Expr> {
+        // A float's bits are often cast there and back.
+        for _ in 0..3 {
+            let Usage { definition, reads, assigned, .. } = self.usages[reg.index()];
+            match definition.filter(|_| !assigned && reads <= most_reads)? {
+                _ if self.bindings[reg.index()].epoch != self.epoch => break,
+                &Expr::Convert(Conversion::Bitcast, source) => reg = source,
+                expr => return Some(expr),
+            }
         }
+        None
     }
 
     fn operand(&self, operand: Operand) -> Value {
@@ -175,7 +200,8 @@ impl Selector<'_> {
     fn define(&mut self, reg: Reg, expr: &Expr) {
         let class = self.classes[reg.index()];
         let value = self.expression(class, expr);
-        let Binding { reads, lane_reads, assigned, .. } = self.bindings[reg.index()];
+        let Usage { reads, lane_reads, assigned, .. } = self.usages[reg.index()];
+        let mut origin = None;
         let kept = match value {
             _ if assigned => {
                 let var = self.copy(class, value);
@@ -184,17 +210,15 @@ impl Selector<'_> {
             }
             Value::Extended(Memory::Slot(..)) if reads == 1 => value,
             // If the reader takes the memory as its operand, this load is left unread.
-            Value::Cell(Memory::At { .. }) | Value::Row(Memory::At { .. }) | Value::Extended(_) => {
-                self.bindings[reg.index()].origin = (reads == 1).then_some((value, self.epoch));
+            Value::Cell(Memory::At { .. }) | Value::Row(Memory::At { .. }) | Value::Splat(_) | Value::Extended(_) => {
+                origin = (reads == 1).then_some(value);
                 Value::Var(self.copy(class, value))
             }
-            Value::Var(_) if class == Class::Index => self.settle(Type::I64, value),
+            Value::Var(_) | Value::Mask(_) if class == Class::Index => self.settle(Type::I64, value),
             _ => self.snapshot(value),
         };
-        self.bindings[reg.index()].value = Some(kept);
-        if lane_reads > 1 && !assigned {
-            self.bindings[reg.index()].slot = Some(self.spill(class.element(), kept));
-        }
+        let slot = (lane_reads > 1 && !assigned).then(|| self.spill(class.element(), kept));
+        self.bindings[reg.index()] = Binding { value: Some(kept), epoch: self.epoch, origin, slot };
     }
 
     /// Whether an op on these operands is best done in vector registers.
@@ -211,7 +235,7 @@ impl Selector<'_> {
                 self.op(Form::Move, Width::Qword, &[Arg::Incoming(ARGUMENT_REGISTERS[number])]).into()
             }
             Expr::Constant(bits) => Value::Constant(bits & ty.all_ones()),
-            Expr::Lanes(ref lanes) => Value::Row(self.pooled(vector_of(ty, lanes.iter().copied()))),
+            Expr::Lanes(ref lanes) => Value::Row(Memory::Pool(self.pooled(vector_of(ty, lanes.iter().copied())))),
             Expr::Copy(a) | Expr::Convert(Conversion::Bitcast, a) => self.read(a),
             Expr::Index(op, a, b) => {
                 let (op, b) = op.on_integers(b);
@@ -225,18 +249,19 @@ impl Selector<'_> {
                 Some(slot) => Value::Cell(slot.plus(lane * lane_bytes(ty))),
                 None => self.lane(ty, self.read(a), lane),
             },
-            Expr::Shuffle(a, b, ref picks) => self.shuffle(ty, self.read(a), self.read(b), picks),
-            Expr::Unary(op, a) => self.packed_unary(op, ty, self.read(a)),
-            Expr::Binary(op, a, b) => {
-                let [a, b] = [a, b].map(|reg| self.read(reg));
-                match (op, class) {
-                    (Binary::Div | Binary::DivUnsigned, Class::Scalar(Type::I32 | Type::I64)) => {
-                        self.scalar_binary(op, ty, a, b)
-                    }
-                    _ if self.is_packed(class, &[a, b]) => self.packed_binary(op, ty, a, b),
-                    _ => self.scalar_binary(op, ty, a, b),
-                }
+            Expr::Shuffle(a, b, ref picks) => {
+                let shuffled = self.shuffle(ty, self.read(a), self.read(b), &picks[..picks.len().min(self.lanes)]);
+                self.detached(ty, picks.len(), shuffled)
             }
+            Expr::Compress(mask, a) => {
+                self.on_lanes(ty, self.lane_count(ty), |this| this.compress(ty, this.read(mask), this.read(a)))
+            }
+            Expr::Count(mask) => {
+                let ty = self.classes[mask.index()].element();
+                self.on_lanes(ty, self.lane_count(ty), |this| this.count(ty, this.read(mask)))
+            }
+            Expr::Unary(op, a) => self.packed_unary(op, ty, self.read(a)),
+            Expr::Binary(op, a, b) => self.binary(op, class, a, b),
             Expr::Compare(relation, a, b) => {
                 let (class, [a, b]) = (self.classes[a.index()], [a, b].map(|reg| self.read(reg)));
                 if self.is_packed(class, &[a, b]) {
@@ -247,7 +272,7 @@ impl Selector<'_> {
             }
             Expr::MulAdd(a, b, c) => self.multiply_add(ty, [a, b, c].map(|reg| self.read(reg))),
             Expr::Select(mask, a, b) => {
-                let [mask, a, b] = [mask, a, b].map(|reg| self.read(reg));
+                let [mask, a, b] = [self.fresh_mask(mask), self.read(a), self.read(b)];
                 if self.is_packed(class, &[mask, a, b]) {
                     self.packed_select(ty, mask, a, b)
                 } else {
@@ -258,9 +283,45 @@ impl Selector<'_> {
         }
     }
 
+    /// A shuffle's result, in a register if its readers take more lanes than its source may have in memory.
+    fn detached(&mut self, ty: Type, lanes: usize, value: Value) -> Value {
+        match value {
+            Value::Row(_) if lanes < self.lanes => self.on_lanes(ty, lanes, |this| this.in_vector(ty, value).into()),
+            _ => value,
+        }
+    }
+
+    /// Mask registers are few, so a comparison moves down to its only reader.
+    fn fresh_mask(&mut self, mask: Reg) -> Value {
+        match (self.read(mask), self.recent(mask, 1)) {
+            (Value::Mask(_), Some(compare @ Expr::Compare(..))) => self.expression(self.classes[mask.index()], compare),
+            (value, _) => value,
+        }
+    }
+
+    fn binary(&mut self, op: Binary, class: Class, first: Reg, second: Reg) -> Value {
+        let (ty, [a, b]) = (class.element(), [first, second].map(|reg| self.read(reg)));
+        let fused = match (op, class) {
+            (Binary::Div | Binary::DivUnsigned, Class::Scalar(Type::I32 | Type::I64)) => {
+                return self.scalar_binary(op, ty, a, b);
+            }
+            _ if !self.is_packed(class, &[a, b]) => return self.scalar_binary(op, ty, a, b),
+            (Binary::And | Binary::Or | Binary::Xor, Class::Vector(_)) if self.encoding == Encoding::Evex => {
+                self.fused_logic(op, ty, first, second)
+            }
+            _ => None,
+        };
+        fused.unwrap_or_else(|| self.packed_binary(op, ty, a, b))
+    }
+
     fn convert(&mut self, conversion: Conversion, source: Reg, to: Type) -> Value {
         match (self.classes[source.index()], self.read(source)) {
             (class, value) if class.element() == to => value,
+            (class, mask @ Value::Mask(_))
+                if conversion == Conversion::Numeric && !to.is_float() && !class.element().is_float() =>
+            {
+                mask
+            }
             (Class::Vector(from), value) => self.packed_convert(conversion, from, to, value),
             (class, value) => self.scalar_convert(conversion, class.element(), to, value),
         }

@@ -3,7 +3,8 @@
 use iced_x86::Code::{self, *};
 use xlift_codegen::kernel::{Binary, Conversion, Relation, Type};
 
-use super::{Selector, Value, sized};
+use super::{Selector, Value};
+use crate::wide::instructions::sized;
 use crate::wide::machine::{Arg, Form, Memory, Width};
 
 /// A comparison of settled integers.
@@ -61,6 +62,7 @@ impl Selector<'_> {
     pub(super) fn flags(&mut self, ty: Type, mask: Value) -> Flags {
         let Test(relation, ty, a, b) = match mask {
             Value::Test(number) => self.tests[number as usize],
+            Value::Mask(_) => return self.any(ty, mask, 1),
             _ => Test(Relation::Ne, ty, mask, Value::Constant(0)),
         };
         self.compare(relation, ty, a, b)
@@ -151,15 +153,17 @@ impl Selector<'_> {
             (I32, I64, Value::Cell(memory)) => return Value::Extended(memory),
             (I32, I64, _) => (Movsxd_r64_rm32, Width::Qword),
             (I64, F32 | F64, _) => {
-                let code = sized(to, VEX_Vcvtsi2ss_xmm_xmm_rm64, VEX_Vcvtsi2sd_xmm_xmm_rm64);
-                let upper_lanes = self.in_vector(to, Value::Constant(0)).var.view(Width::Xmm);
+                let single = self.encoding.pick(VEX_Vcvtsi2ss_xmm_xmm_rm64, EVEX_Vcvtsi2ss_xmm_xmm_rm64_er);
+                let double = self.encoding.pick(VEX_Vcvtsi2sd_xmm_xmm_rm64, EVEX_Vcvtsi2sd_xmm_xmm_rm64_er);
+                let (code, upper_lanes) = (sized(to, single, double), self.zero_block());
                 let source = self.general(from, a);
                 return self.plain(code, Width::Xmm, 1, &[upper_lanes.into(), source]).into();
             }
             (F32 | F64, I64, _) => {
                 let source = if let Value::Cell(memory) = a { memory.into() } else { self.vector(from, a) };
-                let code = sized(from, VEX_Vcvttss2si_r64_xmmm32, VEX_Vcvttsd2si_r64_xmmm64);
-                return self.plain(code, Width::Qword, 0, &[source.at_width(Width::Xmm)]).into();
+                let single = self.encoding.pick(VEX_Vcvttss2si_r64_xmmm32, EVEX_Vcvttss2si_r64_xmmm32_sae);
+                let double = self.encoding.pick(VEX_Vcvttsd2si_r64_xmmm64, EVEX_Vcvttsd2si_r64_xmmm64_sae);
+                return self.plain(sized(from, single, double), Width::Qword, 0, &[source.at_width(Width::Xmm)]).into();
             }
             _ => return self.packed_convert(conversion, from, to, a),
         };
