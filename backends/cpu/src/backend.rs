@@ -28,6 +28,7 @@ pub(crate) const TARGET: Target = Target {
     serial_work: 16 << 10,
     parallel_rows: 8,
     cache_bytes: 256 << 10,
+    tile_bytes: Some(256 << 10),
     claims: crate::library::claims,
 };
 

@@ -21,7 +21,7 @@ pub struct Machine<'a> {
 pub fn procedures<T: Send>(
     plan: &Plan,
     layout: &Layout,
-    &Machine { isa, vector_bytes, team }: &Machine,
+    machine @ &Machine { vector_bytes, team, .. }: &Machine,
     emit: impl Fn(&Procedure) -> Result<T> + Sync,
 ) -> Result<(Vec<(String, T)>, Program)> {
     let kernels: Vec<_> = plan.kernels.iter().collect();
@@ -37,7 +37,7 @@ pub fn procedures<T: Send>(
         callables.push(Callable { tiling, procedure: code.is_some().then_some(procedures.len()) });
         procedures.extend(code.map(|code| (format!("kernel{number}"), code)));
     }
-    let program = Program::new(plan, layout, &callables, isa);
+    let program = Program::new(plan, layout, &callables, machine);
     for (number, helper) in program.helpers.iter().enumerate() {
         procedures.push((format!("helper{number}"), emit(helper)?));
     }

@@ -3,6 +3,8 @@
 //! Its arguments are a table of pointers (the parameters, the results, then the constants), the arena, the
 //! [`Run`](crate::runtime::Run), and the cancel flag.
 
+mod iterations;
+
 use std::mem;
 use std::sync::Arc;
 
@@ -13,6 +15,8 @@ use xlift_codegen::library::LibraryCall;
 use xlift_codegen::plan::{BufferId, Home, Loop, Plan, Step};
 use xlift_hlo::{ElementType, Module};
 
+use self::iterations::Private;
+use crate::compile::Machine;
 use crate::cranelift;
 use crate::isa::Isa;
 use crate::library::Routine;
@@ -71,10 +75,13 @@ struct Writer<'a> {
     layout: &'a Layout,
     kernels: &'a [Callable<'a>],
     isa: Isa,
+    threads: usize,
     builder: Builder,
     arguments: [Reg; 4],
-    /// The present address of each buffer that a running loop swaps.
+    /// The present address of each buffer that a running loop swaps, or that is in the arena of another thread.
     swapped: FxHashMap<BufferId, Reg>,
+    /// Present within an iteration that threads share out.
+    private: Option<Private>,
     /// Equal calls share their tables.
     routines: FxHashMap<LibraryCall, Arc<Routine>>,
     first_helper: usize,
@@ -84,7 +91,7 @@ struct Writer<'a> {
 }
 
 impl Program {
-    pub fn new(plan: &Plan, layout: &Layout, kernels: &[Callable], isa: Isa) -> Self {
+    pub fn new(plan: &Plan, layout: &Layout, kernels: &[Callable], machine: &Machine) -> Self {
         let (builder, arguments) = Builder::new(cranelift::VECTOR_BYTES);
         let first_helper = kernels.iter().filter(|kernel| kernel.procedure.is_some()).count();
         let (swapped, helpers, services) = Default::default();
@@ -92,7 +99,9 @@ impl Program {
             plan,
             layout,
             kernels,
-            isa,
+            isa: machine.isa,
+            threads: machine.team.threads(),
+            private: None,
             builder,
             arguments,
             swapped,
@@ -140,7 +149,8 @@ fn pointer(builder: &mut Builder, table: Reg, slot: usize) -> Address {
 
 impl Writer<'_> {
     fn steps(&mut self, steps: &[Step]) {
-        let sizes: Vec<_> = steps.iter().map(Step::size).collect();
+        let steps = &self.plan.needed(steps);
+        let sizes: Vec<_> = steps.iter().map(|step| step.size()).collect();
         if sizes.iter().sum::<usize>() <= PART_STEPS {
             return self.inline(steps);
         }
@@ -160,7 +170,7 @@ impl Writer<'_> {
     }
 
     /// Calls a new procedure of these steps. Its table holds ours, and then the buffers that are being swapped.
-    fn outline(&mut self, steps: &[Step]) {
+    fn outline(&mut self, steps: &[&Step]) {
         let (mut builder, [table, arena, run, flag]) = Builder::new(cranelift::VECTOR_BYTES);
         let mut swapped: Vec<_> = self.swapped.keys().copied().collect();
         swapped.sort_unstable();
@@ -170,20 +180,30 @@ impl Writer<'_> {
             (buffer, builder.variable(address))
         };
         let variables = swapped.iter().zip(1..).map(variable).collect();
-
-        let builder = mem::replace(&mut self.builder, builder);
-        let outer = (mem::replace(&mut self.arguments, arguments), mem::replace(&mut self.swapped, variables));
-        self.inline(steps);
-        self.helpers.push(mem::replace(&mut self.builder, builder).finish());
-        (self.arguments, self.swapped) = outer;
+        let callee = self.helper(builder, arguments, variables, |this| this.inline(steps));
 
         let [table, rest @ ..] = self.arguments;
-        let (callee, addresses) = (self.first_helper + self.helpers.len() - 1, self.addresses(&swapped));
-        let addresses = [vec![table.into()], addresses].concat();
+        let addresses = [vec![table.into()], self.addresses(&swapped)].concat();
         self.builder.push(Stmt::Call(Callee::Procedure(callee), addresses, rest.map(Operand::Reg)));
     }
 
-    fn inline(&mut self, steps: &[Step]) {
+    /// Finishes another procedure with what `write` writes, and returns its number.
+    fn helper(
+        &mut self,
+        builder: Builder,
+        arguments: [Reg; 4],
+        swapped: FxHashMap<BufferId, Reg>,
+        write: impl FnOnce(&mut Self),
+    ) -> usize {
+        let builder = mem::replace(&mut self.builder, builder);
+        let outer = (mem::replace(&mut self.arguments, arguments), mem::replace(&mut self.swapped, swapped));
+        write(self);
+        self.helpers.push(mem::replace(&mut self.builder, builder).finish());
+        (self.arguments, self.swapped) = outer;
+        self.first_helper + self.helpers.len() - 1
+    }
+
+    fn inline(&mut self, steps: &[&Step]) {
         for step in steps {
             self.builder.open(Runs::Apart);
             self.step(step);
@@ -214,7 +234,11 @@ impl Writer<'_> {
             }
             Step::Copy(from, to, _) => self.copy(*from, *to),
             Step::HostCall(host) => self.serve(Service::Host(host.clone()), &host.buffers().collect::<Vec<_>>()),
-            Step::Loop(repeat) => self.repeat(repeat),
+            Step::Loop(repeat) => {
+                if !self.share_iterations(step, repeat) {
+                    self.repeat(repeat);
+                }
+            }
             Step::Branch(index, branches) => {
                 let index = self.load_index(*index);
                 self.branch(index, 0, branches);
@@ -223,7 +247,7 @@ impl Writer<'_> {
     }
 
     fn kernel(&mut self, Callable { tiling, procedure }: &Callable, buffers: &[BufferId]) {
-        if let (&Some(procedure), 2..) = (procedure, tiling.tasks) {
+        if let (&Some(procedure), 2.., None) = (procedure, tiling.tasks, &self.private) {
             let (tiles, scratch_bytes) = (tiling.tiles, tiling.scratch_bytes());
             let tasks = (!tiling.is_by_target).then_some(tiling.tasks);
             return self.serve(Service::Parallel { procedure, tiles, tasks, scratch_bytes }, buffers);
@@ -232,7 +256,7 @@ impl Writer<'_> {
         let (addresses, workspace) = (self.addresses(buffers), self.workspace());
         match procedure {
             Some(number) => {
-                let arguments = [Operand::Reg(workspace), Operand::Constant(0), Operand::Constant(0)];
+                let arguments = [Operand::Reg(workspace), Operand::Constant(0), Operand::Constant(tiling.tiles as i64)];
                 self.builder.push(Stmt::Call(Callee::Procedure(*number), addresses, arguments));
             }
             None => tiling.write(&mut self.builder, &addresses, workspace.into(), Tiles::All),
@@ -241,9 +265,13 @@ impl Writer<'_> {
 
     /// Calls into Rust.
     fn serve(&mut self, service: Service, buffers: &[BufferId]) {
+        let addresses = self.addresses(buffers);
+        self.serve_at(service, addresses);
+    }
+
+    fn serve_at(&mut self, service: Service, addresses: Vec<Address>) {
         let run = self.arguments[2];
-        let (addresses, workspace, entry) =
-            (self.addresses(buffers), self.workspace(), pointer(&mut self.builder, run, 0));
+        let (workspace, entry) = (self.workspace(), pointer(&mut self.builder, run, 0));
         let arguments = [Operand::Reg(workspace), Operand::Reg(run), Operand::Constant(self.services.len() as i64)];
         self.builder.push(Stmt::Call(Callee::Pointer(entry.base), addresses, arguments));
         self.services.push(service);
@@ -339,7 +367,8 @@ impl Writer<'_> {
     }
 
     fn workspace(&mut self) -> Reg {
-        self.builder.sum(Sum::of(self.arguments[1], 1, self.plan.arena_bytes as i64))
+        let start = self.private.as_ref().map_or(self.plan.arena_bytes, |private| private.bytes);
+        self.builder.sum(Sum::of(self.arguments[1], 1, start as i64))
     }
 
     fn addresses(&mut self, buffers: &[BufferId]) -> Vec<Address> {
@@ -351,7 +380,8 @@ impl Writer<'_> {
             return variable.into();
         }
         let (builder, layout, [table, arena, ..]) = (&mut self.builder, self.layout, self.arguments);
-        let (base, offset) = match self.plan.buffers[buffer.index()].home {
+        let private = self.private.as_ref().and_then(|private| private.offsets.get(&buffer)).copied().map(Home::Arena);
+        let (base, offset) = match *private.as_ref().unwrap_or(&self.plan.buffers[buffer.index()].home) {
             Home::Parameter(number) => (pointer(builder, table, number), 0),
             Home::Result(number) => (pointer(builder, table, layout.parameters + number), 0),
             Home::Constant(_) => {

@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::slice;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use xlift_codegen::plan::HostCall;
 use xlift_codegen::{Fork, RunContext, factorize};
 use xlift_hlo::composed::Factorization;
-use xlift_hlo::{Error, Op, Result};
+use xlift_hlo::{Error, Op, Outside, Result};
 
 use crate::library::{Comparator, Routine};
 use crate::link::Image;
@@ -26,12 +26,24 @@ const COPY_BYTES: usize = 256 << 10;
 pub enum Service {
     /// Shares the tiles of a kernel out in this many tasks, or else one for each thread.
     Parallel { procedure: usize, tiles: usize, tasks: Option<usize>, scratch_bytes: usize },
+    /// See [`Iterations`].
+    Iterations(Iterations),
     /// Runs a routine on this many buffers, perhaps with the procedure of a comparator.
     Library { routine: Arc<Routine>, buffers: usize, comparator: Option<usize> },
     /// Copies the first buffer to the second.
     Copy { bytes: usize },
     /// Calls the host, on the thread that started the run.
     Host(HostCall),
+}
+
+/// Shares out the iterations of a loop. Its procedure takes the table, a thread's memory, a [`Run`] and an iteration.
+pub struct Iterations {
+    pub procedure: usize,
+    pub trips: u64,
+    pub tasks: usize,
+    /// See [`Independent::period`](xlift_codegen::plan::Independent::period).
+    pub period: Option<u64>,
+    pub scratch_bytes: usize,
 }
 
 /// The state of one run.
@@ -92,6 +104,8 @@ impl<'a> Run<'a> {
                     unsafe { kernel(table.as_ptr(), scratch.expose_provenance(), first(task), first(task + 1)) };
                 })
             }
+            // SAFETY: the table is the one that its procedure reads.
+            Service::Iterations(iterations) => unsafe { self.iterate(iterations, table) },
             Service::Library { routine, buffers, comparator } => {
                 let compare = comparator.map(|procedure| self.image.entry(procedure)).map(|compare| {
                     // SAFETY: a sort's table starts with its operands, and it compares only positions within them.
@@ -114,6 +128,29 @@ impl<'a> Run<'a> {
             // SAFETY: the table holds the call's buffers.
             Service::Host(call) => unsafe { self.call_host(call, table) },
         }
+    }
+
+    /// # Safety
+    /// `table` is the one that the program passes for these iterations.
+    unsafe fn iterate(&self, iterations: &Iterations, table: Table) -> Result<()> {
+        let (&Iterations { procedure, trips, tasks, period, scratch_bytes }, failure) = (iterations, OnceLock::new());
+        let first = |task: usize| {
+            let first = (task as u128 * u128::from(trips) / tasks as u128) as u64;
+            first + u64::from(period.is_some_and(|period| first % period == period - 1))
+        };
+        let Self { services, image, context, .. } = *self;
+        self.team.for_each(tasks, scratch_bytes, &|task, scratch| {
+            let (run, body) = (Run::new(services, image, Team::alone(), context), image.entry(procedure));
+            let state = std::ptr::from_ref(&run).expose_provenance();
+            for iteration in (first(task)..first(task + 1).min(trips)).take_while(|_| failure.get().is_none()) {
+                // SAFETY: the plan has shown that other tasks write none of the bytes that these iterations use.
+                let status = unsafe { body(table.as_ptr(), scratch.expose_provenance(), state, iteration as usize) };
+                if let Err(error) = run.outcome(if context.is_cancelled() { CANCELLED } else { status }) {
+                    failure.get_or_init(|| error);
+                }
+            }
+        })?;
+        failure.into_inner().map_or(Ok(()), Err)
     }
 
     /// # Safety

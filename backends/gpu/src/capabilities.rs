@@ -10,6 +10,7 @@ pub const TARGET: Target = Target {
     serial_work: 8 << 10,
     parallel_rows: 64,
     cache_bytes: 40 << 10,
+    tile_bytes: None,
     claims: crate::library::claims,
 };
 

@@ -21,6 +21,7 @@
 
 mod canonical;
 mod choice;
+mod dimensions;
 mod expand;
 mod flatten;
 mod fusion;
@@ -32,6 +33,7 @@ mod simplify;
 mod sort_order;
 #[cfg(test)]
 mod tests;
+mod tile;
 
 use std::sync::Arc;
 
@@ -54,6 +56,8 @@ pub struct Target {
     pub parallel_rows: usize,
     /// The most that the stages of a kernel may hold for one row.
     pub cache_bytes: usize,
+    /// The size of a tile that stays in one core's cache, if threads can each run whole tiles of products and loops.
+    pub tile_bytes: Option<usize>,
     /// Whether the backend's library runs this `fft`, `cholesky` or `triangular-solve` of operands of these shapes,
     /// none of which is empty. The others are expanded.
     pub claims: fn(&Op, &[&ArrayShape]) -> bool,
@@ -67,6 +71,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("expand", expand::expand),
     // Dead code would keep a loop from being unrolled.
     ("early-prune", |entry, _| prune::prune(entry)),
+    ("tile", tile::tile),
     ("simplify", |entry, _| simplify::simplify(entry)),
     ("prune", |entry, _| prune::prune(entry)),
     ("fuse", |entry, target| fusion::fuse(entry, target, false)),

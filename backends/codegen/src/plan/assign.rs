@@ -12,11 +12,13 @@ use xlift_hlo::composed::Factorization;
 use xlift_hlo::op::{Fusion, FusionKind};
 use xlift_hlo::{ArrayShape, Computation, Error, Id, Instruction, Module, Op, Result};
 
+use super::Independent;
 use super::copies::{Goal, Obstacle, Scope};
 use super::frame::Frame;
 use super::moves::deliver;
-use super::trips::trip_count;
+use super::trips::counter;
 use super::values::updated_operand;
+use super::windows::examine;
 use super::{Buffer, BufferId, CopyReason, Home, HostCall, Loop, Plan, Step};
 use crate::library::{LibraryCall, Sort, SortOrder, TopK};
 use crate::lower;
@@ -177,12 +179,24 @@ impl Planner {
                 })
             }
             Op::While { condition, body } => {
-                let trips = trip_count(instruction.operands.iter().map(|&id| &computation[id]), condition, body);
+                let counter = counter(instruction.operands.iter().map(|&id| &computation[id]), condition, body);
+                let findings = counter.map(|counter| examine(&counter, condition, body)).unwrap_or_default();
                 let predicate = self.buffer(condition[condition.root()].array(), Home::Arena(0));
                 let condition = self.computation(condition, Scope::Condition, &outputs, &[predicate], None)?;
                 let mut swaps = Vec::new();
                 let body = self.computation(body, Scope::Body, &outputs, &outputs, Some(&mut swaps))?;
-                Step::Loop(Loop { origin, condition, predicate, trips, body, swaps })
+                // What the windows show holds for the buffers if those are updated in place.
+                let (mut state, mut moves_state) = (FxHashSet::from_iter(&outputs), !swaps.is_empty());
+                counter.iter().for_each(|counter| _ = state.remove(&outputs[counter.part]));
+                let mut look = |step: &Step| moves_state |= matches!(step, Step::Copy(_, to, _) if state.contains(to));
+                body.iter().for_each(|step| step.walk(&mut look));
+                let overwritten = findings.overwritten.into_iter().map(|part| outputs[part]).collect();
+                let independent = findings.independent.zip(counter).filter(|_| !moves_state).map(|(period, it)| {
+                    let temporaries = predicate.0..self.plan.buffers.len();
+                    Independent { counter: outputs[it.part], first: it.first, step: it.step, temporaries, period }
+                });
+                let trips = counter.map(|counter| counter.trips);
+                Step::Loop(Loop { origin, condition, predicate, trips, body, swaps, overwritten, independent })
             }
             Op::Conditional(branches) => {
                 let branches =

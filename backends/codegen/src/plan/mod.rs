@@ -5,6 +5,7 @@ mod assign;
 mod copies;
 mod frame;
 mod host;
+mod independent;
 mod moves;
 mod origin;
 mod outline;
@@ -13,12 +14,14 @@ mod probe;
 mod schedule;
 mod trips;
 mod values;
+mod windows;
 
 use std::sync::Arc;
 
 use xlift_hlo::{ArrayShape, Literal, Location, Module, Op, Result};
 
 pub use self::copies::CopyReason;
+pub use self::independent::Independent;
 pub use self::origin::{Origin, Work};
 pub use self::outline::Entry;
 pub use self::print::one_line;
@@ -99,11 +102,9 @@ impl HostCall {
 impl Step {
     /// The number of steps in it, itself included.
     pub fn size(&self) -> usize {
-        1 + match self {
-            Self::Loop(repeat) => repeat.condition.iter().chain(&repeat.body).map(Self::size).sum(),
-            Self::Branch(_, branches) => branches.iter().flatten().map(Self::size).sum(),
-            _ => 0,
-        }
+        let mut size = 0;
+        self.walk(&mut |_| size += 1);
+        size
     }
 }
 
@@ -123,6 +124,10 @@ pub struct Loop {
     /// Pairs `(state, next)`: after each iteration the state takes the contents of the next, which is then free to
     /// hold anything. So a backend may exchange their addresses in place of a copy.
     pub swaps: Vec<(BufferId, BufferId)>,
+    /// The buffers that it writes all of, and never reads.
+    pub overwritten: Vec<BufferId>,
+    /// Present if its iterations can run in any order.
+    pub independent: Option<Independent>,
 }
 
 /// All that a backend needs to run a module.
@@ -161,14 +166,6 @@ impl Plan {
 
     /// Calls `visit` on every step, those in loops and branches too.
     pub fn for_each_step<'a>(&'a self, mut visit: impl FnMut(&'a Step)) {
-        let mut waiting: Vec<_> = self.steps.iter().rev().collect();
-        while let Some(step) = waiting.pop() {
-            visit(step);
-            match step {
-                Step::Loop(repeat) => waiting.extend(repeat.condition.iter().chain(&repeat.body).rev()),
-                Step::Branch(_, branches) => waiting.extend(branches.iter().flatten().rev()),
-                _ => {}
-            }
-        }
+        self.steps.iter().for_each(|step| step.walk(&mut visit));
     }
 }

@@ -108,7 +108,11 @@ impl<'a> Entry<'a> {
                 let swaps = repeat.swaps.iter().map(|(state, next)| {
                     format!("{state} cannot be updated in place, so it swaps with {next} after each iteration")
                 });
-                repeat.trips.map(|trips| format!("it runs {trips} times")).into_iter().chain(swaps).collect()
+                let order = if repeat.independent.is_some() { ", in any order" } else { "" };
+                let trips = repeat.trips.map(|trips| format!("it runs {trips} times{order}"));
+                let overwritten =
+                    repeat.overwritten.iter().map(|state| format!("it writes all of {state}, and reads none"));
+                trips.into_iter().chain(swaps).chain(overwritten).collect()
             }
             _ => Vec::new(),
         };

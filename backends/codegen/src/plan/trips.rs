@@ -4,6 +4,8 @@ use smallvec::{SmallVec, smallvec};
 use xlift_hlo::op::{BinaryOp, Direction};
 use xlift_hlo::{ArrayShape, Computation, ElementType, Instruction, Op};
 
+use crate::kernel::{Atom, Index};
+
 /// What is known of a scalar, in terms of the loop's state at the start of an iteration.
 #[derive(Clone, Copy, PartialEq)]
 enum Known {
@@ -15,12 +17,31 @@ enum Known {
     Test(usize, Direction, i128),
 }
 
-/// The number of iterations of a loop whose state starts as `start`, if its counter settles that without wrapping.
-pub(super) fn trip_count<'a>(
+/// The part of a loop's state that settles how often it runs.
+#[derive(Clone, Copy)]
+pub(super) struct Counter {
+    pub part: usize,
+    /// Its first value, and what each iteration adds. Both wrap if they are `u64`s past the range of an `i64`.
+    pub first: i64,
+    pub step: i64,
+    pub trips: u64,
+}
+
+impl Counter {
+    /// Its value in terms of the axis of this number, if that is small.
+    pub fn index(self, axis: usize) -> Option<Index> {
+        let [first, step] = [self.first, self.step].map(|value| i32::try_from(value).ok().map(i64::from));
+        let trips = i32::try_from(self.trips).ok().filter(|&trips| trips > 0)?;
+        Some(Index::from(Atom::Axis(axis, trips.into())) * step? + first?)
+    }
+}
+
+/// The counter of a loop whose state starts as `start`, if one settles its number of iterations without wrapping.
+pub(super) fn counter<'a>(
     start: impl Iterator<Item = &'a Instruction>,
     condition: &Computation,
     body: &Computation,
-) -> Option<u64> {
+) -> Option<Counter> {
     let start: Vec<_> = start.collect();
     let state: Vec<_> = (0..start.len()).map(|part| Known::State(part, 0)).collect();
     let next = results(body, &state);
@@ -36,7 +57,8 @@ pub(super) fn trip_count<'a>(
     if source != counter || condition.has_effects() {
         return None;
     }
-    count(start[counter].array().element, first, step, direction, limit)
+    let trips = count(start[counter].array().element, first, step, direction, limit)?;
+    Some(Counter { part: counter, first: first as i64, step: step as i64, trips })
 }
 
 fn count(element: ElementType, first: i128, step: i128, direction: Direction, limit: i128) -> Option<u64> {

@@ -6,7 +6,7 @@ mod scratch;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use xlift_hlo::{Error, Result};
@@ -39,6 +39,12 @@ impl Team {
             .transpose()
             .map_err(|error| Error::InvalidArgument(format!("cannot start {threads} threads: {error}")))?;
         Ok(Self { pool, board: Arc::new(Board::new(threads)) })
+    }
+
+    /// The team of a thread that is already working for another.
+    pub fn alone() -> &'static Self {
+        static ALONE: LazyLock<Team> = LazyLock::new(|| Team { pool: None, board: Arc::new(Board::new(1)) });
+        &ALONE
     }
 
     /// The number of threads, the caller included.

@@ -12,4 +12,4 @@ mod tiling;
 
 pub use arithmetic::call;
 pub use memory::cell;
-pub use tiling::{Tiles, Tiling};
+pub use tiling::{Tiles, Tiling, task_count};

@@ -28,6 +28,11 @@ const SHARED_WINDOW: usize = 4096;
 /// The most ops in a kernel that is written where it is called.
 const TRIVIAL_OPS: usize = 24;
 
+/// How many tasks suit work of this many instructions.
+pub fn task_count(cost: f64) -> usize {
+    if cost < PARALLEL_COST { 1 } else { ((cost / TASK_COST) as usize).min(MAX_TASKS) }
+}
+
 /// The tiles that one call of a kernel's code runs.
 #[derive(Clone, Copy)]
 pub enum Tiles {
@@ -41,6 +46,8 @@ pub enum Tiles {
 pub struct Tiling<'a> {
     kernel: &'a Kernel,
     nests: Vec<(Analysis<'a>, Strategy)>,
+    /// The instructions that it executes, roughly.
+    pub cost: f64,
     /// The number of tiles.
     pub tiles: usize,
     /// How many parts they are handed to threads in. With one, the caller runs them all.
@@ -60,10 +67,9 @@ impl<'a> Tiling<'a> {
             .zip(&free)
             .map(|(analysis, strategy)| strategy.cost + traffic(kernel, analysis.nest))
             .sum::<f64>();
-        let is_serial = cost < PARALLEL_COST || may_share_bytes(kernel, &free);
-        let tasks = if is_serial { 1 } else { ((cost / TASK_COST) as usize).min(MAX_TASKS) };
+        let tasks = if may_share_bytes(kernel, &free) { 1 } else { task_count(cost) };
         let nests = analyses.into_iter().zip(free).collect();
-        let mut this = Self { kernel, nests, tiles: tasks, tasks, tile_rows: 1, is_by_target: false };
+        let mut this = Self { kernel, nests, cost, tiles: tasks, tasks, tile_rows: 1, is_by_target: false };
 
         if let Some(rows) = kernel.rows {
             let row_bytes = this.locals().sum::<usize>().max(1);

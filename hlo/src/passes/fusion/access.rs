@@ -1,7 +1,7 @@
 //! How an instruction reads each of its operands.
 
 use super::role::Reduction;
-use crate::op::{Padding, WindowDimension};
+use crate::passes::dimensions::origin;
 use crate::{Computation, Dims, Id, Instruction, Op};
 
 impl Instruction {
@@ -57,38 +57,10 @@ pub(super) fn shared_rows(computation: &Computation, id: Id, operand: usize) -> 
         return instruction.elements();
     }
     let (result, source) = (instruction.dims(), computation[instruction.operands[operand]].dims());
-    let nth_other = |dim: usize, skipped: &[&[usize]], rank: usize| {
-        (0..rank).filter(|other| !skipped.iter().any(|list| list.contains(other))).nth(dim)
-    };
-    // The operand's dimension whose coordinate is always that of the result's `dim`, if they are the same size.
-    let origin = |dim: usize| match &instruction.op {
-        Op::Broadcast { dimensions, .. } => dimensions.iter().position(|&to| to == dim),
-        Op::Transpose(permutation) => Some(permutation[dim]),
-        Op::Reverse(dimensions) => (!dimensions.contains(&dim)).then_some(dim),
-        Op::Slice(_) | Op::Concatenate(_) | Op::DynamicSlice(_) | Op::DynamicUpdateSlice => Some(dim),
-        Op::Pad(padding) => (padding[dim] == Padding::default()).then_some(dim),
-        Op::ReduceWindow { window, .. } => (window[dim] == WindowDimension::of_size(1)).then_some(dim),
-        Op::Reduce { dimensions, .. } => nth_other(dim, &[dimensions], source.len()),
-        Op::Dot(dot) => dot.batch[operand].get(dim).copied().or_else(|| {
-            let left = computation[instruction.operands[0]].dims().len() - dot.contracting[0].len();
-            let first = if operand == 0 { dot.batch[0].len() } else { left };
-            nth_other(dim.checked_sub(first)?, &[&dot.batch[operand], &dot.contracting[operand]], source.len())
-        }),
-        Op::Convolution(convolution) => {
-            (operand == 0 && dim == convolution.output.batch).then_some(convolution.input.batch)
-        }
-        Op::Gather { dimensions, .. } if !dimensions.window.contains(&dim) => {
-            let number = (0..dim).filter(|earlier| !dimensions.window.contains(earlier)).count();
-            let of_indices = number + usize::from(number >= dimensions.index_vector);
-            let batch = dimensions.indices_batch.iter().position(|&batch| batch == of_indices);
-            if operand == 1 { Some(of_indices) } else { batch.map(|batch| dimensions.operand_batch[batch]) }
-        }
-        _ => None,
-    };
     let moving = |dims: &Dims| -> Dims { (0..dims.len()).filter(|&dim| dims[dim] > 1).collect() };
     let pairs = moving(result).into_iter().zip(moving(source));
     pairs
-        .take_while(|&(to, from)| result[to] == source[from] && origin(to) == Some(from))
+        .take_while(|&(to, from)| origin(computation, id, operand, to) == Some(from))
         .map(|(to, _)| result[to])
         .product()
 }

@@ -27,6 +27,7 @@ const TARGET: Target = Target {
     serial_work: 1024,
     parallel_rows: 8,
     cache_bytes: 64 << 10,
+    tile_bytes: None,
     claims: |_, _| false,
 };
 

@@ -1,0 +1,125 @@
+//! Computing a part of a program a tile at a time, so that its values stay in cache and each thread has its own tiles.
+//!
+//! The part becomes the body of an ordinary counted loop, which slices its inputs and updates slices of its results.
+//! The plan finds for itself that such iterations are independent. Two kinds of part are worth it:
+//!
+//! - [`products`]: a large product with the ops that consume it, such as attention with its softmax.
+//! - [`batches`]: a loop over a batch of independent states, such as `vmap` makes.
+//!
+//! Tiles follow from shapes alone, so a result does not depend on the number of threads.
+
+mod batches;
+mod cuts;
+mod frame;
+mod masked;
+mod pieces;
+mod products;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::batches::Batch;
+use self::products::Region;
+use super::Target;
+use super::rewrite::Renaming;
+use crate::{Builder, Computation, Id, Op, Result};
+
+/// The instructions that read each one.
+type Users = Vec<SmallVec<[Id; 2]>>;
+
+pub(super) fn tile(entry: &Arc<Computation>, target: &Target) -> Result<Arc<Computation>> {
+    match target.tile_bytes {
+        Some(tile_bytes) if entry.depth() < Computation::MAX_DEPTH => tile_within(entry, tile_bytes),
+        _ => Ok(entry.clone()),
+    }
+}
+
+/// What takes the place of an instruction, and of those that follow it.
+enum Change<'a> {
+    Callees(Op),
+    Batch(Batch<'a>),
+    Region(Region<'a>),
+}
+
+fn tile_within(computation: &Arc<Computation>, tile_bytes: usize) -> Result<Arc<Computation>> {
+    let mut changes = changes(computation, tile_bytes)?;
+    if changes.is_empty() {
+        return Ok(computation.clone());
+    }
+    let (mut builder, mut renaming) = (Builder::new(computation.name()), Renaming::new(computation));
+    // For each loop that is tiled, its new results.
+    let mut results = FxHashMap::<Id, Vec<Option<Id>>>::default();
+    let mut is_done = vec![false; computation.instructions().len()];
+    for (id, instruction) in computation.iter() {
+        if is_done[id.index()] {
+            continue;
+        }
+        builder.location = instruction.location.clone();
+        let change = changes.remove(&id);
+        if let Some(Change::Region(region)) = &change {
+            region.emit(&mut builder, &mut renaming)?;
+            region.span().for_each(|id| is_done[id] = true);
+            continue;
+        }
+        let mut copy = renaming.copy(instruction);
+        match (change, &instruction.op) {
+            (Some(Change::Callees(op)), _) => copy.op = op,
+            // The old loop stays for the parts of its state that tiles share. Pruning drops the rest.
+            (Some(Change::Batch(batch)), _) => _ = results.insert(id, batch.emit(&mut builder, &copy.operands)?),
+            (_, &Op::GetTupleElement(part)) => {
+                if let Some(new) = results.get(&instruction.operands[0]).and_then(|results| results[part]) {
+                    renaming.set(id, new);
+                    continue;
+                }
+            }
+            _ => {}
+        }
+        renaming.set(id, builder.push(copy));
+    }
+    super::prune::prune(&builder.finish(renaming[computation.root()])?)
+}
+
+fn changes(computation: &Computation, tile_bytes: usize) -> Result<FxHashMap<Id, Change<'_>>> {
+    let (mut changes, mut users, mut taken) = (FxHashMap::default(), None, 0);
+    for (id, instruction) in computation.iter() {
+        let change = match &instruction.op {
+            _ if id.index() < taken => None,
+            Op::While { condition, body } => match Batch::of(condition, body, tile_bytes) {
+                Some(batch) => Some(Change::Batch(batch)),
+                None => {
+                    let tiled = tile_within(body, tile_bytes)?;
+                    let is_changed = !Arc::ptr_eq(&tiled, body);
+                    is_changed.then(|| Change::Callees(Op::While { condition: condition.clone(), body: tiled }))
+                }
+            },
+            Op::Conditional(branches) => {
+                let tiled = branches.iter().map(|branch| tile_within(branch, tile_bytes));
+                let tiled = tiled.collect::<Result<Vec<_>>>()?;
+                (tiled != *branches).then(|| Change::Callees(Op::Conditional(tiled)))
+            }
+            _ if products::is_seed(computation, id, tile_bytes) => {
+                let users = users.get_or_insert_with(|| users_of(computation));
+                let region = Region::around(computation, users, id, tile_bytes);
+                region.inspect(|region| taken = region.span().end).map(Change::Region)
+            }
+            _ => None,
+        };
+        changes.extend(change.map(|change| (id, change)));
+    }
+    Ok(changes)
+}
+
+fn users_of(computation: &Computation) -> Users {
+    let mut users = vec![SmallVec::new(); computation.instructions().len()];
+    for (id, instruction) in computation.iter() {
+        instruction.operands.iter().for_each(|operand| users[operand.index()].push(id));
+    }
+    users
+}
+
+/// The size of all the arrays of a result.
+fn bytes(computation: &Computation, id: Id) -> usize {
+    computation[id].shape.arrays().iter().fold(0, |sum: usize, array| sum.saturating_add(array.device_bytes()))
+}
