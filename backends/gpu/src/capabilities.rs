@@ -2,7 +2,7 @@
 
 use xlift_hlo::passes::Target;
 
-use crate::ir::{Kernel, Type};
+use crate::ir::Type;
 
 /// What fusion aims for. It is the same for every GPU.
 pub const TARGET: Target = Target {
@@ -14,13 +14,19 @@ pub const TARGET: Target = Target {
     claims: crate::library::claims,
 };
 
-/// What a device can do. Kernels use nothing else.
+/// What a device can do. Kernels use nothing else, and emulate the floating-point ops that it lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capabilities {
     /// How many neighbouring threads can shuffle and vote: a power of two, up to 32.
     pub subgroup: Option<usize>,
     /// Whether it computes in `f64`.
     pub f64: bool,
+    /// Whether its `f32` ops keep subnormals.
+    pub subnormals: bool,
+    /// Whether it rounds `f32` quotients and square roots correctly.
+    pub exact_division: bool,
+    /// Whether it multiplies and adds `f32`s with one rounding.
+    pub fma: bool,
     /// Whether atomics take 64-bit cells.
     pub wide_atomics: bool,
     /// Whether it adds floats atomically.
@@ -43,6 +49,9 @@ impl Capabilities {
     pub const NVIDIA: Self = Self {
         subgroup: Some(32),
         f64: true,
+        subnormals: true,
+        exact_division: true,
+        fma: true,
         wide_atomics: true,
         float_atomics: true,
         mma: true,
@@ -52,14 +61,41 @@ impl Capabilities {
         buffers: None,
     };
 
-    /// What a kernel needs that the device lacks, and no mapping can do without.
-    pub(crate) fn lacks(&self, kernel: &Kernel) -> Option<String> {
-        if !self.f64 && kernel.registers.contains(&Type::F64) {
-            Some("f64 arithmetic, which the device lacks,".to_owned())
-        } else if let Some(most) = self.buffers.filter(|&most| kernel.buffers > most) {
-            Some(format!("kernel of {} arrays, where the device takes {most},", kernel.buffers))
-        } else {
-            (kernel.blocks > i32::MAX as usize).then(|| format!("grid of {} blocks", kernel.blocks))
+    /// What both can do.
+    pub fn within(&self, other: &Self) -> Self {
+        Self {
+            subgroup: self.subgroup.filter(|_| self.subgroup == other.subgroup),
+            f64: self.f64 && other.f64,
+            subnormals: self.subnormals && other.subnormals,
+            exact_division: self.exact_division && other.exact_division,
+            fma: self.fma && other.fma,
+            wide_atomics: self.wide_atomics && other.wide_atomics,
+            float_atomics: self.float_atomics && other.float_atomics,
+            mma: self.mma && other.mma,
+            shared_bytes: self.shared_bytes.min(other.shared_bytes),
+            block_threads: self.block_threads.min(other.block_threads),
+            resident_threads: self.resident_threads.min(other.resident_threads),
+            buffers: self.buffers.into_iter().chain(other.buffers).min(),
+        }
+    }
+
+    /// What no mapping can do without, if the device lacks any of it.
+    pub fn fault(&self) -> Option<&'static str> {
+        let faults = [
+            (self.block_threads < 32 || !self.block_threads.is_power_of_two(), "it has no blocks of 32 threads"),
+            (self.shared_bytes < 16 << 10, "it has under 16 KiB of shared memory"),
+            (self.resident_threads < self.block_threads, "it runs less than a block at once"),
+            (self.buffers.is_some_and(|most| most < 15), "its kernels take fewer than 15 arrays"),
+        ];
+        faults.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
+    }
+
+    /// Whether the device's own ops serve for a type.
+    pub(crate) fn computes(&self, ty: Type) -> bool {
+        match ty {
+            Type::F32 => self.subnormals,
+            Type::F64 => self.f64,
+            _ => true,
         }
     }
 }

@@ -20,9 +20,9 @@ pub struct GpuGenerator {
 }
 
 impl GpuGenerator {
-    /// A generator for devices of this kind and with these capabilities, unless the options name others.
+    /// A generator for devices of this kind and with these capabilities, or less if the options say so.
     pub fn new<D: Device>(device: Capabilities, options: GpuOptions) -> Self {
-        let capabilities = options.capabilities.unwrap_or(device);
+        let capabilities = options.capabilities.map_or(device, |held| held.within(&device));
         Self { backend: D::NAME, stage: D::STAGE, source: D::source, capabilities, options }
     }
 

@@ -1,7 +1,9 @@
 //! What xlift's GPU backends share: mapping kernels to grids, and stepping through a program. It knows no one language
 //! or driver.
 
+mod bundle;
 mod capabilities;
+mod devices;
 mod draft;
 mod generator;
 pub mod ir;
@@ -11,5 +13,6 @@ mod program;
 pub mod run;
 
 pub use capabilities::{Capabilities, TARGET};
+pub use devices::{DeviceSummary, no_such_device, unavailable};
 pub use generator::GpuGenerator;
 pub use program::{Argument, Launch, Program, Routine};

@@ -98,13 +98,18 @@ impl Program {
     /// Maps the plan of a module that was optimized for [`TARGET`](crate::TARGET). If `deterministic`, every scatter
     /// gives the result of applying its updates in index order.
     pub fn new(plan: Plan, capabilities: &Capabilities, deterministic: bool) -> Result<Self> {
+        if let Some(fault) = capabilities.fault() {
+            return Err(Error::InvalidArgument(format!("no kernel can run on the device: {fault}")));
+        }
         let (mut kernels, mut workspace_bytes) = (Vec::new(), 0);
         let mut link = |mut routine: Routine, location: &Location| {
             routine.launches.iter_mut().for_each(|launch| launch.kernel += kernels.len());
-            for kernel in routine.kernels {
-                if let Some(what) = capabilities.lacks(&kernel) {
+            for mut kernel in routine.kernels {
+                if kernel.blocks > i32::MAX as usize {
+                    let what = format!("grid of {} blocks", kernel.blocks);
                     return Err(Error::Unsupported { what, location: location.clone() });
                 }
+                kernel.emulate(capabilities);
                 kernels.push(Kernel { name: format!("{}_{}", kernel.name, kernels.len()), ..kernel });
             }
             workspace_bytes = workspace_bytes.max(routine.workspace_bytes);

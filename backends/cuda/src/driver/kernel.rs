@@ -70,7 +70,7 @@ pub fn load(context: Context, kernels: &[&Kernel]) -> Result<Vec<CudaKernel>> {
             Result::<_>::Ok((table, function(ptx::FILL_TABLE.to_owned())?))
         };
         Ok(CudaKernel {
-            function: function(ptx::entry_name(kernel))?,
+            function: function(kernel.symbol())?,
             blocks: kernel.blocks as u32,
             threads: kernel.threads as u32,
             table: ptx::needs_table(kernel).then(table).transpose()?,

@@ -21,12 +21,6 @@ pub(crate) fn needs_table(kernel: &Kernel) -> bool {
     kernel.buffers > PASSED_BUFFERS
 }
 
-/// The name of a kernel's entry.
-pub(crate) fn entry_name(kernel: &Kernel) -> String {
-    let safe = kernel.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-    "xlift_".chars().chain(safe).collect()
-}
-
 /// One module with an entry for each kernel.
 pub fn module(kernels: &[&Kernel]) -> String {
     let filler = kernels.iter().any(|kernel| needs_table(kernel)).then(memory::table_filler);

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 use xlift_gpu::ir::{Kernel, Operand, Reg, Stmt, Type};
 
+use super::needs_table;
 use super::tree::{CLASSES, Entry, Instruction, Label, Opcode, Register, Registers, Suffix, Value};
-use super::{entry_name, needs_table};
 
 pub fn entry(kernel: &Kernel) -> Entry {
     let mut selector = Selector::new(kernel);
     selector.block(&kernel.body);
-    selector.finish(entry_name(kernel))
+    selector.finish(kernel.symbol())
 }
 
 pub struct Selector<'a> {

@@ -3,6 +3,7 @@
 mod array;
 mod builder;
 mod control;
+mod emulate;
 mod print;
 mod prune;
 mod tree;

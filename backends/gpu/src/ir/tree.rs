@@ -44,7 +44,7 @@ pub struct Address {
     pub memory: Memory,
     /// A signed `I32` or `I64`, and its scale: 1, 2, 4 or 8. In shared memory it is an `I32`.
     pub index: Option<(Reg, u8)>,
-    /// A constant. With an index, it fits in an `i32`.
+    /// A constant.
     pub offset: i64,
 }
 
@@ -172,7 +172,7 @@ pub enum Stmt {
 /// What each thread of a one-dimensional grid runs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
-    /// An identifier.
+    /// What people know it by. Code has its [`symbol`](Self::symbol).
     pub name: String,
     /// How many buffers a launch gives it.
     pub buffers: usize,
@@ -191,6 +191,12 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// Its name in generated code: an identifier in any language, whatever text the name holds.
+    pub fn symbol(&self) -> String {
+        let safe = self.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+        "xlift_".chars().chain(safe).collect()
+    }
+
     /// The type of an operand.
     pub fn ty(&self, operand: Operand) -> Type {
         match operand {
@@ -223,6 +229,15 @@ impl Address {
 }
 
 impl Stmt {
+    /// The blocks directly inside it.
+    pub(crate) fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Self>> {
+        let blocks = match self {
+            Self::If(_, first, second) | Self::While { head: first, body: second, .. } => Some([first, second]),
+            _ => None,
+        };
+        blocks.into_iter().flatten()
+    }
+
     /// What it reads or assigns to, apart from the statements in its blocks.
     pub fn operands(&self) -> SmallVec<[Operand; 4]> {
         match self {

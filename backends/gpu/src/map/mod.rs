@@ -18,8 +18,8 @@ mod tests;
 mod transpose;
 mod writer;
 
-use xlift_codegen::kernel::{Action, Analysis, AxisKind, Index, Kernel, Nest, Type, counter_type};
-use xlift_hlo::Result;
+use xlift_codegen::kernel::{Action, Analysis, AxisKind, Buffer, Index, Kernel, Nest, Type, counter_type};
+use xlift_hlo::{ArrayShape, Result};
 
 use crate::{Argument, Capabilities, Routine, draft};
 
@@ -69,6 +69,8 @@ pub fn launches(kernel: &Kernel, capabilities: &Capabilities, deterministic: boo
         }
         rows::waves(kernel, &nests).into_iter().for_each(|wave| grid::launch(&job, wave, &mut routine));
     }
+    let bytes = |buffer: &Buffer| ArrayShape::new(buffer.element, &[buffer.elements]).device_bytes();
+    routine.bundle(capabilities, |number| bytes(&kernel.buffers[number]));
     Ok(routine)
 }
 

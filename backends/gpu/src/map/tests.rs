@@ -145,9 +145,3 @@ fn scatters_use_atomics_only_where_order_is_free() {
     let ordered = program(&scatter(5000, "add"), NVIDIA, true).unwrap().to_string();
     assert!(ordered.contains("scatter_sorted") && !ordered.contains("atomic"));
 }
-
-#[test]
-fn what_a_device_lacks_is_an_error() {
-    let body = "x = f64[8] parameter(0)  ROOT y = f64[8] add(x, x)";
-    assert_snapshot!(program(body, Capabilities { f64: false, ..NVIDIA }, false).unwrap_err(), @"unsupported f64 arithmetic, which the device lacks, at test:4:108");
-}

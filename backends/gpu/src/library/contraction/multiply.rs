@@ -56,7 +56,11 @@ impl<'b> Share<'b> {
     /// Adds the products of its slice of a stage.
     pub fn accumulate(&self, stage: Val<'b>, sums: &[Val<'b>]) -> Vec<Val<'b>> {
         let depth = self.tiling.step / self.tiling.slices;
-        let (unit, unrolled) = if self.problem.mma { (16, 64) } else { (4, MOST_UNROLLED / sums.len()) };
+        let (unit, unrolled) = match self.problem {
+            Problem { mma: true, .. } => (16, 64),
+            Problem { is_emulated: true, .. } => (1, 1),
+            _ => (4, MOST_UNROLLED / sums.len()),
+        };
         self.b.fold_range(self.b.int(0), depth, unrolled, sums, |first, sums| {
             let mut sums = sums.to_vec();
             for offset in (0..depth.min(unrolled)).step_by(unit) {
@@ -73,9 +77,10 @@ impl<'b> Share<'b> {
 
     fn add_scalars(&self, stage: Val<'b>, depth: Val<'b>, count: usize, sums: &mut [Val<'b>]) {
         let [rows, columns] = [0, 1].map(|side| self.operands[side].read(stage, self.lanes[side], depth, count));
+        let added = |sum: Val<'b>, a: Val<'b>, b| if self.problem.fma { a.mul_add(b, sum) } else { sum + a * b };
         for step in 0..count {
             for (row, sums) in rows.iter().zip(sums.chunks_mut(columns.len())) {
-                columns.iter().zip(sums).for_each(|(column, sum)| *sum = row[step].mul_add(column[step], *sum));
+                columns.iter().zip(sums).for_each(|(column, sum)| *sum = added(*sum, row[step], column[step]));
             }
         }
     }

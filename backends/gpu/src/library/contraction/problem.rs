@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::library::{Axis, Contraction};
 use xlift_hlo::ElementType;
 
@@ -90,6 +91,10 @@ pub(super) struct Problem {
     pub result: Matrices,
     /// Whether the matrix instruction does the arithmetic.
     pub mma: bool,
+    /// Whether one op multiplies and adds more quickly than two.
+    pub fma: bool,
+    /// Whether each op on the sums becomes dozens, so that few should be written out.
+    pub is_emulated: bool,
     /// The type of the sums.
     pub sum: ElementType,
     pub index: Type,
@@ -124,9 +129,13 @@ impl Problem {
             operands.reverse();
             result.sides.reverse();
         }
+        let sum = if call.operands == ElementType::F64 { ElementType::F64 } else { ElementType::F32 };
+        let is_emulated = !capabilities.computes(stored_type(sum));
         Self {
-            mma: capabilities.mma && matches!(call.operands, ElementType::F16 | ElementType::BF16),
-            sum: if call.operands == ElementType::F64 { ElementType::F64 } else { ElementType::F32 },
+            mma: capabilities.mma && !is_emulated && matches!(call.operands, ElementType::F16 | ElementType::BF16),
+            fma: capabilities.fma && !is_emulated,
+            is_emulated,
+            sum,
             index: index_type(operands.iter().map(Matrices::reach).fold(result.reach(), usize::max)),
             operands,
             result,

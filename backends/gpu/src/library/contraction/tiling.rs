@@ -39,7 +39,7 @@ impl Tiling {
     pub fn choose(problem: &Problem, capabilities: &Capabilities) -> Option<Self> {
         let register_tiles: &[[usize; 2]] = match (problem.mma, problem.sum.host_bytes()) {
             (true, _) => &[[2, 2], [2, 4], [4, 4], [8, 4]],
-            (false, 4) => &[[4, 4], [8, 4], [8, 8]],
+            (false, 4) if !problem.is_emulated => &[[4, 4], [8, 4], [8, 8]],
             (false, _) => &[[4, 4]],
         };
         let sides = [8, 16, 32, 64, 128];

@@ -9,7 +9,7 @@ pub(super) mod top_k;
 use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::kernel::{Function, Node};
 use xlift_codegen::library::{Sort, SortOrder};
-use xlift_hlo::{ElementType, Error, Location, Result};
+use xlift_hlo::{ArrayShape, ElementType, Result};
 
 use self::records::{FILLER, Job, Record, Store, ascends, position, select};
 use self::rows::{Rows, check_length};
@@ -27,11 +27,9 @@ pub(super) fn launches(call: &Sort, comparator: Option<&Function>, capabilities:
     let rows = Rows { count: outer * inner, length, kept: length, are_interleaved: inner > 1, index };
     let mut routine = Routine::default();
     rows.sort(&mut routine, &Operands::new(call, comparator), capabilities);
-    if let Some(most) = capabilities.buffers.filter(|&most| routine.kernels.iter().any(|kernel| kernel.buffers > most))
-    {
-        let what = format!("a sort of {} arrays on a device whose kernels take {most} buffers", call.operands.len());
-        return Err(Error::Unsupported { what, location: Location::default() });
-    }
+    let elements = call.operands.iter().chain(call.results.iter().map(|&operand| &call.operands[operand]));
+    let bytes = Vec::from_iter(elements.map(|&element| ArrayShape::new(element, &call.sizes).device_bytes()));
+    routine.bundle(capabilities, |number| bytes[number]);
     Ok(routine)
 }
 

@@ -1,5 +1,6 @@
 //! Scatters in which every element of an update is applied by itself, in any order.
 
+use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::kernel::{Analysis, Scatter};
 use xlift_hlo::ElementType;
 use xlift_hlo::op::BinaryOp;
@@ -62,9 +63,10 @@ fn apply<'b>(job: &Job, scatter: &Scatter, target: Array<'b>, index: Val<'b>, va
 
 /// The atomic that does an op. It subtracts by adding the negation.
 fn native(job: &Job, op: BinaryOp, element: ElementType) -> Option<Atomic> {
+    let adds_floats = job.capabilities.float_atomics && job.capabilities.computes(stored_type(element));
     Some(match op {
         _ if element.bits() < 32 => return None,
-        BinaryOp::Add | BinaryOp::Subtract if !element.is_float() || job.capabilities.float_atomics => Atomic::Add,
+        BinaryOp::Add | BinaryOp::Subtract if !element.is_float() || adds_floats => Atomic::Add,
         _ if element.is_float() => return None,
         BinaryOp::Minimum if element.is_signed() => Atomic::Min,
         BinaryOp::Maximum if element.is_signed() => Atomic::Max,
