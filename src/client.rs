@@ -11,19 +11,7 @@ use xlift_transfer::Feeds;
 use crate::inspect::{Inspection, Passes};
 use crate::op::CustomCall;
 use crate::state::Registry;
-use crate::{
-    Backend, CpuBackend, CpuOptions, Error, Executable, Feed, GpuOptions, HostResult, InterpBackend, Literal, Module,
-    Result, Stage,
-};
-
-/// Makes a client with the settings of the environment.
-type Constructor = fn() -> Result<Client>;
-
-const BACKENDS: &[(&str, Constructor)] = &[
-    ("cpu", Client::cpu),
-    ("interp", || Ok(Client::new(InterpBackend))),
-    ("cuda", || Client::cuda(GpuOptions::from_env()?)),
-];
+use crate::{Backend, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, Literal, Module, Result, Stage};
 
 /// Compiles programs for one backend, and moves data to it. Clones share the backend, the feeds and the variables.
 #[derive(Clone)]
@@ -52,25 +40,6 @@ impl Client {
     /// A client for this machine's processor, with the settings of the environment.
     pub fn cpu() -> Result<Self> {
         Ok(Self::new(CpuBackend::new(CpuOptions::from_env()?)?))
-    }
-
-    /// A client for the first of NVIDIA's GPUs that the driver shows. With no driver or no GPU, the error says so.
-    pub fn cuda(options: GpuOptions) -> Result<Self> {
-        xlift_cuda::open(options).map(Self::new)
-    }
-
-    /// A client for one of the [`backend_names`](Self::backend_names), with the settings of the environment.
-    pub fn named(name: &str) -> Result<Self> {
-        let (_, construct) = BACKENDS.iter().find(|(known, _)| *known == name).ok_or_else(|| {
-            let known = Self::backend_names().collect::<Vec<_>>().join(", ");
-            Error::InvalidArgument(format!("there is no backend `{name}`: choose one of {known}"))
-        })?;
-        construct()
-    }
-
-    /// The names of the built-in backends. The first is the default.
-    pub fn backend_names() -> impl Iterator<Item = &'static str> {
-        BACKENDS.iter().map(|&(name, _)| name)
     }
 
     /// The name of this client's backend.

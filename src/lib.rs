@@ -36,6 +36,7 @@
 
 mod buffer;
 mod client;
+mod devices;
 mod executable;
 mod function;
 mod grid;
@@ -47,6 +48,7 @@ mod transfers;
 
 pub use buffer::{Argument, Buffer};
 pub use client::Client;
+pub use devices::{DeviceInfo, devices};
 pub use executable::{Executable, Run};
 pub use function::{Function, VariadicFunction};
 pub use grid::run_grid;

@@ -14,7 +14,7 @@ fn check(name: &str, stages: &[Stage]) {
     insta::with_settings!({snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
         for &stage in stages {
             let text = match stage {
-                Stage::Ptx => Client::dump_for("cuda", &program(name), stage),
+                Stage::Ptx | Stage::OpenCl => Client::dump_for("cpu", &program(name), stage),
                 _ => client().dump(&program(name), stage),
             };
             insta::assert_snapshot!(format!("{name}.{stage}"), text.unwrap());
@@ -22,7 +22,8 @@ fn check(name: &str, stages: &[Stage]) {
     });
 }
 
-const EVERY_STAGE: &[Stage] = &[Stage::Optimized, Stage::Buffers, Stage::Kernel, Stage::Clif, Stage::Ptx];
+const EVERY_STAGE: &[Stage] =
+    &[Stage::Optimized, Stage::Buffers, Stage::Kernel, Stage::Clif, Stage::Ptx, Stage::OpenCl];
 
 #[test]
 fn message_passing_allocates_nothing_the_size_of_its_messages() {
@@ -41,7 +42,7 @@ fn split_gates_is_one_kernel() {
 
 #[test]
 fn a_split_is_one_launch() {
-    check("split_columns", &[Stage::Ptx]);
+    check("split_columns", &[Stage::Ptx, Stage::OpenCl]);
 }
 
 #[test]

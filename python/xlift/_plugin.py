@@ -11,7 +11,7 @@ import jax
 from xlift import _jax, library_path
 
 # Each platform of JAX, with the backend of xlift behind it.
-BACKENDS = {"xlift": "cpu", "xlift_cuda": "cuda"}
+BACKENDS = {"xlift": "cpu", "xlift_cuda": "cuda", "xlift_opencl": "opencl"}
 
 
 def initialize() -> None:

@@ -14,8 +14,10 @@ use crate::{Backend, Client, Error, GpuOptions, Module, Result, Stage};
 type Constructor = fn() -> Result<Box<dyn Generator>>;
 
 /// The backends that would need a device, each with the stage that only it has.
-const DEVICELESS: &[(&str, Stage, Constructor)] =
-    &[("cuda", Stage::Ptx, || Ok(Box::new(xlift_cuda::generator(GpuOptions::from_env()?))))];
+const DEVICELESS: &[(&str, Stage, Constructor)] = &[
+    ("cuda", Stage::Ptx, || Ok(Box::new(xlift_cuda::generator(GpuOptions::from_env()?)))),
+    ("opencl", Stage::OpenCl, || Ok(Box::new(xlift_opencl::generator(GpuOptions::from_env()?)))),
+];
 
 enum Compiler {
     Open(Arc<dyn Backend>),

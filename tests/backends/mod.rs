@@ -1,28 +1,36 @@
 //! The backends that the common tests run on.
 
+pub mod drivers;
+
 use xlift::{Client, CpuBackend, CpuOptions, GpuOptions, InterpBackend, Isa};
 
-/// Whether `XLIFT_TEST_GPU` asks for a real GPU in place of the stand-in.
-pub fn on_real_gpu() -> bool {
-    std::env::var_os("XLIFT_TEST_GPU").is_some_and(|value| value == "1")
-}
+use self::drivers::{load_cuda, on_opencl, on_real_gpu, opencl_or_skip};
 
 /// A client of the `cuda` backend, on the stand-in for the driver unless a real GPU is asked for.
 pub fn cuda(options: GpuOptions) -> Client {
-    if !on_real_gpu() {
-        xlift_cuda_standin::install();
-    }
+    load_cuda();
     Client::cuda(GpuOptions { vendor_products: options.vendor_products && on_real_gpu(), ..options }).unwrap()
+}
+
+/// A client of the `opencl` backend, unless the test is to be skipped.
+pub fn opencl(options: GpuOptions) -> Option<Client> {
+    opencl_or_skip(Client::opencl(options))
+}
+
+/// A client of the GPU backend that is being tested.
+pub fn gpu(options: GpuOptions) -> Client {
+    if on_opencl() { opencl(options).unwrap() } else { cuda(options) }
 }
 
 /// Every way to run a program on this machine, each with a name for failures to show.
 pub fn backends() -> Vec<(&'static str, Client)> {
+    let gpu = gpu(GpuOptions::from_env().unwrap());
+    if on_opencl() {
+        return vec![("OpenCL", gpu)];
+    }
     let cpu = |isa, threads| Client::new(CpuBackend::new(CpuOptions { isa, threads }).unwrap());
-    let mut backends = vec![
-        ("evaluator", Client::new(InterpBackend)),
-        ("CUDA", cuda(GpuOptions::from_env().unwrap())),
-        ("Cranelift alone", cpu(Isa::Portable, 2)),
-    ];
+    let mut backends =
+        vec![("evaluator", Client::new(InterpBackend)), ("CUDA", gpu), ("Cranelift alone", cpu(Isa::Portable, 2))];
     let wide = [Isa::Avx2, Isa::Avx512].into_iter().filter(|&isa| isa <= Isa::detect());
     backends.extend(wide.map(|isa| (isa.name(), cpu(isa, 3))));
     backends

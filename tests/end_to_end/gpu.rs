@@ -5,11 +5,11 @@ use std::thread;
 
 use xlift::{Buffer, CancelHandle, Client, Error, Executable, GpuOptions, InterpBackend, Literal};
 
-use crate::backends::cuda;
+use crate::backends::gpu;
 use crate::case::run;
 
 fn client() -> Client {
-    cuda(GpuOptions::default())
+    gpu(GpuOptions::default())
 }
 
 fn compile(client: &Client, program: &str) -> Executable {
@@ -132,11 +132,14 @@ fn a_run_takes_the_buffer_of_another_client() {
 
 #[test]
 fn running_out_of_memory_leaves_the_client_usable() {
-    let client = cuda(GpuOptions { memory_limit: Some(100 << 10), ..GpuOptions::default() });
+    let client = gpu(GpuOptions { memory_limit: Some(100 << 10), ..GpuOptions::default() });
     let (negate, x) = (compile(&client, &negation(10_000)), ramp(&client, 0, 10_000));
     let obstacle = ramp(&client, 0, 7000);
     let error = negate.run([&x]).unwrap_err().to_string();
-    assert_eq!(error, "out of memory: cannot allocate 40000 bytes for an array s32[10000] on cuda");
+    assert_eq!(
+        error,
+        format!("out of memory: cannot allocate 40000 bytes for an array s32[10000] on {}", client.backend_name())
+    );
     drop(obstacle);
     assert_eq!(negate.run([&x]).unwrap()[0].to_vec::<i32>().unwrap()[9999], -9999);
 }

@@ -3,7 +3,7 @@
 use xlift::{Capabilities, Client, GpuOptions, InterpBackend};
 
 use crate::arrays::{Tolerance, bits_of, from_bits};
-use crate::backends::{backends, cuda};
+use crate::backends::{backends, gpu};
 use crate::case::{Case, possible_aliases, run};
 
 /// Every backend, and GPUs so small that test-sized arrays fill them: one of NVIDIA's kind, and one that lacks all it can.
@@ -19,11 +19,11 @@ pub fn with_small_gpus() -> Vec<(&'static str, Client)> {
         buffers: Some(76),
         ..small
     };
-    let gpu = |capabilities, deterministic| {
-        cuda(GpuOptions { capabilities: Some(capabilities), deterministic, ..GpuOptions::default() })
+    let held = |capabilities, deterministic| {
+        gpu(GpuOptions { capabilities: Some(capabilities), deterministic, ..GpuOptions::default() })
     };
     let mut all = backends();
-    all.extend([("a small GPU, in order", gpu(small, true)), ("a bare GPU", gpu(bare, false))]);
+    all.extend([("a small GPU, in order", held(small, true)), ("a bare GPU", held(bare, false))]);
     all
 }
 

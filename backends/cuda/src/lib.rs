@@ -3,14 +3,14 @@
 mod driver;
 pub mod ptx;
 
-pub use driver::CudaDevice;
+pub use driver::{CudaDevice, devices};
 use xlift_gpu::run::{GpuBackend, GpuOptions};
 use xlift_gpu::{Capabilities, GpuGenerator};
 use xlift_hlo::Result;
 
-/// The backend of the first GPU that the driver shows. With no driver or no such GPU, the error says so.
+/// The backend of the GPU that the options name, or else the first that is usable. With none, the error says why.
 pub fn open(options: GpuOptions) -> Result<GpuBackend<CudaDevice>> {
-    Ok(GpuBackend::new(CudaDevice::open()?, options))
+    Ok(GpuBackend::new(CudaDevice::open(options.device)?, options))
 }
 
 /// What writes the backend's code. It needs no driver.

@@ -1,4 +1,4 @@
-//! The GPU's products, sorts and selections on the stand-in driver, against the evaluator.
+//! The GPU's products, sorts and selections, against the evaluator.
 
 mod products;
 mod sorts;
@@ -6,7 +6,7 @@ mod sorts;
 use fastrand::Rng;
 use xlift::{ArrayShape, Capabilities, Client, ElementType, GpuOptions, InterpBackend, Literal, Module, Stage};
 
-use crate::backends::cuda;
+use crate::backends::gpu;
 use crate::case;
 
 const NVIDIA: Capabilities = Capabilities::NVIDIA;
@@ -17,7 +17,7 @@ const BARE: Capabilities =
     Capabilities { subgroup: None, mma: false, shared_bytes: 16 << 10, block_threads: 32, buffers: Some(32), ..NVIDIA };
 
 fn client(capabilities: Capabilities) -> Client {
-    cuda(GpuOptions { vendor_products: false, capabilities: Some(capabilities), ..GpuOptions::default() })
+    gpu(GpuOptions { vendor_products: false, capabilities: Some(capabilities), ..GpuOptions::default() })
 }
 
 /// Parses the instructions of an entry computation, after the computations that it calls.

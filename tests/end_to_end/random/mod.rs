@@ -22,9 +22,9 @@ use std::panic::{self, AssertUnwindSafe};
 use xlift::{Client, Computation, InterpBackend, Module, Stage};
 
 use self::graph::{Graph, Scale};
-use crate::backends;
 use crate::case::{Case, possible_aliases, run};
 use crate::mappings::with_small_gpus;
+use crate::{backends, lacking};
 
 const MAX_STEPS: usize = 12;
 
@@ -73,9 +73,14 @@ fn small_programs() {
 }
 
 #[test]
+fn programs_on_a_gpu_that_emulates_all_floats() {
+    check(Scale::SMALL, seeds(0..40), &[("the poorest GPU", lacking::client(lacking::POOREST))]);
+}
+
+#[test]
 fn large_programs() {
     let (gpus, hosts): (Vec<_>, Vec<_>) =
-        with_small_gpus().into_iter().partition(|(_, client)| client.backend_name() == "cuda");
+        with_small_gpus().into_iter().partition(|(_, client)| ["cuda", "opencl"].contains(&client.backend_name()));
     check(Scale::LARGE, seeds(0..24), &hosts);
     // The stand-in interprets every thread, so it gets a sample.
     check(Scale::LARGE, seeds(0..12), &gpus);

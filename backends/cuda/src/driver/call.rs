@@ -30,7 +30,7 @@ macro_rules! call {
 pub(super) use {call, status};
 
 pub fn unavailable(reason: &str) -> Error {
-    Error::InvalidArgument(format!("the cuda backend is unavailable: {reason}"))
+    xlift_gpu::unavailable("cuda", reason)
 }
 
 pub fn check(function: &str, status: CUresult) -> Result<()> {

@@ -1,15 +1,11 @@
-//! Finding the driver and the device, and owning the driver's objects.
+//! Opening a device, and owning the driver's objects.
 
 use std::ptr;
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::sys;
 use xlift_hlo::Result;
 
-use super::call::{call, describe, status, unavailable};
-
-/// The first driver that reads our version of PTX.
-const OLDEST_DRIVER: i32 = 12010;
-const OLDEST_ARCHITECTURE: i32 = 8;
+use super::call::call;
 
 /// The device's primary context, which other users of CUDA in the process share. It is kept until the process ends.
 #[derive(Clone, Copy, Debug)]
@@ -21,29 +17,12 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 impl Context {
-    pub fn open() -> Result<Self> {
-        let (mut version, mut device, mut context, mut major, mut minor) = (0, 0, ptr::null_mut(), 0, 0);
-        // SAFETY: loading the driver has no other effect, and each call writes only the local that it is given.
+    /// That of one of the [`devices`](super::devices).
+    pub fn open(number: usize) -> Result<Self> {
+        let (mut device, mut context) = (0, ptr::null_mut());
+        // SAFETY: each call writes only the local that it is given.
         unsafe {
-            if !sys::is_culib_present() {
-                return Err(unavailable("NVIDIA's driver (libcuda) is not installed, or not on the library path"));
-            }
-            match status!(driver::cuInit(0))? {
-                CUresult::CUDA_SUCCESS => {}
-                CUresult::CUDA_ERROR_NO_DEVICE => return Err(unavailable("NVIDIA's driver finds no GPU")),
-                other => return Err(unavailable(&format!("NVIDIA's driver failed to start: {}", describe(other)))),
-            }
-            call!(cuDriverGetVersion(&mut version))?;
-            if version < OLDEST_DRIVER {
-                let (major, minor) = (version / 1000, version % 1000 / 10);
-                return Err(unavailable(&format!("the driver is for CUDA {major}.{minor}, and 12.1 is needed")));
-            }
-            call!(cuDeviceGet(&mut device, 0))?;
-            call!(cuDeviceGetAttribute(&mut major, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device))?;
-            call!(cuDeviceGetAttribute(&mut minor, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))?;
-            if major < OLDEST_ARCHITECTURE {
-                return Err(unavailable(&format!("the GPU is sm_{major}{minor}, and sm_80 is needed")));
-            }
+            call!(cuDeviceGet(&mut device, number as i32))?;
             call!(cuDevicePrimaryCtxRetain(&mut context, device))?;
         }
         Ok(Self(context))

@@ -6,6 +6,7 @@ mod context;
 mod event;
 mod kernel;
 mod memory;
+mod survey;
 
 use std::ptr;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -13,9 +14,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cudarc::driver::sys::{CUgraphExec, CUstream, CUstream_flags, CUstreamCaptureMode};
 use rayon::prelude::*;
 use xlift_codegen::Stage;
-use xlift_gpu::Capabilities;
 use xlift_gpu::ir::Kernel;
 use xlift_gpu::run::{Address, Device, Gemm, Room, Stream, Work, lock};
+use xlift_gpu::{Capabilities, DeviceSummary};
 use xlift_hlo::Result;
 
 use self::blas::{Blas, Product};
@@ -24,10 +25,12 @@ use self::context::{Context, Owned};
 use self::event::{CudaFence, Events};
 use self::kernel::CudaKernel;
 use self::memory::{Memory, Pinned, pointer};
+pub use self::survey::devices;
 use crate::ptx;
 
 /// A GPU of NVIDIA's, with streams of its own.
 pub struct CudaDevice {
+    number: usize,
     context: Context,
     /// One for each [`Stream`].
     streams: [Owned<CUstream>; 3],
@@ -41,14 +44,17 @@ pub struct CudaDevice {
 }
 
 impl CudaDevice {
-    /// The first GPU that the driver shows.
-    pub fn open() -> Result<Self> {
-        let (context, flags) = (Context::open()?, CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+    /// The GPU of this number, or else the first that is usable.
+    pub fn open(number: Option<usize>) -> Result<Self> {
+        let number =
+            DeviceSummary::choose(Self::NAME, &devices().map_err(|reason| call::unavailable(&reason))?, number)?;
+        let (context, flags) = (Context::open(number)?, CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
         // SAFETY: the stream is new, and is destroyed once.
         let stream = || unsafe {
             Owned::create(context, |it| call!(cuStreamCreate(it, flags)), |it| call!(cuStreamDestroy_v2(it)))
         };
         Ok(Self {
+            number,
             context,
             streams: [stream()?, stream()?, stream()?],
             turn: Mutex::new(()),
@@ -89,6 +95,10 @@ impl Device for CudaDevice {
     type Kernel = CudaKernel;
     type Product = Product;
     type Recording = Owned<CUgraphExec>;
+
+    fn number(&self) -> usize {
+        self.number
+    }
 
     fn capabilities(&self) -> Capabilities {
         Capabilities::NVIDIA

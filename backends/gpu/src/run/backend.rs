@@ -17,6 +17,8 @@ use crate::{Capabilities, GpuGenerator, TARGET};
 /// How a GPU backend compiles and runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GpuOptions {
+    /// The number of the device, as `xlift devices` lists it. By default, the first that is usable.
+    pub device: Option<usize>,
     /// Whether scatters apply their updates in index order, so that every run gives the same bits.
     pub deterministic: bool,
     /// Whether plain matrix products go to the vendor's library, when it loads.
@@ -29,7 +31,7 @@ pub struct GpuOptions {
 
 impl Default for GpuOptions {
     fn default() -> Self {
-        Self { deterministic: false, vendor_products: true, memory_limit: None, capabilities: None }
+        Self { device: None, deterministic: false, vendor_products: true, memory_limit: None, capabilities: None }
     }
 }
 
@@ -42,8 +44,13 @@ impl GpuOptions {
             "1" => Ok(true),
             other => Err(Error::InvalidArgument(format!("{name} is {other:?}, but must be 0 or 1"))),
         };
+        let number = |text: String| {
+            text.parse().map_err(|_| Error::InvalidArgument(format!("XLIFT_DEVICE is {text:?}, but must be a number")))
+        };
+        let device = env::var_os("XLIFT_DEVICE").filter(|text| !text.is_empty());
         let defaults = Self::default();
         Ok(Self {
+            device: device.map(|text| number(text.to_string_lossy().into_owned())).transpose()?,
             deterministic: switch("XLIFT_DETERMINISTIC", defaults.deterministic)?,
             vendor_products: switch("XLIFT_VENDOR_PRODUCTS", defaults.vendor_products)?,
             ..defaults

@@ -88,6 +88,9 @@ pub trait Device: Send + Sync + Sized + 'static {
     /// Recorded work, with its addresses.
     type Recording: Send;
 
+    /// Which of the backend's devices it is. Only clients of one device can use each other's buffers.
+    fn number(&self) -> usize;
+
     /// What kernels may use.
     fn capabilities(&self) -> Capabilities;
 

@@ -30,8 +30,13 @@ pub fn new_buffer<D: Device>(queue: &Arc<Queue<D>>, shape: &ArrayShape) -> Resul
     Ok((DeviceBuffer::new(shape.clone(), memory, Event::ready(())), address))
 }
 
-fn memory<D: Device>(buffer: &DeviceBuffer) -> Result<&Allocation<D>> {
-    buffer.memory().ok_or_else(|| Error::InvalidArgument(format!("the {} backend cannot read {buffer:?}", D::NAME)))
+fn memory<'a, D: Device>(queue: &Queue<D>, buffer: &'a DeviceBuffer) -> Result<&'a Allocation<D>> {
+    let refusal = |why: &str| Error::InvalidArgument(format!("the {} backend cannot read {buffer:?}{why}", D::NAME));
+    let memory: &Allocation<D> = buffer.memory().ok_or_else(|| refusal(""))?;
+    match [memory.queue.device.number(), queue.device.number()] {
+        [home, here] if home != here => Err(refusal(&format!(" of device {home} on device {here}"))),
+        _ => Ok(memory),
+    }
 }
 
 /// The address of a buffer, once it is in order for the compute stream to use it.
@@ -39,7 +44,7 @@ fn memory<D: Device>(buffer: &DeviceBuffer) -> Result<&Allocation<D>> {
 /// The buffer of another client is in that client's order, and goes back to its pool. So its work is waited for, and
 /// `borrows` is set: the caller must wait for its own.
 pub fn visit<D: Device>(queue: &Arc<Queue<D>>, buffer: &DeviceBuffer, borrows: &mut bool) -> Result<Address> {
-    let memory = memory::<D>(buffer)?;
+    let memory = memory(queue, buffer)?;
     if !buffer.defined.is_watching() {
         buffer.defined.wait()?;
     }
@@ -96,7 +101,8 @@ impl<D: Device> TransferManager for GpuTransferManager<D> {
     }
 
     fn download(&self, buffer: &DeviceBuffer) -> Result<Event<HostBytes>> {
-        let (from, shape, length) = (memory::<D>(buffer)?.address(), buffer.shape(), buffer.shape().device_bytes());
+        let (from, shape, length) =
+            (memory(&self.queue, buffer)?.address(), buffer.shape(), buffer.shape().device_bytes());
         let mut block = HostBlock::new(length, || format!("an array {shape} from {}", D::NAME))?;
         buffer.defined.wait()?;
         let bytes: *mut [u8] = block.first_bytes(length);

@@ -1,0 +1,46 @@
+//! Listing and choosing devices, and a first run on OpenCL. `tools/check_opencl` runs the common tests there.
+
+use xlift::{Client, GpuOptions, Literal, Stage};
+
+use crate::backends::drivers::load_cuda;
+use crate::backends::opencl;
+use crate::case::run;
+
+#[test]
+fn a_listed_device_opens_or_says_why_not() {
+    load_cuda();
+    let devices = xlift::devices();
+    for name in Client::backend_names() {
+        let own = Vec::from_iter(devices.iter().filter(|device| device.backend == name));
+        for device in &own {
+            match (Client::on_device(name, device.number.unwrap_or(0)), &device.unavailable) {
+                (Ok(client), None) => assert_eq!(client.backend_name(), name),
+                (Err(error), Some(reason)) => assert!(error.to_string().ends_with(reason), "{error}"),
+                (opened, _) => panic!("{device:?} gives {opened:?}"),
+            }
+        }
+        if own[0].number.is_some() {
+            let (count, error) = (own.len(), Client::on_device(name, own.len()).unwrap_err().to_string());
+            assert_eq!(error, format!("the {name} backend has no device {count}: it has {count}, numbered from 0"));
+        }
+    }
+}
+
+#[test]
+fn a_program_runs_on_opencl_and_its_names_stay_out_of_the_code() {
+    let module = xlift::parse(
+        r#"module @"m\0A#error" { func.func @main(%x: tensor<100xf32> loc("*/ #error")) -> tensor<f32> {
+             %zero = stablehlo.constant dense<0.0> : tensor<f32>
+             %sum = stablehlo.reduce(%x init: %zero) applies stablehlo.add across dimensions = [0]
+                 : (tensor<100xf32>, tensor<f32>) -> tensor<f32> loc("\0A#error")
+             return %sum : tensor<f32>
+           } }"#,
+    )
+    .unwrap();
+    let source = Client::dump_for("cpu", &module, Stage::OpenCl).unwrap();
+    assert!(source.contains("barrier(") && !source.contains("#error"), "{source}");
+    if let Some(client) = opencl(GpuOptions::default()) {
+        let x = Literal::new(&[100], &Vec::from_iter((0..100u8).map(f32::from))).unwrap();
+        assert_eq!(run(&client, &module, &[x]).unwrap(), [Literal::scalar(4950f32)]);
+    }
+}
