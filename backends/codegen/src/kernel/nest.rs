@@ -126,6 +126,11 @@ pub struct Nest {
 }
 
 impl Nest {
+    /// The counter of an axis.
+    pub fn counter(&self, axis: usize) -> Index {
+        Atom::Axis(axis, self.axes[axis].extent as i64).into()
+    }
+
     /// The values that the action needs, each after its operands.
     pub fn values(&self) -> Vec<Value> {
         let mut roots: Vec<Value> = self.written().flat_map(|(_, index)| index.values()).collect();

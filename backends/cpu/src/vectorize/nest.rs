@@ -17,8 +17,6 @@ pub enum Share {
     Whole,
     /// `length` iterations of an axis, from `start`. Both are multiples of the axis's step.
     Iterations { axis: usize, start: Reg, length: usize },
-    /// The windows of a scatter that start in this many elements from the first.
-    Targets(Reg, Reg),
 }
 
 /// Writes one nest as loop IR.
@@ -36,7 +34,7 @@ pub type Body<'b, 'a> = dyn FnMut(&mut NestWriter<'a>, &[Point]) + 'b;
 impl<'a> NestWriter<'a> {
     pub fn write(&mut self) {
         let nest = self.analysis.nest;
-        let origin = [Point { places: Default::default(), lanes: 1, state: 0 }];
+        let origin = [Point::ORIGIN];
         let leading = |kind| nest.axes.iter().take_while(|axis| axis.kind == kind).count();
         self.builder.open(Runs::Apart);
         match &nest.action {
@@ -51,6 +49,11 @@ impl<'a> NestWriter<'a> {
             }
         }
         self.builder.close_inline();
+    }
+
+    /// A writer of the same nest in another way.
+    pub fn with<'b>(&'b mut self, strategy: &'b Strategy, share: Share) -> NestWriter<'b> {
+        NestWriter { builder: self.builder, analysis: self.analysis, strategy, arrays: self.arrays, share }
     }
 
     /// Writes the loops of some axes around `body`: for each a loop of whole steps, and then what is left as one more
@@ -72,6 +75,7 @@ impl<'a> NestWriter<'a> {
             self.walk(inner.clone(), &self.spread(points, axis, None, 0..step), body);
         } else if stepped > 0 {
             let counter = self.builder.open_for();
+            points.iter().for_each(|outer| self.prefetch_ahead(outer, counter));
             self.walk(inner.clone(), &self.spread(points, axis, Some(counter), 0..step), body);
             self.builder.close_for(counter, start, end, step);
         }

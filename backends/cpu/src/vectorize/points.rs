@@ -21,6 +21,11 @@ pub struct Point {
     pub state: usize,
 }
 
+impl Point {
+    /// Outside all loops.
+    pub const ORIGIN: Self = Self { places: SmallVec::new_const(), lanes: 1, state: 0 };
+}
+
 impl NestWriter<'_> {
     /// Computes `values` at every point, op by op, so that the copies hide each other's latency.
     pub fn compute(&mut self, values: &[Value], points: &[Point]) -> Vec<Registers> {
@@ -76,7 +81,7 @@ impl NestWriter<'_> {
     }
 
     /// An index as an integer.
-    fn counter(&mut self, index: &Index, ty: Type, point: &Point, registers: &Registers) -> Reg {
+    pub fn counter(&mut self, index: &Index, ty: Type, point: &Point, registers: &Registers) -> Reg {
         let scalar = |this: &mut Self, sum: Sum| {
             let index = this.builder.sum(sum);
             this.builder.pure(Class::Scalar(ty), Expr::FromIndex(index))
@@ -103,7 +108,7 @@ impl NestWriter<'_> {
     }
 
     /// An index at one lane of a point.
-    fn sum(&mut self, index: &Index, point: &Point, registers: &Registers, in_lane: usize) -> Sum {
+    pub fn sum(&mut self, index: &Index, point: &Point, registers: &Registers, in_lane: usize) -> Sum {
         let mut sum = Sum { offset: index.offset(), ..Sum::default() };
         for (atom, factor) in index.terms() {
             let inner = atom.inner().map(|inner| {

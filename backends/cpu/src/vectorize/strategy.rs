@@ -28,23 +28,34 @@ pub struct Strategy {
 }
 
 impl Strategy {
+    /// Plain loops, of one element at a time.
+    pub fn scalar(nest: &Nest) -> Self {
+        Self { vector: None, lanes: 1, copies: vec![1; nest.axes.len()], cost: 0.0 }
+    }
+
+    /// Vectors along an axis, with no unrolling and no estimate.
+    pub fn along(analysis: &Analysis, axis: usize, vector_bytes: usize) -> Self {
+        let nest = analysis.nest;
+        // Results fill vectors even when they do not change from lane to lane.
+        let results: Vec<_> = match &nest.action {
+            Action::Stores(stores) => stores.iter().map(|store| store.value).collect(),
+            Action::Fold(_) => Vec::new(),
+            Action::Scatter(scatter) => scatter.updates.iter().map(|update| update.start).collect(),
+        };
+        let results = results.into_iter().map(|value| nest.graph.ty(value).bits());
+        let counters = (0..nest.axes.len()).map(|axis| counter_type(&nest.counter(axis)).bits());
+        let listed = counters.filter(|_| matches!(nest.action, Action::Scatter(_)));
+        let bits = functions(nest).into_iter().map(widest).chain(results).chain(listed);
+        let lanes = vector_bytes * 8 / bits.fold(widest_along(analysis, axis), u32::max) as usize;
+        Self { vector: Some(axis), lanes, ..Self::scalar(nest) }
+    }
+
     /// The cheapest strategy whose step along the first axis divides `first_step`, which zero leaves free.
     pub fn choose(analysis: &Analysis, vector_bytes: usize, first_step: usize) -> Self {
         let nest = analysis.nest;
-        let functions = match &nest.action {
-            Action::Stores(_) => Vec::new(),
-            Action::Fold(fold) => vec![&*fold.step, &*fold.finish],
-            Action::Scatter(scatter) => vec![&*scatter.combine],
-        };
-        // Results fill vectors even when they do not change from lane to lane.
-        let stored = if let Action::Stores(stores) = &nest.action { stores.as_slice() } else { &[] };
-        let stored = stored.iter().map(|store| nest.graph.ty(store.value).bits());
-        let floor = functions.iter().map(|function| widest(function)).chain(stored).fold(32, u32::max);
         let candidate = |vector: Option<usize>| {
-            let lanes = vector.map_or(1, |axis| vector_bytes * 8 / widest_along(analysis, axis).max(floor) as usize);
-            let mut strategy = Self { vector, lanes, copies: vec![1; nest.axes.len()], cost: 0.0 };
-            strategy.cost = strategy.estimate(analysis);
-            strategy
+            let strategy = vector.map_or_else(|| Self::scalar(nest), |axis| Self::along(analysis, axis, vector_bytes));
+            Self { cost: strategy.estimate(analysis), ..strategy }
         };
         // Of equals the first wins: the innermost axis.
         let axes = (0..nest.axes.len()).rev().filter(|&axis| may_vectorize(nest, axis)).map(Some);
@@ -53,7 +64,7 @@ impl Strategy {
             .map(candidate)
             .filter(|strategy| strategy.vector != Some(0) || first_step.is_multiple_of(strategy.lanes));
         let mut best = candidates.min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("scalar code always serves");
-        best.unroll(analysis, &functions, vector_bytes, first_step);
+        best.unroll(analysis, &functions(nest), vector_bytes, first_step);
         best
     }
 
@@ -197,6 +208,15 @@ impl Strategy {
             self.copies[axis] = copies;
             left = (left / copies).max(1);
         }
+    }
+}
+
+/// What a nest's action computes.
+fn functions(nest: &Nest) -> Vec<&Function> {
+    match &nest.action {
+        Action::Stores(_) => Vec::new(),
+        Action::Fold(fold) => vec![&fold.step, &fold.finish],
+        Action::Scatter(scatter) => vec![&scatter.combine],
     }
 }
 

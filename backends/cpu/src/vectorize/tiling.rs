@@ -2,11 +2,13 @@
 //!
 //! Tiles follow from the kernel's shapes alone, so results are the same for every number of threads.
 
-use xlift_codegen::kernel::{Action, Analysis, Atom, AxisKind, Buffer, Index, Kernel, Nest};
+use xlift_codegen::kernel::{Action, Analysis, Atom, AxisKind, Buffer, Index, Kernel, Nest, Scatter};
 use xlift_codegen::plan::Plan;
+use xlift_hlo::gcd;
 
 use super::memory::Array;
 use super::nest::{NestWriter, Share};
+use super::owned::{Owner, list_bytes};
 use super::strategy::Strategy;
 use crate::loops::{Address, Builder, Condition, IndexOp, Operand, Reg, Runs, Sum};
 
@@ -21,8 +23,8 @@ const EVEN_STEPS: usize = 32;
 const TILE_BYTES: usize = 16 << 10;
 /// A byte to or from memory costs about this many instructions.
 const BYTE_COST: f64 = 0.15;
-/// A scatter's threads each test every index, which pays for windows of at least this many elements.
-const OWNED_WINDOW: usize = 16;
+/// The threads of a scatter own multiples of this many bytes, so that they share no cache line.
+const OWNED_BYTES: usize = 64;
 /// Windows this large are shared out themselves.
 const SHARED_WINDOW: usize = 4096;
 /// The most ops in a kernel that is written where it is called.
@@ -87,13 +89,13 @@ impl<'a> Tiling<'a> {
         } else if let [Nest { action: Action::Scatter(scatter), axes, .. }] = kernel.nests.as_slice() {
             let window: usize =
                 axes.iter().filter(|axis| axis.kind == AxisKind::Parallel).map(|axis| axis.extent).product();
-            let runs = kernel.buffers[scatter.targets[0]].elements / scatter.run;
             // Windows may overlap unless each fills its run, or there is only one.
             let is_disjoint =
                 window == scatter.run || (axes[0].kind == AxisKind::Parallel && scatter.updates.len() == 1);
             if window < SHARED_WINDOW || !is_disjoint {
-                this.is_by_target = tasks > 1 && window >= OWNED_WINDOW;
-                this.tiles = if this.is_by_target { runs } else { 1 };
+                let ranges = kernel.buffers[scatter.targets[0]].elements.div_ceil(owned_elements(kernel, scatter));
+                this.is_by_target = tasks.min(ranges) > 1 && axes[0].kind == AxisKind::Ordered;
+                this.tiles = if this.is_by_target { ranges } else { 1 };
             }
         }
         this.tasks = this.tasks.min(this.tiles);
@@ -116,8 +118,17 @@ impl<'a> Tiling<'a> {
         locals.map(|local| local.elements * local.element.host_bytes() / self.kernel.rows.unwrap_or(1))
     }
 
-    /// The memory that each thread needs for locals.
+    /// The scatter whose target its tiles divide.
+    fn owned(&self) -> Option<&'a Scatter> {
+        let Action::Scatter(scatter) = &self.kernel.nests.first()?.action else { return None };
+        self.is_by_target.then_some(scatter)
+    }
+
+    /// The memory that each thread needs for locals and lists.
     pub fn scratch_bytes(&self) -> usize {
+        if let Some(scatter) = self.owned() {
+            return list_bytes(&self.nests[0].0, scatter);
+        }
         self.locals().map(|bytes| (bytes * self.tile_rows).next_multiple_of(Plan::ALIGNMENT)).sum()
     }
 
@@ -127,14 +138,12 @@ impl<'a> Tiling<'a> {
             Tiles::All => [0, self.tiles as i64].map(Operand::Constant),
             Tiles::Between(first, end) => [first, end].map(Operand::Reg),
         };
-        if let (Tiles::Between(first, end), Action::Scatter(scatter), true) =
-            (tiles, &self.kernel.nests[0].action, self.is_by_target)
-        {
-            let run = scatter.run as i64;
-            let count = builder.sum(Sum { terms: [(end, run), (first, -run)].into_iter().collect(), offset: 0 });
-            let share = Share::Targets(builder.sum(Sum::of(first, run, 0)), count);
+        if let (Tiles::Between(first, end), Some(scatter)) = (tiles, self.owned()) {
+            let size = owned_elements(self.kernel, scatter) as i64;
+            let count = builder.sum(Sum { terms: [(end, size), (first, -size)].into_iter().collect(), offset: 0 });
+            let owner = Owner { first: builder.sum(Sum::of(first, size, 0)), count, list: scratch };
             let ((analysis, strategy), arrays) = (&self.nests[0], &self.arrays(buffers.iter().copied()));
-            return NestWriter { builder, analysis, strategy, arrays, share }.write();
+            return NestWriter { builder, analysis, strategy, arrays, share: Share::Whole }.scatter_owned(scatter, owner);
         }
         let tile = (self.tiles > 1).then(|| builder.open_for());
         let mut next = 0;
@@ -186,6 +195,13 @@ impl<'a> Tiling<'a> {
         let axis = parallel.rev().max_by_key(|&axis| steps(axis).min(self.tiles).min(EVEN_STEPS))?;
         Some((axis, steps(axis).div_ceil(self.tiles) * strategy.step(axis)))
     }
+}
+
+/// The elements of a scatter's target in one tile: whole runs, and whole cache lines if runs are short.
+fn owned_elements(kernel: &Kernel, scatter: &Scatter) -> usize {
+    let sizes = scatter.targets.iter().map(|&target| kernel.buffers[target].element.host_bytes());
+    let line = OWNED_BYTES / sizes.min().expect("a scatter has a target");
+    if scatter.run >= 16 * line { scatter.run } else { scatter.run / gcd(scatter.run, line) * line }
 }
 
 /// Whether two tiles might write packed elements of one byte.
