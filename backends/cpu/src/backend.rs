@@ -95,8 +95,7 @@ impl CpuBackend {
     }
 
     fn machine(&self, isa: Isa) -> Machine<'_> {
-        let vector_bytes = if isa == Isa::Portable { cranelift::VECTOR_BYTES } else { self.compiler.vector_bytes() };
-        Machine { isa, vector_bytes, team: &self.team }
+        Machine { isa, vector_bytes: isa.vector_bytes(), team: &self.team }
     }
 }
 

@@ -29,11 +29,6 @@ impl Compiler {
         Ok(Self { portable: cranelift::Emitter::new(cranelift::host(true)?) })
     }
 
-    /// The width of the vectors that kernels use.
-    pub fn vector_bytes(&self) -> usize {
-        Isa::detect().min(Isa::Avx2).vector_bytes()
-    }
-
     /// Compiles with the emitter for the procedure's vector width. Only those of 16 bytes may make calls.
     pub fn compile(&self, procedure: &Procedure) -> Result<Code> {
         match procedure.vector_bytes {

@@ -2,15 +2,11 @@
 
 use smallvec::SmallVec;
 use xlift_codegen::elementwise::stored_type;
-use xlift_codegen::kernel::{Binary, Type};
 use xlift_hlo::ElementType;
 
 use super::arithmetic::{class, lane, splat};
 use super::strided::{Strided, is_dense};
-use crate::loops::{Address, Builder, Cell, Class, Expr, IndexOp, Operand, Reg, Stmt, Sum};
-
-const BYTE: Cell = Cell { bytes: 1, signed: false };
-const WORD: Class = Class::Scalar(Type::I32);
+use crate::loops::{Address, Builder, Cell, Class, Expr, Reg, Stmt, Sum};
 
 /// An array in memory.
 #[derive(Clone, Copy)]
@@ -53,7 +49,7 @@ impl Positions {
         }
     }
 
-    fn each(&self) -> SmallVec<[Sum; 8]> {
+    pub fn each(&self) -> SmallVec<[Sum; 8]> {
         match self {
             Self::Single(position) => smallvec::smallvec![position.clone()],
             Self::Adjacent(first, lanes, _) => (0..*lanes).map(|lane| first.plus(lane as i64)).collect(),
@@ -122,100 +118,6 @@ impl Array {
             }
         }
     }
-
-    /// The byte that holds a packed element, and the number of the element's lowest bit.
-    fn locate(&self, builder: &mut Builder, position: &Sum) -> (Address, Reg) {
-        let bits = self.element.bits() as i64;
-        let position = builder.sum(position.clone());
-        let byte = builder.index(IndexOp::Div, position, Operand::Constant(8 / bits));
-        let within = builder.index(IndexOp::And, position, Operand::Constant(8 / bits - 1));
-        let shift = builder.index(IndexOp::Mul, within, Operand::Constant(bits));
-        (builder.address(self.start, &Sum::of(byte, 1, 0), 1), builder.pure(WORD, Expr::FromIndex(shift)))
-    }
-
-    /// Whether neighbouring packed elements, from a multiple of `multiple`, are all of one cell.
-    fn fills_bytes(&self, lanes: usize, multiple: usize) -> bool {
-        multiple.is_multiple_of(8 / self.element.bits()) && matches!(lanes * self.element.bits(), 8 | 16 | 32)
-    }
-
-    /// The cell that such elements fill.
-    fn bytes_of(&self, builder: &mut Builder, first: &Sum, lanes: usize) -> (Address, Cell) {
-        let per_byte = 8 / self.element.bits() as i64;
-        // The constant stays out of the division, so that unrolled copies share it.
-        let whole = builder.sum(first.plus(first.offset % per_byte - first.offset));
-        let byte = builder.index(IndexOp::Div, whole, Operand::Constant(per_byte));
-        let address = builder.address(self.start, &Sum::of(byte, 1, first.offset / per_byte), 1);
-        (address, Cell { bytes: (lanes * self.element.bits() / 8) as u8, ..BYTE })
-    }
-
-    /// Moves each element to its place in the cell, and joins the lanes.
-    fn store_bytes(&self, builder: &mut Builder, first: &Sum, lanes: usize, value: Reg) {
-        let (bits, value) = (self.element.bits(), splat(builder, value));
-        let value = with_constant(builder, Binary::And, value, (1 << bits) - 1);
-        let amounts = (0..lanes).map(|lane| (lane * bits) as u64).collect();
-        let amounts = builder.pure(Class::Vector(Type::I32), Expr::Lanes(amounts));
-        let mut joined = binary(builder, Binary::Shl, value, amounts);
-        for half in (0..lanes.ilog2()).rev().map(|level| 1u8 << level) {
-            let upper =
-                builder.pure(Class::Vector(Type::I32), Expr::Shuffle(joined, joined, (half..2 * half).collect()));
-            joined = binary(builder, Binary::Or, joined, upper);
-        }
-        let ((address, cell), word) = (self.bytes_of(builder, first, lanes), lane(builder, joined, 0));
-        builder.push(Stmt::Store(address, cell, 1, word));
-    }
-
-    /// Moves each element to the top of its lane, and then down again to extend it.
-    fn load_packed(&self, builder: &mut Builder, positions: &Positions, place: Placement) -> Reg {
-        let bits = self.element.bits();
-        let raised = match *positions {
-            Positions::Adjacent(ref first, lanes, multiple) if self.fills_bytes(lanes, multiple) => {
-                let (address, cell) = self.bytes_of(builder, first, lanes);
-                let word = place(builder, WORD, Expr::Load(address, cell, 1));
-                let word = builder.pure(Class::Vector(Type::I32), Expr::Splat(word));
-                let amounts = (1..=lanes).map(|lane| (32 - lane * bits) as u64).collect();
-                let amounts = builder.pure(Class::Vector(Type::I32), Expr::Lanes(amounts));
-                binary(builder, Binary::Shl, word, amounts)
-            }
-            Positions::Single(ref position) => {
-                let (address, shift) = self.locate(builder, position);
-                let byte = place(builder, WORD, Expr::Load(address, BYTE, 1));
-                let lowered = binary(builder, Binary::Shr, byte, shift);
-                with_constant(builder, Binary::Shl, lowered, 32 - bits as u64)
-            }
-            _ => {
-                let load = |position| self.load_packed(builder, &Positions::Single(position), place);
-                let scalars: SmallVec<[Reg; 8]> = positions.each().into_iter().map(load).collect();
-                return assembled(builder, &scalars);
-            }
-        };
-        with_constant(
-            builder,
-            if self.element.is_signed() { Binary::Sar } else { Binary::Shr },
-            raised,
-            32 - bits as u64,
-        )
-    }
-
-    /// Changes only the element's own bits. No other thread may be writing to its byte.
-    fn store_packed(&self, builder: &mut Builder, position: &Sum, value: Reg) {
-        let (address, shift) = self.locate(builder, position);
-        let old = builder.pinned(WORD, Expr::Load(address, BYTE, 1));
-        let lowered = binary(builder, Binary::Shr, old, shift);
-        let difference = binary(builder, Binary::Xor, lowered, value);
-        let difference = with_constant(builder, Binary::And, difference, (1 << self.element.bits()) - 1);
-        let difference = binary(builder, Binary::Shl, difference, shift);
-        let new = binary(builder, Binary::Xor, old, difference);
-        builder.push(Stmt::Store(address, BYTE, 1, new));
-    }
-}
-
-fn binary(builder: &mut Builder, op: Binary, a: Reg, b: Reg) -> Reg {
-    builder.pure(builder.class(a), Expr::Binary(op, a, b))
-}
-
-fn with_constant(builder: &mut Builder, op: Binary, a: Reg, bits: u64) -> Reg {
-    let constant = builder.pure(builder.class(a), Expr::Constant(bits));
-    binary(builder, op, a, constant)
 }
 
 /// A vector with these scalars in its leading lanes.

@@ -5,6 +5,7 @@ mod fold;
 mod memory;
 mod nest;
 mod owned;
+mod packed;
 mod points;
 mod prefetch;
 mod scatter;

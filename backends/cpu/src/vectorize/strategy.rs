@@ -1,13 +1,17 @@
 //! Choosing a nest's vector axis and how far to unroll each loop.
 
+use std::iter::successors;
+
 use xlift_codegen::kernel::{Action, Analysis, Axes, AxisKind, Function, Index, Motion, Nest, Node, counter_type};
 
 use super::arithmetic::widest;
 use super::strided::is_dense;
 
-/// The vector registers that the copies of a loop body may fill.
-const REGISTERS: usize = 12;
-/// The most ops in an unrolled body, for each byte of vector width. Narrow code compiles more slowly.
+/// The vector registers that the copies of a loop body may fill: in AVX-512, and elsewhere.
+const REGISTERS: [usize; 2] = [28, 12];
+/// The narrowest vector worth using.
+const LEAST_VECTOR_BYTES: usize = 16;
+/// The most ops in an unrolled body, for each byte of vector width up to 32. Narrow code compiles more slowly.
 const UNROLLED_OPS: usize = 24;
 /// A loop this short is unrolled whole.
 const SHORT: usize = 4;
@@ -53,16 +57,26 @@ impl Strategy {
     /// The cheapest strategy whose step along the first axis divides `first_step`, which zero leaves free.
     pub fn choose(analysis: &Analysis, vector_bytes: usize, first_step: usize) -> Self {
         let nest = analysis.nest;
-        let candidate = |vector: Option<usize>| {
-            let strategy = vector.map_or_else(|| Self::scalar(nest), |axis| Self::along(analysis, axis, vector_bytes));
+        let candidate = |vector: Option<usize>, lanes: usize| {
+            let strategy = Self { vector, lanes, ..Self::scalar(nest) };
             Self { cost: strategy.estimate(analysis), ..strategy }
         };
+        // Short rows and small tiles do better with part of a register.
+        let along = |axis: usize| {
+            let lane_bytes = vector_bytes / Self::along(analysis, axis, vector_bytes).lanes;
+            let widths = successors(Some(vector_bytes), |&bytes| (bytes > LEAST_VECTOR_BYTES).then_some(bytes / 2));
+            let lanes =
+                widths.map(|bytes| bytes / lane_bytes).filter(|&lanes| axis > 0 || first_step.is_multiple_of(lanes));
+            let mut candidates = lanes.map(|lanes| candidate(Some(axis), lanes));
+            let mut best = candidates.next()?;
+            while let Some(narrower) = candidates.next().filter(|narrower| narrower.cost <= best.cost) {
+                best = narrower;
+            }
+            Some(best)
+        };
         // Of equals the first wins: the innermost axis.
-        let axes = (0..nest.axes.len()).rev().filter(|&axis| may_vectorize(nest, axis)).map(Some);
-        let candidates = axes
-            .chain([None])
-            .map(candidate)
-            .filter(|strategy| strategy.vector != Some(0) || first_step.is_multiple_of(strategy.lanes));
+        let axes = (0..nest.axes.len()).rev().filter(|&axis| may_vectorize(nest, axis));
+        let candidates = axes.filter_map(along).chain([candidate(None, 1)]);
         let mut best = candidates.min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("scalar code always serves");
         best.unroll(analysis, &functions(nest), vector_bytes, first_step);
         best
@@ -139,7 +153,7 @@ impl Strategy {
                 let is_across_lanes = self.vector.is_some_and(|axis| nest.axes[axis].kind == AxisKind::Reduced);
                 let is_prefix = self.vector.is_some_and(|axis| nest.axes[axis].kind == AxisKind::Ordered);
                 everywhere * (size(&fold.step) - 1.0)
-                    + if is_across_lanes { outputs * 4.0 * size(&fold.step) } else { 0.0 }
+                    + if is_across_lanes { outputs * f64::from(1 + self.lanes.ilog2()) * size(&fold.step) } else { 0.0 }
                     + if is_prefix { everywhere * 3.0 * f64::from(self.lanes.ilog2()) } else { 0.0 }
             }
             Action::Scatter(scatter) => {
@@ -196,9 +210,10 @@ impl Strategy {
             }
         };
         let states = if let Action::Fold(fold) = &nest.action { fold.start.len() } else { 0 };
+        let registers = REGISTERS[usize::from(vector_bytes < 64)];
         let by_registers =
-            if states > 0 && live <= 2 { REGISTERS / states } else { REGISTERS / (live + states).max(1) };
-        let mut left = wanted.min(by_registers.max(2)).min(UNROLLED_OPS * vector_bytes / ops.max(1)).max(1);
+            if states > 0 && live <= 2 { registers / states } else { registers / (live + states).max(1) };
+        let mut left = wanted.min(by_registers.max(2)).min(UNROLLED_OPS * vector_bytes.min(32) / ops.max(1)).max(1);
         for axis in order {
             let trips = self.trips(nest, axis);
             let mut copies = if trips <= left.max(SHORT) && left > 1 { trips } else { 1 << left.ilog2() };

@@ -76,8 +76,9 @@ impl<'a> Tiling<'a> {
         if let Some(rows) = kernel.rows {
             let row_bytes = this.locals().sum::<usize>().max(1);
             // Whole vectors of rows are worth spilling into the next cache.
+            let lanes = (vector_bytes / 4).max(8);
             let fitting = (TILE_BYTES / row_bytes).max(if row_bytes <= TILE_BYTES / 2 { 8 } else { 1 });
-            let most = fitting.min(rows.div_ceil(tasks).max(if rows >= 64 { 8 } else { 1 }));
+            let most = fitting.min(rows.div_ceil(tasks).max(if rows >= 64 { (rows / 8).min(lanes) } else { 1 }));
             this.tile_rows = if most >= rows { rows } else { 1 << most.ilog2() };
             this.tiles = rows.div_ceil(this.tile_rows);
             for (analysis, strategy) in this.nests.iter_mut().filter(|_| this.tiles > 1) {
