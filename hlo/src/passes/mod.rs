@@ -20,6 +20,7 @@
 //! - A `broadcast` keeps the order of its operand's dimensions, none of which has size 1.
 
 mod canonical;
+mod cheap;
 mod choice;
 mod dimensions;
 mod expand;

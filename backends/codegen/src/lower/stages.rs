@@ -2,7 +2,7 @@
 
 use xlift_hlo::op::Fusion;
 use xlift_hlo::passes::{Reduction, UNROLLED_TERMS};
-use xlift_hlo::{Computation, Dims, ElementType, Id, Op};
+use xlift_hlo::{Computation, Dims, ElementType, Id, Op, gcd};
 
 use super::domain::Domain;
 use super::elements::{Elements, Source};
@@ -15,6 +15,9 @@ use crate::kernel::{Action, AxisKind, Index, Kernel, Nest, Store};
 const TINY: usize = 8;
 /// The most stages in such code. A longer split would run out of registers.
 const TINY_STAGES: usize = 64;
+/// Rows are joined into no fewer than this many, of no more elements than this.
+const JOINED_ROWS: usize = 32;
+const JOINED_ELEMENTS: usize = 4096;
 /// The most stages in one nest. More would run out of registers and of the streams that a cache prefetches.
 const SHARED: usize = 8;
 
@@ -32,7 +35,7 @@ pub(super) fn add_nests(kernel: &mut Kernel, fusion: &Fusion, mut sources: Vec<S
         kernel.nests.push(Nest { axes: Vec::new(), graph: elements.graph, action: Action::Stores(stores) });
     } else {
         let (sets, is_dependent) = sets(fusion);
-        kernel.rows = is_dependent.then_some(fusion.rows);
+        kernel.rows = is_dependent.then(|| whole_rows(fusion));
         fusion
             .stages
             .iter()
@@ -50,6 +53,16 @@ pub(super) fn add_nests(kernel: &mut Kernel, fusion: &Fusion, mut sources: Vec<S
     for (buffer, _) in kernel.buffers.iter_mut().zip(homes.is_needed).filter(|(_, is_needed)| !is_needed) {
         buffer.elements = 0;
     }
+}
+
+/// A fusion's rows, joined where they would cut the last dimension of a stage, so that loops can split there.
+fn whole_rows(fusion: &Fusion) -> usize {
+    fusion.stages.iter().fold(fusion.rows, |rows, &stage| {
+        let stage = &fusion.body[stage];
+        let length = stage.dims().iter().rfind(|&&size| size > 1).map_or(1, |&size| size);
+        let joined = gcd(rows, stage.elements() / length);
+        if joined >= JOINED_ROWS && stage.elements() / joined <= JOINED_ELEMENTS { joined } else { rows }
+    })
 }
 
 /// The reduction of a stage that needs a loop over its terms.

@@ -34,7 +34,7 @@ pub type Body<'b, 'a> = dyn FnMut(&mut NestWriter<'a>, &[Point]) + 'b;
 impl<'a> NestWriter<'a> {
     pub fn write(&mut self) {
         let nest = self.analysis.nest;
-        let origin = [Point::ORIGIN];
+        let origin = [Point::origin()];
         let leading = |kind| nest.axes.iter().take_while(|axis| axis.kind == kind).count();
         self.builder.open(Runs::Apart);
         match &nest.action {

@@ -106,7 +106,7 @@ impl NestWriter<'_> {
             axis -= 1;
         }
         let (length, extent) = (room - room % listing.step(axis), nest.axes[axis].extent);
-        self.with(&scalar, Share::Whole).walk(0..axis, &[Point::ORIGIN], &mut |this, points| {
+        self.with(&scalar, Share::Whole).walk(0..axis, &[Point::origin()], &mut |this, points| {
             let start = this.builder.open_for();
             let block = Block { axis, end, share: Share::Iterations { axis, start, length } };
             if lists_values {

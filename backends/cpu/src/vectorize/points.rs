@@ -23,7 +23,9 @@ pub struct Point {
 
 impl Point {
     /// Outside all loops.
-    pub const ORIGIN: Self = Self { places: SmallVec::new_const(), lanes: 1, state: 0 };
+    pub fn origin() -> Self {
+        Self { places: SmallVec::new(), lanes: 1, state: 0 }
+    }
 }
 
 impl NestWriter<'_> {

@@ -18,7 +18,8 @@ impl NestWriter<'_> {
     /// In the loop over the next axis of `outer`, prefetches for a later iteration, if this is the loop that picks rows.
     pub fn prefetch_ahead(&mut self, outer: &Point, counter: Reg) {
         let (analysis, axis) = (self.analysis, outer.places.len());
-        if self.strategy.vector.is_none_or(|vector| vector <= axis) || self.gathered(&analysis.values, axis).is_empty() {
+        if self.strategy.vector.is_none_or(|vector| vector <= axis) || self.gathered(&analysis.values, axis).is_empty()
+        {
             return;
         }
         let last = Operand::Constant(analysis.nest.axes[axis].extent as i64 - 1);

@@ -144,7 +144,8 @@ impl<'a> Tiling<'a> {
             let count = builder.sum(Sum { terms: [(end, size), (first, -size)].into_iter().collect(), offset: 0 });
             let owner = Owner { first: builder.sum(Sum::of(first, size, 0)), count, list: scratch };
             let ((analysis, strategy), arrays) = (&self.nests[0], &self.arrays(buffers.iter().copied()));
-            return NestWriter { builder, analysis, strategy, arrays, share: Share::Whole }.scatter_owned(scatter, owner);
+            return NestWriter { builder, analysis, strategy, arrays, share: Share::Whole }
+                .scatter_owned(scatter, owner);
         }
         let tile = (self.tiles > 1).then(|| builder.open_for());
         let mut next = 0;

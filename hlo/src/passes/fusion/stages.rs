@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::access::reads;
 use super::reasons::Cause;
 use super::role::{Reduction, Role, Roles, destinations};
-use crate::op::{BinaryOp, UnaryOp};
+use crate::passes::cheap::{is_cheap, loads_one_array};
 use crate::{Computation, Id, Instruction, Op};
 
 /// The most copies of one instruction's code, and of a costly one's.
@@ -203,30 +203,13 @@ fn reason_to_keep(computation: &Computation, id: Id, demand: &mut Demand) -> Opt
         return None;
     }
     // Repeating a cheap op pays when it loads no more than loading its result would.
-    let is_large = |operand: &&Id| {
-        let operand = &computation[**operand];
-        operand.elements() > 1 && !matches!(operand.op, Op::Broadcast { .. } | Op::Iota { .. })
-    };
-    let mut large = instruction.operands.iter().filter(is_large);
-    let first = large.next();
     demand.chain.repeated += 1;
     if !is_cheap {
         Some(Cause::Costly(times))
     } else if demand.chain.repeated > REPEATED_OPS {
         Some(Cause::RepeatedChain(times))
     } else {
-        large.any(|other| Some(other) != first).then_some(Cause::RepeatedLoads(times))
-    }
-}
-
-fn is_cheap(instruction: &Instruction) -> bool {
-    match instruction.op {
-        Op::Unary(op) => !op.is_approximate() && op != UnaryOp::Sqrt,
-        Op::Binary(op) => !op.is_approximate() && !matches!(op, BinaryOp::Divide | BinaryOp::Remainder),
-        Op::Fma | Op::Compare(_) | Op::Select | Op::Clamp | Op::Convert(_) | Op::Bitcast(_) | Op::DynamicSlice(_) => {
-            true
-        }
-        _ => false,
+        (!loads_one_array(computation, id)).then_some(Cause::RepeatedLoads(times))
     }
 }
 

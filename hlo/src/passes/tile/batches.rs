@@ -15,8 +15,8 @@ use crate::{Builder, Computation, Id, Op, Result, Shape};
 const PARTS: usize = 48;
 /// The arrays of a tile should be this many times smaller than a tile of a product, to stay in the nearest cache.
 const NEARER: usize = 16;
-/// The fewest operations in one iteration of a tile. A shorter one only waits for its own results.
-const LEAST_WORK: usize = 4096;
+/// An iteration of a tile has at least a quarter as many operations as that has bytes, or only waits for its results.
+const BYTES_PER_OPERATION: usize = 4;
 /// Small loops are cut into this many tiles at most.
 const FEW_TILES: usize = 4;
 /// The fewest rows that a tile multiplies by a matrix that all tiles read.
@@ -151,7 +151,7 @@ impl<'a> Batch<'a> {
         }
         let nearest = tile_bytes / NEARER;
         let least = if shared > nearest { LEAST_ROWS } else { 1 };
-        let most = (count / least).min(divided / LEAST_WORK.max(repeated.saturating_mul(4)));
+        let most = (count / least).min(divided / (nearest / BYTES_PER_OPERATION).max(repeated.saturating_mul(4)));
         let tiles = largest.div_ceil(nearest.max(shared / 4)).max(FEW_TILES).next_power_of_two();
         let mut tiles = tiles.min(1 << most.checked_ilog2()?);
         // The last two tiles are one task if they overlap.

@@ -10,6 +10,7 @@ use super::frame::{blank, for_each_tile};
 use super::pieces::{Piece, Pieces};
 use super::{Users, bytes};
 use crate::passes::Reduction;
+use crate::passes::cheap::loads_one_array;
 use crate::passes::rewrite::{Ids, Renaming};
 use crate::{Builder, Computation, Id, Op, Result};
 
@@ -22,9 +23,8 @@ const ROWS: usize = 128;
 const FEWEST_ROWS: usize = 16;
 /// How many times larger than it should be a tile may be.
 const OVERSIZE: usize = 6;
-/// How many instructions after a product are looked at, and how far back from one of those for what makes a mask.
+/// How many instructions after a product are looked at.
 const REACH: usize = 192;
-const GENERATOR_OPS: usize = 24;
 
 /// Whether an instruction is a product whose result does not stay in cache, and costs little beside storing it.
 pub(super) fn is_seed(computation: &Computation, id: Id, tile_bytes: usize) -> bool {
@@ -109,8 +109,12 @@ impl<'a> Region<'a> {
         }
 
         let mut pieces = Pieces::new(computation);
-        let is_computed = |(id, _): &Piece| {
-            members.contains_key(id) || is_view(&computation[*id].op) || is_generated(computation, *id)
+        let is_computed = |(id, cuts): &Piece| {
+            let instruction = &computation[*id];
+            // What fusion would compute where it is read stays so: views, masks, and cheap ops on one array.
+            let is_repeatable = instruction.is_pointwise() && !cuts.is_whole() && loads_one_array(computation, *id);
+            let is_free = is_view(&instruction.op) || matches!(instruction.op, Op::Iota { .. });
+            members.contains_key(id) || is_free || is_repeatable
         };
         for output in &outputs {
             pieces.add(output.clone(), &axes, |_| false, is_computed);
@@ -238,23 +242,4 @@ fn trim(computation: &Computation, users: &Users, members: &mut BTreeMap<Id, Cut
 
 fn is_view(op: &Op) -> bool {
     matches!(op, Op::Broadcast { .. } | Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_) | Op::Reverse(_))
-}
-
-/// Whether a few ops make an array out of coordinates and scalars, as they do a mask.
-fn is_generated(computation: &Computation, id: Id) -> bool {
-    let mut waiting = vec![id];
-    for _ in 0..GENERATOR_OPS {
-        let Some(next) = waiting.pop() else { return true };
-        let instruction = &computation[next];
-        match instruction.shape.as_array() {
-            Some(array) if array.rank() == 0 && next != id => {}
-            Some(_) if matches!(instruction.op, Op::Iota { .. }) => {}
-            Some(_) if matches!(instruction.op, Op::GetTupleElement(_)) => return false,
-            Some(array) if array.rank() > 0 && (instruction.is_pointwise() || is_view(&instruction.op)) => {
-                waiting.extend(&instruction.operands);
-            }
-            _ => return false,
-        }
-    }
-    false
 }
