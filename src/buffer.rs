@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use xlift_transfer::{DeviceBuffer, bounded, packing};
 
-use crate::{ArrayShape, Backend, Client, Error, HostBytes, Literal, NativeType, Result};
+use crate::{ArrayShape, Backend, Client, Error, HostBytes, Literal, MemorySpace, NativeType, Result};
 
 /// An immutable array on a device. Cloning is cheap, and shares the memory.
 #[derive(Clone)]
@@ -124,6 +124,22 @@ impl Buffer {
     /// Copies the array within its device, to memory that nothing shares.
     pub fn copy(&self) -> Result<Self> {
         Ok(Self::new(self.backend.transfer_manager().copy(self.device()?)?, self.backend.clone()))
+    }
+
+    /// The same array in pinned host memory, which a run can take and return. The copy does not block. On the CPU there
+    /// is none.
+    pub fn copy_to_host(&self) -> Result<Self> {
+        self.in_memory(MemorySpace::Host)
+    }
+
+    /// The same array in the device's own memory.
+    pub fn copy_to_device(&self) -> Result<Self> {
+        self.in_memory(MemorySpace::Device)
+    }
+
+    /// The same array in a memory space. If it is there already, this is a clone.
+    pub fn in_memory(&self, memory: MemorySpace) -> Result<Self> {
+        Ok(Self::new(self.backend.transfer_manager().relocate(self.device()?, memory)?, self.backend.clone()))
     }
 
     /// The same array on the device of another client. Backends that compute on the host share its memory.

@@ -134,7 +134,7 @@ impl Executable {
         Ok(self.to_run(launch))
     }
 
-    /// The shapes of the arrays that a run takes.
+    /// The shapes of the arrays that a run takes. An argument in the other memory space is copied for the run.
     pub fn parameters(&self) -> &[ArrayShape] {
         &self.parameters
     }
@@ -161,7 +161,7 @@ impl Executable {
 
     fn start(&self, mut arguments: SmallVec<[Argument; INLINE_ARGUMENTS]>, context: &RunContext) -> Result<Launch> {
         self.check(&arguments)?;
-        let mut copies = Vec::new();
+        let (mut copies, mut moved) = (Vec::new(), Vec::new());
         for &Alias { parameter, .. } in &self.aliases {
             let argument = &mut arguments[parameter];
             if !argument.is_writable() {
@@ -175,8 +175,14 @@ impl Executable {
         for (parameter, copy) in &copies {
             buffers[*parameter] = copy;
         }
-        // SAFETY: the buffers passed `check`. Each aliased one is a new copy or a donated buffer with no clone, and
-        // both kinds are dropped below.
+        for (number, (buffer, shape)) in buffers.iter().zip(&self.parameters).enumerate() {
+            if buffer.shape().memory != shape.memory {
+                moved.push((number, self.backend.transfer_manager().relocate(buffer, shape.memory)?));
+            }
+        }
+        moved.iter().for_each(|(number, buffer)| buffers[*number] = buffer);
+        // SAFETY: the buffers passed `check`, and are in the right memory spaces. Each aliased one is a new copy or a
+        // donated buffer with no clone, and both kinds are dropped below.
         let launch = unsafe { self.code.run(&buffers, context) }?;
         drop(buffers);
         arguments.into_iter().for_each(Argument::consume);
@@ -200,7 +206,7 @@ impl Executable {
         for (number, (argument, shape)) in arguments.iter().zip(&self.parameters).enumerate() {
             let buffer = argument.buffer();
             match buffer.device() {
-                Ok(device) if device.shape() == shape && device.backend() == backend => {
+                Ok(device) if device.shape().agrees_with(shape) && device.backend() == backend => {
                     if let Some(Err(failure)) = device.defined.poll() {
                         return Err(failure.clone());
                     }

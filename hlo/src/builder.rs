@@ -4,7 +4,7 @@ use std::ops;
 use std::sync::Arc;
 
 use crate::infer::infer;
-use crate::{Computation, Error, Id, Instruction, Literal, Location, Op, Result, Shape};
+use crate::{Computation, Error, Id, Instruction, Literal, Location, MemorySpace, Op, Result, Shape};
 
 /// Makes a [`Computation`], checking each instruction as it is added.
 #[derive(Debug)]
@@ -30,6 +30,16 @@ impl Builder {
     /// Adds a constant.
     pub fn constant(&mut self, literal: Literal) -> Result<Id> {
         self.add(Op::Constant(literal), &[])
+    }
+
+    /// Adds a copy of an array in pinned host memory.
+    pub fn copy_to_host(&mut self, x: Id) -> Result<Id> {
+        self.add(Op::CopyTo(MemorySpace::Host), &[x])
+    }
+
+    /// Adds a copy of an array in the device's memory.
+    pub fn copy_to_device(&mut self, x: Id) -> Result<Id> {
+        self.add(Op::CopyTo(MemorySpace::Device), &[x])
     }
 
     /// Adds an instruction, with the shape that inference gives it. Parameters must come in order of their numbers.

@@ -64,7 +64,7 @@ impl Module {
     pub(crate) fn donate(&mut self, donors: &[usize]) {
         // An update in place is likeliest where the shapes agree.
         self.donate_by(donors, ArrayShape::clone);
-        self.donate_by(donors, ArrayShape::device_bytes);
+        self.donate_by(donors, |shape| (shape.device_bytes(), shape.memory));
     }
 
     /// Gives each donor that has no alias the first free result with the same key.

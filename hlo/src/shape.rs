@@ -20,6 +20,17 @@ pub enum MemorySpace {
     Host,
 }
 
+impl MemorySpace {
+    /// The space of one of JAX's memory kinds. All host memory is pinned.
+    pub fn of_kind(kind: &str) -> Option<Self> {
+        match kind {
+            "device" => Some(Self::Device),
+            "pinned_host" | "unpinned_host" => Some(Self::Host),
+            _ => None,
+        }
+    }
+}
+
 /// The element type and dimensions of a row-major array.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ArrayShape {
@@ -52,6 +63,16 @@ impl ArrayShape {
     /// The same dimensions with another element type.
     pub fn with_element(&self, element: ElementType) -> Self {
         Self { element, ..self.clone() }
+    }
+
+    /// The same array in a memory space.
+    pub fn in_memory(&self, memory: MemorySpace) -> Self {
+        Self { memory, ..self.clone() }
+    }
+
+    /// Whether two shapes are the same but for their memory spaces.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        (self.element, &self.dims, self.bounded) == (other.element, &other.dims, other.bounded)
     }
 
     /// The number of dimensions.
@@ -150,6 +171,17 @@ impl Shape {
         match self {
             Self::Tuple(parts) => parts,
             Self::Array(_) | Self::Token => std::slice::from_ref(self),
+        }
+    }
+
+    /// Whether two shapes are the same but for the memory spaces of their arrays.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Array(a), Self::Array(b)) => a.agrees_with(b),
+            (Self::Tuple(a), Self::Tuple(b)) => {
+                Arc::ptr_eq(a, b) || a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.agrees_with(b))
+            }
+            _ => self == other,
         }
     }
 

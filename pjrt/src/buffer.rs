@@ -4,7 +4,7 @@ use std::slice;
 use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
-use xlift::{ArrayShape, ElementType, HostArray, HostBytes};
+use xlift::{ArrayShape, ElementType, HostArray, HostBytes, MemorySpace};
 
 use crate::abi::{Action, List, Out, Owned, Query, Ref, Unused, structs};
 use crate::client::{Client, Device};
@@ -83,16 +83,19 @@ structs! {
 pub fn from_host(args: &mut FromHost) -> Result {
     let client = args.client.get()?;
     let memory = if args.memory.optional().is_some() { args.memory } else { client.memory(Memory::DEVICE) };
-    let (array, done) =
-        if args.element == BufferType::TOKEN { (Buffer::token(client)?, Event::success()) } else { upload(args)? };
+    let (array, done) = match args.element {
+        BufferType::TOKEN => (Buffer::token(client)?, Event::success()),
+        _ => upload(args, memory.get()?.space())?,
+    };
     args.done_with_data.set(done);
     args.buffer.set(Buffer::new(array, memory));
     Ok(())
 }
 
-fn upload(args: &FromHost) -> Result<(xlift::Buffer, Ref<Event>)> {
+fn upload(args: &FromHost, memory: MemorySpace) -> Result<(xlift::Buffer, Ref<Event>)> {
     const IMMUTABLE_ZERO_COPY: u32 = 2;
-    let (client, shape) = (&args.client.get()?.xlift, ArrayShape::new(args.element.element()?, args.dims.items()));
+    let client = &args.client.get()?.xlift;
+    let shape = ArrayShape { memory, ..ArrayShape::new(args.element.element()?, args.dims.items()) };
     if !shape.is_within_limits() {
         return Err(Error::invalid(format!("{shape} has too many elements or dimensions")));
     }
@@ -145,8 +148,12 @@ pub fn copy_to_device(args: &mut CopyTo<Device>) -> Result {
 }
 
 fn copy(buffer: &Buffer, memory: Ref<Memory>) -> Result<Owned<Buffer>> {
-    let (array, target) = (buffer.array()?, memory.get()?.device.get()?);
-    let copy = if std::ptr::eq(target, buffer.device()?) { array.copy() } else { array.copy_to(&target.xlift) };
+    let (array, target, space) = (buffer.array()?, memory.get()?.device.get()?, memory.get()?.space());
+    let copy = match std::ptr::eq(target, buffer.device()?) {
+        true if space == buffer.shape.memory => array.copy(),
+        true => array.in_memory(space),
+        false => target.xlift.adopt(&buffer.shape.in_memory(space), array.device_bytes()?),
+    };
     Ok(Buffer::new(copy?, memory))
 }
 

@@ -1,7 +1,9 @@
-//! `PJRT_Memory`. The kinds differ only in name: a buffer of any kind is in the backend's own memory.
+//! `PJRT_Memory`. Both kinds of host memory are pinned. On the CPU all three differ only in name.
 
 use std::ffi::{c_int, c_void};
 use std::sync::Mutex;
+
+use xlift::MemorySpace;
 
 use crate::abi::{List, Query, Ref, Text};
 use crate::client::Device;
@@ -26,6 +28,10 @@ impl Memory {
     pub fn kind_named(name: &str) -> Result<usize> {
         let unknown = || Error::invalid(format!("there is no memory kind `{name}`: xlift has {}", KINDS.join(", ")));
         KINDS.iter().position(|&kind| kind == name).ok_or_else(unknown)
+    }
+
+    pub fn space(&self) -> MemorySpace {
+        MemorySpace::of_kind(KINDS[self.kind]).unwrap_or_default()
     }
 
     pub fn new(device: Ref<Device>, kind: usize) -> Self {

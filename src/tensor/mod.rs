@@ -6,6 +6,7 @@ mod elementwise;
 mod graph;
 mod host_arrays;
 mod movement;
+mod placement;
 mod product;
 mod reduce;
 mod scope;

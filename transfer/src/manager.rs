@@ -1,6 +1,6 @@
 //! The contract that each backend's memory fulfils.
 
-use xlift_hlo::{ArrayShape, Literal, Result};
+use xlift_hlo::{ArrayShape, Literal, MemorySpace, Result};
 
 use crate::{DeviceBuffer, Event, Feeds, HostArray, HostBytes, packing};
 
@@ -28,6 +28,11 @@ pub trait TransferManager: Send + Sync {
 
     /// Copies an array within the device, to a buffer that shares its memory with no other.
     fn copy(&self, buffer: &DeviceBuffer) -> Result<DeviceBuffer>;
+
+    /// The same array in a memory space. A backend that computes on the host has only one, and shares the memory.
+    fn relocate(&self, buffer: &DeviceBuffer, memory: MemorySpace) -> Result<DeviceBuffer> {
+        Ok(buffer.reinterpret(&buffer.shape().in_memory(memory)))
+    }
 
     /// The infeed and outfeed of a device that a client is opening. Their items hold arrays as the device does.
     fn open_feeds(&self) -> Feeds;

@@ -60,7 +60,7 @@ fn all_axes(op: &Op, operands: &[&ArrayShape]) -> Vec<Axis> {
             kept(count, &|_| true)
         }
         Op::Sort { .. } => kept(count, &|_| true),
-        Op::ReducePrecision { .. } | Op::Convert(_) | Op::SetDimensionSize(_) => kept(1, &|_| true),
+        Op::ReducePrecision { .. } | Op::Convert(_) | Op::SetDimensionSize(_) | Op::CopyTo(_) => kept(1, &|_| true),
         Op::GetDimensionSize(_) => (0..x.rank()).map(|dim| axis([(0, dim)], None)).collect(),
         Op::Bitcast(to) => kept(1, &|dim| to.bits() <= x.element.bits() || dim + 1 < x.rank()),
         Op::TopK(_) => kept(1, &|dim| dim + 1 < x.rank()),

@@ -17,27 +17,28 @@ pub(super) fn call<'a>(role: &str, callee: &'a Computation, arguments: &[&Shape]
     require!(taken == given, "the {role} takes {taken} arguments, but is given {given}");
     for (number, (&id, &given)) in callee.parameters().iter().zip(arguments).enumerate() {
         let taken = &callee[id].shape;
-        require!(taken == given, "the {role} takes {taken} as argument {number}, but is given {given}");
+        require!(taken.agrees_with(given), "the {role} takes {taken} as argument {number}, but is given {given}");
     }
     Ok(callee.result_shape())
 }
 
 pub(super) fn while_loop(state: &[&Shape], condition: &Computation, body: &Computation) -> Checked<Shape> {
     let verdict = call("condition", condition, state)?;
-    require!(*verdict == Shape::array(ElementType::Pred, &[]), "the condition must return pred[], not {verdict}");
+    let is_pred = verdict.agrees_with(&Shape::array(ElementType::Pred, &[]));
+    require!(is_pred, "the condition must return pred[], not {verdict}");
     let (next, state) = (call("body", body, state)?, Shape::tuple(state.iter().copied().cloned()));
-    require!(*next == state, "the body must return {state}, not {next}");
+    require!(next.agrees_with(&state), "the body must return {state}, not {next}");
     Ok(state)
 }
 
 pub(super) fn conditional(operands: &[&Shape], branches: &[Arc<Computation>]) -> Checked<Shape> {
     let (index, arguments) = operands.split_first().ok_or("it needs a branch index")?;
-    require!(**index == Shape::array(ElementType::S32, &[]), "the branch index must be s32[], not {index}");
+    require!(index.agrees_with(&Shape::array(ElementType::S32, &[])), "the branch index must be s32[], not {index}");
     let first = branches.first().ok_or("it needs at least one branch")?.result_shape();
     require!(matches!(first, Shape::Tuple(_)), "a branch must return a tuple, not {first}");
     for (number, branch) in branches.iter().enumerate() {
         let result = call("branch", branch, arguments)?;
-        require!(result == first, "branch 0 returns {first}, but branch {number} returns {result}");
+        require!(result.agrees_with(first), "branch 0 returns {first}, but branch {number} returns {result}");
     }
     Ok(first.clone())
 }

@@ -1,7 +1,8 @@
 //! The shape of each op's result.
 //!
 //! Inference checks every rule that an op has, without overflow, so code that receives an instruction may index by
-//! its attributes and multiply its sizes unchecked. A computed result is always in device memory.
+//! its attributes and multiply its sizes unchecked. A computed result is always in device memory, and an operand may
+//! be in either space.
 
 /// Returns the formatted reason unless the condition holds.
 macro_rules! require {
@@ -91,6 +92,8 @@ fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
 
         Op::GetDimensionSize(dimension) => bounded::get_dimension_size(only()?, *dimension)?,
         Op::SetDimensionSize(dimension) => bounded::set_dimension_size(arrays(operands)?, *dimension)?,
+
+        Op::CopyTo(space) => ArrayShape { bounded: 0, ..only()?.in_memory(*space) },
 
         Op::Tuple => return Ok(Shape::tuple(operands.iter().copied().cloned())),
         Op::GetTupleElement(index) => return control::get_tuple_element(exactly(operands)?, *index),

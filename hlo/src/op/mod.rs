@@ -33,7 +33,7 @@ pub use communication::*;
 pub use elementwise::*;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{ArrayShape, Computation, Dims, ElementType, Literal, Shape};
+use crate::{ArrayShape, Computation, Dims, ElementType, Literal, MemorySpace, Shape};
 
 /// What an instruction does. Operands are listed in brackets. Elementwise ops never broadcast.
 ///
@@ -125,6 +125,10 @@ pub enum Op {
     /// `[x, s32 size]`, with this dimension [bounded](crate::bounds) and of that size. New elements are zeros.
     SetDimensionSize(usize),
 
+    /// `[x]`, in this memory space: TensorFlow's `_CopyFromGpuToHost` and `_CopyFromHostToGpu`. Any op takes an array
+    /// from either space, so these change only where a GPU keeps it.
+    CopyTo(MemorySpace),
+
     /// `[value...]`
     Tuple,
     /// `[tuple]`
@@ -187,6 +191,8 @@ impl Op {
             Self::RandomBits { .. } => "rng-bit-generator",
             Self::GetDimensionSize(_) => "get-dimension-size",
             Self::SetDimensionSize(_) => "set-dimension-size",
+            Self::CopyTo(MemorySpace::Host) => "copy-to-host",
+            Self::CopyTo(MemorySpace::Device) => "copy-to-device",
             Self::Tuple => "tuple",
             Self::GetTupleElement(_) => "get-tuple-element",
             Self::Call(_) => "call",

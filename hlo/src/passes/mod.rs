@@ -5,6 +5,7 @@
 //! - There is no `call`, token or `after-all`, and no dead instruction. Effects happen in the order listed.
 //! - Every parameter is an array. A `tuple` is only ever a flat root, and the root of the entry, of a loop body and of
 //!   a branch is one. Other tuple-shaped results are read only by `get-tuple-element`, at most once for each index.
+//! - Every array is in device memory, and there is no `copy-to-host` or `copy-to-device`.
 //! - No array is bounded. A bounded parameter or result is its [carrier](crate::bounds::carrier), of the same size.
 //! - An exchange takes and gives arrays alone, and has no combiner.
 //! - Only parameters, constants, roots, host calls and exchanges hold or read an empty array.
@@ -28,6 +29,7 @@ mod flatten;
 mod fusion;
 mod liveness;
 mod pad;
+mod placement;
 mod prune;
 mod rewrite;
 mod simplify;
@@ -40,6 +42,7 @@ use std::sync::Arc;
 
 pub use choice::{Choice, Outcome, Trail, pass_names};
 pub use fusion::{Reduction, Scan, UNROLLED_TERMS};
+pub use placement::{PLACEMENT_CALL, fuse_again, mark_host_copies, optimize_in_halves, placement_call};
 pub(crate) use simplify::is_foldable;
 pub use simplify::right_identity;
 pub use sort_order::sort_key_count;
@@ -67,7 +70,7 @@ pub struct Target {
 type Pass = fn(&Arc<Computation>, &Target) -> Result<Arc<Computation>>;
 
 const PASSES: &[(&str, Pass)] = &[
-    ("flatten", |entry, _| flatten::flatten(entry)),
+    ("flatten", |entry, _| flatten::flatten(&*placement::erase(entry)?)),
     ("pad", |entry, _| pad::pad(entry)),
     ("expand", expand::expand),
     // Dead code would keep a loop from being unrolled.
@@ -78,7 +81,8 @@ const PASSES: &[(&str, Pass)] = &[
     ("fuse", |entry, target| fusion::fuse(entry, target, false)),
 ];
 
-/// An equivalent module in canonical form, with the same flattened parameters, results and aliases.
+/// An equivalent module in canonical form, with the same aliases, and the same flattened parameters and results but for
+/// their memory spaces.
 pub fn optimize(module: &Module, target: &Target) -> Result<Module> {
     run(PASSES, module, target)
 }

@@ -1,5 +1,6 @@
 //! The names that the printer and the reader must agree on. Printed text is a stored format, so none may change.
 
+use crate::MemorySpace;
 use crate::op::{FusionKind, GroupMode};
 
 /// Starts the custom calls and the frontend attributes that say what XLA's syntax cannot.
@@ -27,6 +28,22 @@ pub const STAND_INS: [&str; 14] = [
 pub fn stand_in_target(opcode: &str) -> String {
     format!("{PREFIX}{}", opcode.replace('-', "_"))
 }
+
+/// The target of XLA's own custom call for a copy to a memory space.
+pub fn copy_target(space: MemorySpace) -> &'static str {
+    match space {
+        MemorySpace::Device => "MoveToDevice",
+        MemorySpace::Host => "MoveToHost",
+    }
+}
+
+/// The memory space that a custom call of this target copies to.
+pub fn copied_to(target: &str) -> Option<MemorySpace> {
+    [MemorySpace::Device, MemorySpace::Host].into_iter().find(|&space| copy_target(space) == target)
+}
+
+/// The frontend attribute in which an `annotate_device_placement` names a memory kind.
+pub const PLACEMENT: &str = "_xla_buffer_placement";
 
 /// The frontend attribute in which XLA keeps the sources and targets of a `send` or a `recv`.
 pub const CHANNEL_PAIRS: &str = "_xla_send_recv_source_target_pairs";

@@ -9,6 +9,7 @@ mod expansions;
 mod movement;
 mod narrow_floats;
 mod numerical;
+mod placement;
 mod random;
 mod reductions;
 mod structure;

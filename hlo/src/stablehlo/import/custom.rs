@@ -85,7 +85,7 @@ impl Emitter<'_> {
         }
         self.exactly::<2>()?;
         let (actual, expected) = (self.operand(0)?, self.operand(1)?);
-        if actual != expected {
+        if !actual.agrees_with(expected) {
             return Err(site.invalid(format!("it cannot compare {actual} with {expected}")));
         }
         let ulps = |name, default| {

@@ -112,7 +112,8 @@ impl Emitter<'_> {
             Opcode::ExpectEq | Opcode::ExpectAlmostEq | Opcode::ExpectClose => return self.expectation(),
             Opcode::RunParallel => return self.run_parallel(),
 
-            Opcode::OptimizationBarrier | Opcode::Sharding | Opcode::Cast | Opcode::Requantize => {
+            Opcode::Sharding => return self.annotation(),
+            Opcode::OptimizationBarrier | Opcode::Cast | Opcode::Requantize => {
                 return Ok(self.operands.clone());
             }
             Opcode::AsyncDone if self.operands.len() == 1 && site.op.results.len() > 1 => {

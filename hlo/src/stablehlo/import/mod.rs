@@ -70,6 +70,7 @@ pub fn import(program: &Program, options: &Options) -> Result<Module> {
         depth: 0,
     };
     let entry = importer.function(site, site, inputs)?.computation;
+    let entry = placement::place_entry(site, entry)?;
     let mut module = Module { name, entry, aliases: Vec::new() };
     donation::add_aliases(site, &mut module).map(|()| module)
 }

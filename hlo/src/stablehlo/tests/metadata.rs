@@ -113,3 +113,21 @@ fn hoisted_constants_are_named() {
     let names: Vec<_> = entry.parameters().iter().map(|&id| entry[id].location.name.as_deref()).collect();
     assert_eq!(names, [Some("jax.const"), Some("x")]);
 }
+
+#[test]
+fn memory_kinds_become_spaces_and_copies() {
+    let text = r#"func.func @main(%x: tensor<2xf32> {mhlo.memory_kind = "pinned_host"})
+          -> (tensor<2xf32>, tensor<2xf32> {mhlo.memory_kind = "unpinned_host"}) {
+        %h = stablehlo.custom_call @annotate_device_placement(%x) {has_side_effect = true,
+          mhlo.frontend_attributes = {_xla_buffer_placement = "pinned_host"}} : (tensor<2xf32>) -> tensor<2xf32>
+        %d = stablehlo.custom_call @MoveToDevice(%h) : (tensor<2xf32>) -> tensor<2xf32>
+        return %h, %d : tensor<2xf32>, tensor<2xf32>
+    }"#;
+    let module = crate::stablehlo::read_text(text, "a.mlir").unwrap();
+    let spaces = |shapes: Vec<&crate::ArrayShape>| Vec::from_iter(shapes.iter().map(|shape| shape.memory));
+    let (host, device) = (crate::MemorySpace::Host, crate::MemorySpace::Device);
+    assert_eq!((spaces(module.parameters()), spaces(module.results())), (vec![host], vec![device, host]));
+    assert_eq!(module.to_string().matches("custom_call_target=\"MoveTo").count(), 4);
+    let error = crate::stablehlo::read_text(&text.replace("unpinned_host", "disk"), "a.mlir").unwrap_err();
+    assert!(error.to_string().starts_with("unsupported memory kind `disk` at a.mlir:1"), "{error}");
+}

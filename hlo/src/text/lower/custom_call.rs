@@ -6,9 +6,9 @@ use super::frame::{Frame, Ids};
 use super::site::Site;
 use crate::composed::library_call;
 use crate::op::CustomCall;
-use crate::text::parse::{Scanner, agree};
-use crate::text::spelling::{self, ANNOTATIONS, STAND_INS};
-use crate::{Id, Op, Result};
+use crate::text::parse::Scanner;
+use crate::text::spelling::{self, ANNOTATIONS, PLACEMENT, STAND_INS};
+use crate::{Id, MemorySpace, Op, Result};
 
 impl Frame<'_, '_> {
     pub fn custom_call(&mut self, site: &Site, operands: Ids) -> Result<Id> {
@@ -42,12 +42,17 @@ impl Frame<'_, '_> {
     }
 
     fn annotation(&mut self, site: &Site, target: &str, operands: &[Id]) -> Result<Id> {
+        let kind = site.attributes.string(PLACEMENT, Scanner::string)?;
+        let space = spelling::copied_to(target).or_else(|| MemorySpace::of_kind(&kind?));
         let whole = match operands {
-            &[only] if agree(&self.builder[only].shape, site.shape) => return Ok(only),
+            &[only] if let Some(space) = space.filter(|_| self.builder[only].shape.as_array().is_some()) => {
+                return self.add(Op::CopyTo(space), operands);
+            }
+            &[only] if self.builder[only].shape.agrees_with(site.shape) => return Ok(only),
             _ => self.results(site, operands)?,
         };
         let shape = &self.builder[whole].shape;
-        if agree(shape, site.shape) {
+        if shape.agrees_with(site.shape) {
             return Ok(whole);
         }
         Err(site.unsupported(format!("program for several devices (`{target}` makes {} of {shape})", site.shape)))

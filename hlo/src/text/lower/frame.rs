@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Context;
 use super::site::{Callees, Site};
-use crate::text::parse::{Body, Inside, Node, Scanner, agree};
+use crate::text::parse::{Body, Inside, Node, Scanner};
 use crate::text::spelling::CHANNEL_PAIRS;
 use crate::{ArrayShape, Builder, Computation, Error, Id, Literal, Op, Result, Shape};
 
@@ -78,7 +78,7 @@ impl<'a, 's> Frame<'a, 's> {
             None if node.opcode == "tuple" => Shape::tuple(node.operands.iter().map(|&part| nodes[part].shape.clone())),
             None => node.shape.clone(),
         };
-        if !agree(&shape, site.shape) {
+        if !shape.agrees_with(site.shape) {
             return Err(site.invalid(format_args!("it gives {shape}, but declares {}", site.shape)));
         }
         site.attributes.finish()

@@ -9,7 +9,7 @@ use crate::composed::{self, BatchNorm, Distribution, RaggedDot, Special, common_
 use crate::op::*;
 use crate::text::parse::Scanner;
 use crate::text::spelling::{GATHER_LISTS, SCATTER_LISTS};
-use crate::{Dims, ElementType, Id, MemorySpace, Op, Result, Shape};
+use crate::{Dims, ElementType, Id, Op, Result, Shape};
 
 impl Frame<'_, '_> {
     pub fn op(&mut self, site: &Site, opcode: &str, mut operands: Ids) -> Result<Id> {
@@ -188,13 +188,11 @@ impl Frame<'_, '_> {
         })
     }
 
-    /// The operand itself, unless it moves from the host to the device.
+    /// The operand itself, unless it moves to another memory space.
     fn copy(&mut self, site: &Site, operands: &[Id]) -> Result<Id> {
         let [x] = exactly(site, operands)?;
         match (self.builder[x].shape.as_array(), site.shape.as_array()) {
-            (Some(from), Some(to)) if (from.memory, to.memory) == (MemorySpace::Host, MemorySpace::Device) => {
-                self.add(Op::Reshape(from.dims.clone()), &[x])
-            }
+            (Some(from), Some(to)) if from.memory != to.memory => self.add(Op::CopyTo(to.memory), &[x]),
             _ => Ok(x),
         }
     }

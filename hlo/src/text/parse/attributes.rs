@@ -4,12 +4,13 @@ use std::cell::Cell;
 use std::str::FromStr;
 
 use super::{Scanner, Source};
-use crate::text::spelling::{CHANNEL_PAIRS, PREFIX};
+use crate::text::spelling::{CHANNEL_PAIRS, PLACEMENT, PREFIX};
 use crate::{Dims, Result};
 
 /// The attributes that say nothing about the values that a program computes.
 const HINTS: &[&str] = &[
     // Where and when things run.
+    PLACEMENT,
     "allow_spmd_sharding_propagation_to_output",
     "allow_spmd_sharding_propagation_to_parameters",
     "async_execution_thread",
@@ -74,7 +75,7 @@ impl<'s> Scanner<'s> {
             }
             self.fields(|name, scanner| {
                 let value = scanner.value()?;
-                let kept = name.strip_prefix(PREFIX).or((name == CHANNEL_PAIRS).then_some(name));
+                let kept = name.strip_prefix(PREFIX).or([CHANNEL_PAIRS, PLACEMENT].contains(&name).then_some(name));
                 kept.map_or(Ok(()), |name| attributes.push(name, value))
             })?;
         }

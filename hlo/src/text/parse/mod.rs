@@ -14,7 +14,7 @@ pub use self::attributes::Attributes;
 pub use self::locations::Frames;
 use self::order::References;
 pub use self::scanner::{Scanner, Source};
-pub use self::shape::{Layout, agree};
+pub use self::shape::Layout;
 use crate::{Literal, Result, Shape};
 
 /// A module.
@@ -165,6 +165,7 @@ impl Body<'_> {
 
     fn has_signature(&self, shapes: &[Shape]) -> bool {
         let actual: Vec<_> = self.parameters().chain([self.root]).map(|index| &self.nodes[index].shape).collect();
-        actual.len() == shapes.len() && actual.into_iter().zip(shapes).all(|(actual, written)| agree(actual, written))
+        actual.len() == shapes.len()
+            && actual.into_iter().zip(shapes).all(|(actual, written)| actual.agrees_with(written))
     }
 }

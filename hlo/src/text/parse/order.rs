@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Inside, Node, Source, agree};
+use super::{Inside, Node, Source};
 use crate::{Result, Shape};
 
 /// What an instruction refers to, by name.
@@ -35,7 +35,7 @@ pub fn resolve(source: &Source, nodes: &mut [Node], references: &[References]) -
         nodes[index].operands = needs[index][..operands.len()].into();
         for (name, written) in shapes {
             let declared = &nodes[find(name)?].shape;
-            if !agree(written, declared) {
+            if !written.agrees_with(declared) {
                 return Err(source.error(name, format!("`{name}` is {declared}, not {written}")));
             }
         }

@@ -15,15 +15,6 @@ pub struct Layout {
     pub is_tiled: bool,
 }
 
-/// Whether two shapes are the same, wherever their arrays live.
-pub fn agree(a: &Shape, b: &Shape) -> bool {
-    match (a, b) {
-        (Shape::Array(a), Shape::Array(b)) => (a.element, &a.dims, a.bounded) == (b.element, &b.dims, b.bounded),
-        (Shape::Tuple(a), Shape::Tuple(b)) => a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| agree(a, b)),
-        _ => a == b,
-    }
-}
-
 impl Scanner<'_> {
     pub fn at_shape(&self) -> bool {
         self.at("(") || self.rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).starts_with('[')

@@ -39,7 +39,11 @@ impl Attributes {
     pub fn of(op: &Op, shape: &Shape, callees: &[String], stands_in: bool) -> Self {
         let mut attributes = Self { stands_in, ..Self::default() };
         if stands_in {
-            attributes.plain("custom_call_target", quoted(spelling::stand_in_target(op.name())));
+            let target = match *op {
+                Op::CopyTo(space) => spelling::copy_target(space).to_owned(),
+                _ => spelling::stand_in_target(op.name()),
+            };
+            attributes.plain("custom_call_target", quoted(target));
             if op.has_effects() {
                 attributes.plain("custom_call_has_side_effect", true);
             }
@@ -127,6 +131,7 @@ impl Attributes {
             | Op::Call(_)
             | Op::While { .. }
             | Op::Conditional(_)
+            | Op::CopyTo(_)
             | Op::AfterAll
             | Op::Fusion(_) => {}
         }

@@ -165,6 +165,8 @@ fn needs_stand_in(computation: &Computation, id: Id) -> bool {
     let Instruction { op, operands, .. } = &computation[id];
     match op {
         Op::Unary(UnaryOp::Exp2 | UnaryOp::Log2 | UnaryOp::Erfc | UnaryOp::ErfInv) | Op::Fma => true,
+        // XLA's `copy` could not say that an array stays in the space where it is.
+        Op::CopyTo(_) => true,
         Op::Pad(padding) => padding.is_empty(),
         Op::Communicate(exchange) => match **exchange {
             CollectiveReduce { .. } | Contribute { .. } | Collect { .. } => true,

@@ -17,6 +17,15 @@ fn stored_text_opens_whole() {
 }
 
 #[test]
+fn stored_copies_between_memory_spaces_open_whole() {
+    let text = include_str!("host_copies.hlo");
+    let module = read(text, "host_copies.hlo").unwrap();
+    assert_eq!(round_trip(&module), text);
+    let names: Vec<_> = module.entry.instructions().iter().map(|each| each.op.name()).collect();
+    assert_eq!(names, ["parameter", "copy-to-host", "copy-to-host", "copy-to-device", "copy-to-device", "tuple"]);
+}
+
+#[test]
 fn stored_text_has_every_op_and_type() {
     let others = "parameter constant iota compare select clamp fma complex reduce-precision convert bitcast-convert \
                   broadcast reshape transpose reverse slice concatenate pad dynamic-slice dynamic-update-slice gather \

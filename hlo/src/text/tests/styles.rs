@@ -113,6 +113,17 @@ fn bounds_and_memory_spaces() {
 }
 
 #[test]
+fn xla_has_three_ways_to_copy_to_the_host() {
+    let lines = r#"x = f32[2] parameter(0)  a = f32[2]{0:S(5)} copy(x)
+        started = (f32[2]{0:S(5)}, f32[2], u32[]) copy-start(x)  b = f32[2]{0:S(5)} copy-done(started)
+        c = f32[2] custom-call(x), custom_call_target="annotate_device_placement", custom_call_has_side_effect=true,
+          frontend_attributes={_xla_buffer_placement="pinned_host"}
+        r = (f32[2], f32[2], f32[2]) tuple(a, b, c)"#;
+    let module = read(&with_entry(lines, ""), "a").unwrap();
+    assert!(module.entry.results().iter().all(|&id| module.entry[id].op == crate::Op::CopyTo(MemorySpace::Host)));
+}
+
+#[test]
 fn the_settings_of_a_host_function_may_be_a_dictionary() {
     let line = r#"r = f32[] custom-call(), custom_call_target="f", api_version=API_VERSION_TYPED_FFI,
                   operand_layout_constraints={}, backend_config={uplo = 76 : ui8, s = "}"}"#;
