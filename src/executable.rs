@@ -154,6 +154,11 @@ impl Executable {
         self.code.temporary_bytes()
     }
 
+    /// The pinned host memory that each run on a GPU needs besides, for what it swaps out or copies there.
+    pub fn host_temporary_bytes(&self) -> usize {
+        self.code.host_temporary_bytes()
+    }
+
     /// The number of kernels and library calls that the program was compiled to. The evaluator has none.
     pub fn kernel_count(&self) -> usize {
         self.code.kernel_count()

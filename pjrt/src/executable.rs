@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use xlift::{ArrayShape, Computation, Op, Shape};
+use xlift::{ArrayShape, Computation, MemorySpace, Op, Shape};
 
 use crate::abi::{Action, Counted, List, Loan, NamedValue, Out, Owned, Query, Ref, Text, structs};
 use crate::client::{Client, Device};
@@ -238,12 +238,20 @@ pub fn result_shardings(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result
 }
 
 pub fn memory_use(args: &mut Query<Executable, MemoryUse>) -> Result {
-    args.reply(|executable| {
+    args.try_reply(|executable| {
         let code = &executable.code;
-        let (arguments, results) = (total_bytes(code.parameters()), total_bytes(code.results()));
-        let aliased = total_bytes(code.aliases().iter().map(|alias| &code.parameters()[alias.parameter]));
-        let peak = arguments + results - aliased + code.temporary_bytes();
-        MemoryUse { device: [0, arguments, results, aliased, code.temporary_bytes()], host: [0; 5], peak }
+        let is_apart = !executable.client.get()?.is_on_host();
+        let sizes = |space, temporary| {
+            let is_in =
+                |shape: &&ArrayShape| (is_apart && shape.memory == MemorySpace::Host) == (space == MemorySpace::Host);
+            let [arguments, results] =
+                [code.parameters(), code.results()].map(|it| total_bytes(it.iter().filter(is_in)));
+            let aliased = code.aliases().iter().map(|alias| &code.parameters()[alias.parameter]);
+            [0, arguments, results, total_bytes(aliased.filter(is_in)), temporary]
+        };
+        let device @ [_, arguments, results, aliased, temporary] = sizes(MemorySpace::Device, code.temporary_bytes());
+        let host = sizes(MemorySpace::Host, code.host_temporary_bytes());
+        Ok(MemoryUse { device, host, peak: (arguments + results + temporary).saturating_sub(aliased) })
     })
 }
 

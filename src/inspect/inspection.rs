@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 use xlift_codegen::plan::{Entry, Plan, one_line};
-use xlift_codegen::{Generator, Listing, Section};
+use xlift_codegen::{Generator, Listing, Passed, Section};
 use xlift_hlo::passes::Trail;
 
 use super::Passes;
@@ -126,12 +126,19 @@ impl Inspection {
     }
 
     pub(super) fn trail(&self) -> Result<&Trail> {
-        let trail = || Trail::new(&self.module, self.needed_generator()?.target(), &self.passes);
+        let trail = || {
+            let generator = self.needed_generator()?;
+            Trail::new(&generator.prepare(&self.module)?, generator.target(), &self.passes)
+        };
         self.trail.get_or_init(trail).as_ref().map_err(Error::clone)
     }
 
     pub(super) fn plan(&self) -> Result<&Plan> {
-        let plan = || self.needed_generator()?.plan(self.trail()?.optimized("planning")?);
+        let plan = || {
+            let (trail, fused) = (self.trail()?, self.trail()?.optimized("planning")?);
+            let unfused = trail.outcomes.iter().rev().nth(1).map_or(&trail.start, |outcome| &outcome.module);
+            self.needed_generator()?.plan(&Passed { read: &self.module, unfused, fused })
+        };
         self.plan.get_or_init(plan).as_ref().map_err(Error::clone)
     }
 

@@ -16,6 +16,7 @@ mod host_calls;
 mod indexing;
 mod lacking;
 mod mappings;
+mod memory;
 mod movement;
 mod numerical;
 mod random;

@@ -93,7 +93,9 @@ fn a_result_that_cannot_be_allocated_refuses_the_run() {
         // A host may promise any size that it can address. A GPU promises only what it has, and has a largest grid.
         let length =
             if ["cuda", "opencl"].contains(&client.backend_name()) { "200000000000" } else { "200000000000000" };
-        let error = compile(&client, &program.replace("LENGTH", length)).run_donating([x.donate()]).unwrap_err();
+        let compiled = client.compile(&xlift::parse(&program.replace("LENGTH", length)).unwrap());
+        // A GPU knows as it compiles.
+        let error = compiled.and_then(|executable| executable.run_donating([x.donate()])).unwrap_err();
         assert!(matches!(&error, Error::OutOfMemory { purpose, .. } if purpose.contains(&format!("f32[{length}]"))));
         assert_eq!(values(&x), [1.0]);
     });

@@ -48,6 +48,11 @@ pub trait Executable: Send + Sync {
     /// The bytes that a run needs besides its arguments and results, as far as they are planned.
     fn temporary_bytes(&self) -> usize;
 
+    /// The bytes of pinned host memory that a run needs besides.
+    fn host_temporary_bytes(&self) -> usize {
+        0
+    }
+
     /// The number of kernels and library calls in the program, each counted once however often it runs.
     fn kernel_count(&self) -> usize;
 }

@@ -15,9 +15,14 @@ pub trait Generator: Send + Sync {
     /// What the passes aim for.
     fn target(&self) -> &Target;
 
-    /// The plan that its backend runs for an optimized module.
-    fn plan(&self, optimized: &Module) -> Result<Plan> {
-        Plan::new(optimized)
+    /// What the passes start from, for a module as it was read.
+    fn prepare(&self, module: &Module) -> Result<Module> {
+        Ok(module.clone())
+    }
+
+    /// The plan that its backend runs.
+    fn plan(&self, passed: &Passed) -> Result<Plan> {
+        Plan::new(passed.fused)
     }
 
     /// The stages that it has listings of, in order.
@@ -25,6 +30,17 @@ pub trait Generator: Send + Sync {
 
     /// The code of a module's plan at one of those, or [`Stage::missing_from`] its backend.
     fn listing(&self, module: &Module, plan: &Plan, stage: Stage) -> Result<Listing>;
+}
+
+/// A module that has been through the passes.
+#[derive(Clone, Copy, Debug)]
+pub struct Passed<'a> {
+    /// As it was read.
+    pub read: &'a Module,
+    /// Just before fusion.
+    pub unfused: &'a Module,
+    /// After every pass.
+    pub fused: &'a Module,
 }
 
 /// The code of a program at one stage.

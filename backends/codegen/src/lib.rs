@@ -18,4 +18,4 @@ pub use backend::{Backend, Executable, Launch, Stage};
 pub use context::{Contacts, RunContext, RunOptions};
 pub use factorize::{Fork, factorize};
 pub use functions::{HostChannels, HostFunctions, HostResult, all_instructions};
-pub use generator::{Generator, Listing, Section};
+pub use generator::{Generator, Listing, Passed, Section};

@@ -109,7 +109,7 @@ impl Backend for CpuBackend {
     }
 
     fn compile(&self, module: &Module) -> Result<Box<dyn Executable>> {
-        self.load(module, self.plan(&optimize(module, &TARGET)?)?)
+        self.load(module, Plan::new(&optimize(module, &TARGET)?)?)
     }
 
     fn load(&self, module: &Module, plan: Plan) -> Result<Box<dyn Executable>> {

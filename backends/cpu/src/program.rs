@@ -233,6 +233,7 @@ impl Writer<'_> {
                 self.serve(Service::Library { routine, buffers: buffers.len(), comparator: number }, buffers);
             }
             Step::Copy(from, to, _) => self.copy(*from, *to),
+            Step::Transfer(..) => unreachable!("a plan for the CPU has one memory space"),
             Step::HostCall(host) => self.serve(Service::Host(host.clone()), &host.buffers().collect::<Vec<_>>()),
             Step::Loop(repeat) => {
                 if !self.share_iterations(step, repeat) {

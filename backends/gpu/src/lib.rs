@@ -5,6 +5,7 @@ mod bundle;
 mod capabilities;
 mod devices;
 mod draft;
+mod fit;
 mod generator;
 pub mod ir;
 pub mod library;

@@ -77,11 +77,6 @@ impl Trail {
         self.outcomes.last().map_or(&self.start, |outcome| &outcome.module)
     }
 
-    /// The module before the last.
-    pub fn before_end(&self) -> &Module {
-        self.outcomes.iter().rev().nth(1).map_or(&self.start, |outcome| &outcome.module)
-    }
-
     /// The module after the last, if a backend can plan it. `user` is who wants to, for the error.
     pub fn optimized(&self, user: &str) -> Result<&Module> {
         let is_fused = self.outcomes.iter().any(|outcome| outcome.name == FUSE);

@@ -22,13 +22,15 @@ use std::panic::{self, AssertUnwindSafe};
 use xlift::{Client, Computation, InterpBackend, Module, Stage};
 
 use self::graph::{Graph, Scale};
+use crate::backends::gpu;
 use crate::case::{Case, possible_aliases, run};
 use crate::mappings::with_small_gpus;
+use crate::memory::{least_memory, limited};
 use crate::{backends, lacking};
 
 const MAX_STEPS: usize = 12;
 
-fn seeds(default: Range<u64>) -> Range<u64> {
+pub fn seeds(default: Range<u64>) -> Range<u64> {
     let Ok(range) = std::env::var("XLIFT_SEEDS") else { return default };
     let (first, end) = range.split_once("..").expect("XLIFT_SEEDS is FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
@@ -84,6 +86,14 @@ fn large_programs() {
     check(Scale::LARGE, seeds(0..24), &hosts);
     // The stand-in interprets every thread, so it gets a sample.
     check(Scale::LARGE, seeds(0..12), &gpus);
+}
+
+#[test]
+fn programs_run_in_the_least_memory_that_a_gpu_grants() {
+    for seed in seeds(0..100) {
+        let least = least_memory(&generate(seed, Scale::SMALL, MAX_STEPS).module);
+        check(Scale::SMALL, seed..seed + 1, &[("a GPU that is just large enough", gpu(limited(least)))]);
+    }
 }
 
 #[test]

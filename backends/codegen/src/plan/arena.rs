@@ -1,8 +1,10 @@
-//! Packing temporary buffers into one arena, by when each is live.
+//! Packing temporary buffers into one arena for each memory space, by when each is live.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BufferId, Home, Plan, Step};
+use xlift_hlo::MemorySpace;
+
+use super::{Buffer, BufferId, Home, Plan, Step};
 
 /// Gives each temporary buffer its offset, and the plan its arena's size.
 pub(super) fn place(plan: &mut Plan) {
@@ -15,12 +17,13 @@ pub(super) fn place(plan: &mut Plan) {
         }
     }
     events.sort_unstable();
-    let mut free = FreeList::default();
+    let mut arenas = [FreeList::default(), FreeList::default()];
     for (_, ends, inverted, number) in events {
-        let Home::Arena(offset) = &mut plan.buffers[number].home else { continue };
+        let Buffer { shape, home: Home::Arena(offset) } = &mut plan.buffers[number] else { continue };
+        let free = &mut arenas[shape.memory as usize];
         if ends { free.release(*offset, !inverted) } else { *offset = free.take(!inverted) }
     }
-    plan.arena_bytes = free.end;
+    plan.arena_bytes = arenas[MemorySpace::Device as usize].end;
 }
 
 impl Plan {
@@ -35,7 +38,8 @@ impl Plan {
     pub fn peak(&self) -> (usize, usize) {
         let mut changes = BTreeMap::<usize, i128>::new();
         for (buffer, span) in self.ids().zip(self.lifetimes()) {
-            if let (Some((first, last)), Home::Arena(_)) = (span, &self.buffers[buffer.0].home) {
+            let Buffer { shape, home } = &self.buffers[buffer.0];
+            if let (Some((first, last)), Home::Arena(_), MemorySpace::Device) = (span, home, shape.memory) {
                 *changes.entry(first).or_default() += self.bytes(buffer) as i128;
                 *changes.entry(last + 1).or_default() -= self.bytes(buffer) as i128;
             }
@@ -64,15 +68,15 @@ impl Lifetimes {
             match step {
                 Step::Kernel(_, buffers, _) | Step::Library(_, _, buffers, _) => self.touch(buffers.iter().copied()),
                 Step::Copy(from, to, _) => self.touch([*from, *to]),
+                Step::Transfer(_, transfer) => self.touch([transfer.from, transfer.to]),
                 Step::HostCall(call) => self.touch(call.buffers()),
                 Step::Branch(index, branches) => {
                     self.touch([*index]);
                     branches.iter().for_each(|branch| self.visit(branch));
                 }
                 Step::Loop(repeat) => {
-                    let swapped = || repeat.swaps.iter().flat_map(|&(state, next)| [state, next]);
-                    self.touch(swapped());
-                    self.loops.push((self.now, swapped().collect()));
+                    self.touch(repeat.carried());
+                    self.loops.push((self.now, repeat.carried().collect()));
                     self.visit(&repeat.condition);
                     self.now += 1;
                     self.touch([repeat.predicate]);

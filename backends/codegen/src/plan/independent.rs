@@ -39,6 +39,7 @@ impl Step {
         self.walk(&mut |step| match step {
             Self::Kernel(_, own, _) | Self::Library(_, _, own, _) => buffers.extend(own),
             Self::Copy(from, to, _) => buffers.extend([from, to]),
+            Self::Transfer(_, transfer) => buffers.extend([transfer.from, transfer.to]),
             Self::HostCall(call) => buffers.extend(call.buffers()),
             Self::Loop(repeat) => {
                 buffers.extend(repeat.swaps.iter().flat_map(|&(a, b)| [a, b]).chain([repeat.predicate]))

@@ -12,6 +12,8 @@ mod outline;
 mod print;
 mod probe;
 mod schedule;
+mod swap;
+mod transfer;
 mod trips;
 mod values;
 mod windows;
@@ -26,6 +28,8 @@ pub use self::origin::{Origin, Work};
 pub use self::outline::Entry;
 pub use self::print::one_line;
 pub use self::probe::Probe;
+pub use self::swap::{Stacks, aliases_within_spaces, offload_stacks, uses_host_memory};
+pub use self::transfer::{Phase, Rows, Transfer};
 use crate::kernel::{Function, Kernel};
 use crate::library::LibraryCall;
 
@@ -49,7 +53,7 @@ pub enum Home {
     Result(usize),
     /// The executable's own copy of this array.
     Constant(Literal),
-    /// This offset in the run's arena.
+    /// This offset in the run's arena for the buffer's memory space.
     Arena(usize),
 }
 
@@ -71,6 +75,8 @@ pub enum Step {
     Library(LibraryCall, Option<Arc<Function>>, Vec<BufferId>, Origin),
     /// Copies the first buffer to the second.
     Copy(BufferId, BufferId, CopyReason),
+    /// Copies to or from host memory. Only a plan that was [swapped](Plan::swapped) has these.
+    Transfer(Phase, Transfer),
     /// Calls the host.
     HostCall(HostCall),
     /// Repeats steps.

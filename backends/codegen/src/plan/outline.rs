@@ -2,7 +2,7 @@
 
 use xlift_hlo::{Location, Module, Op};
 
-use super::{BufferId, Origin, Plan, Step, Work};
+use super::{BufferId, Origin, Phase, Plan, Step, Work};
 use crate::library::{Axis, LibraryCall};
 
 /// A step, or the test of a loop. Its number is its position in the [outline](Plan::outline).
@@ -10,7 +10,7 @@ use crate::library::{Axis, LibraryCall};
 pub struct Entry<'a> {
     /// The step. A test has its loop.
     pub step: &'a Step,
-    /// One of `kernel`, `library`, `copy`, `host`, `loop`, `test` and `branch`.
+    /// One of `kernel`, `library`, `copy`, `transfer`, `host`, `loop`, `test` and `branch`.
     pub kind: &'static str,
     /// What it calls.
     pub name: String,
@@ -45,6 +45,10 @@ impl Plan {
                     entries.push(entry("library", call.name(), buffers, call.operands()))
                 }
                 Step::Copy(from, to, _) => entries.push(entry("copy", "copy", &[*from, *to], 1)),
+                Step::Transfer(phase, transfer) => {
+                    let (name, ends) = (transfer.name(*phase, self), [transfer.from, transfer.to]);
+                    entries.push(entry("transfer", name, &ends[usize::from(*phase == Phase::Await)..], 1));
+                }
                 Step::HostCall(host) => {
                     let name = match &host.op {
                         Op::CustomCall(call) => format!("host {:?}", call.target),
@@ -98,6 +102,7 @@ impl<'a> Entry<'a> {
     pub fn notes(&self, module: &Module) -> Vec<String> {
         let mut notes = match self.step {
             Step::Copy(.., reason) => vec![reason.explain(module)],
+            Step::Transfer(Phase::Whole | Phase::Start, transfer) => Vec::from_iter(transfer.note()),
             Step::Library(LibraryCall::Contraction(call), ..) => {
                 let [batch, rows, columns, depth] = [&call.batch, &call.rows, &call.columns, &call.depth]
                     .map(|axes: &Vec<Axis>| axes.iter().map(|axis| axis.extent).product::<usize>());
@@ -126,6 +131,9 @@ impl<'a> Entry<'a> {
 
     /// What one run of it does.
     pub fn work(&self, plan: &Plan) -> Work {
+        if let Step::Transfer(phase, transfer) = self.step {
+            return Work { bytes: if *phase == Phase::Await { 0.0 } else { transfer.bytes(plan) as f64 }, flops: 0.0 };
+        }
         let buffers = self.inputs.iter().chain(&self.outputs);
         let moved = || Work { bytes: buffers.fold(0.0, |sum, &buffer| sum + plan.bytes(buffer) as f64), flops: 0.0 };
         self.origin().map_or_else(moved, Origin::work)

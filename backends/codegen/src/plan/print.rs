@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Formatter};
 
-use xlift_hlo::{Module, Position};
+use xlift_hlo::{MemorySpace, Module, Position};
 
-use super::{BufferId, Entry, Home, Plan};
+use super::{Buffer, BufferId, Entry, Home, Plan};
 
 impl fmt::Display for BufferId {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -19,7 +19,7 @@ impl Plan {
         for alias in &module.aliases {
             donated[alias.parameter] = format!(", donated to result {}", alias.result);
         }
-        let home = |home: &Home| match *home {
+        let home = |buffer: &Buffer| match buffer.home {
             Home::Parameter(number) => {
                 let name = module.entry[module.entry.parameters()[number]].location.name.as_ref();
                 format!(
@@ -30,9 +30,10 @@ impl Plan {
             }
             Home::Result(number) => format!("result {number}"),
             Home::Constant(_) => "constant".to_owned(),
+            Home::Arena(offset) if buffer.shape.memory == MemorySpace::Host => format!("host arena + {offset}"),
             Home::Arena(offset) => format!("arena + {offset}"),
         };
-        self.buffers.iter().map(|buffer| home(&buffer.home)).collect()
+        self.buffers.iter().map(home).collect()
     }
 
     /// The buffers and the steps, with the reason for each. `module` is the one that was planned.
@@ -40,8 +41,12 @@ impl Plan {
         fmt::from_fn(move |f| {
             let (lifetimes, (peak_step, peak_bytes)) = (self.lifetimes(), self.peak());
             let outside = self.ids().filter(|id| !matches!(self.buffers[id.0].home, Home::Arena(_)));
+            let outside = outside.filter(|id| self.buffers[id.0].shape.memory == MemorySpace::Device);
             let outside = outside.map(|id| self.bytes(id)).fold(0, usize::saturating_add);
             writeln!(f, "arena: {} bytes", self.arena_bytes)?;
+            if let bytes @ 1.. = self.host_arena_bytes() {
+                writeln!(f, "host arena: {bytes} bytes")?;
+            }
             let when = if peak_bytes > 0 { format!(" at step {peak_step}") } else { String::new() };
             writeln!(
                 f,

@@ -84,7 +84,7 @@ impl Plan {
                         visit(&mut repeat.body, probes);
                     }
                     Step::Branch(_, branches) => branches.iter_mut().for_each(|branch| visit(branch, probes)),
-                    Step::Kernel(..) | Step::Library(..) | Step::Copy(..) | Step::HostCall(_) => {}
+                    Step::Kernel(..) | Step::Library(..) | Step::Copy(..) | Step::Transfer(..) | Step::HostCall(_) => {}
                 }
                 steps.extend(before.into_iter().chain([step]).chain(after));
             }
@@ -112,6 +112,8 @@ impl Entry<'_> {
         let shapes: Vec<_> = match self.step {
             Step::Kernel(.., origin) | Step::Library(.., origin) => origin.shape.arrays(),
             Step::Copy(.., reason) => vec![reason.origin.shape.arrays()[reason.part]],
+            // It only moves an array, which may be in host memory or on its way.
+            Step::Transfer(..) => return Vec::new(),
             Step::HostCall(host) => host.results.iter().map(|(_, shape)| shape).collect(),
             _ => self.outputs.iter().map(|buffer| &plan.buffers[buffer.0].shape).collect(),
         };

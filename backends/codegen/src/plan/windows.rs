@@ -47,6 +47,13 @@ pub(super) fn examine(counter: &Counter, condition: &Computation, body: &Computa
     findings
 }
 
+/// The first value of an integer in a counted loop's body, and the constant other than zero that each iteration adds.
+pub(super) fn progression(counter: &Counter, body: &Computation, id: Id) -> Option<(i64, i64)> {
+    let argument = |number: usize| if number == counter.part { counter.index(0) } else { None };
+    let value = Scope { computation: body, argument: &argument }.value(id, &Cell::new(BUDGET))?;
+    if let [(Atom::Axis(..), step)] = value.terms() { Some((value.offset(), *step)) } else { None }
+}
+
 /// A dimension in which a window is at one of `count` places, by the digit `counter / unit % count`.
 #[derive(Clone, Copy)]
 struct Digit {

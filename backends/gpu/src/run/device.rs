@@ -11,7 +11,7 @@ use super::Gemm;
 use crate::Capabilities;
 use crate::ir::Kernel;
 
-/// A place in device memory.
+/// A place in device memory. The runtime also has them for pinned memory, with a pointer as the base.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Address {
     /// What the device knows an allocation by: a pointer or a handle.
@@ -46,6 +46,11 @@ pub struct Room {
     pub total: usize,
     /// The bytes in one allocation.
     pub largest: usize,
+}
+
+impl Room {
+    /// No bound on either.
+    pub const UNLIMITED: Self = Self { total: usize::MAX, largest: usize::MAX };
 }
 
 /// A point in a stream.

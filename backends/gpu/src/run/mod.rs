@@ -1,6 +1,7 @@
 //! Running programs and moving data on any [`Device`].
 
 mod backend;
+mod copies;
 mod device;
 mod executable;
 mod gemm;
@@ -17,6 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use backend::{GpuBackend, GpuOptions};
 pub use device::{Address, Device, Fence, Room, Stream, Work};
 pub use gemm::{Gemm, Matrix};
+pub(crate) use pool::{block_bytes, largest_block_within};
 
 /// Locks state that a panic cannot leave half changed.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

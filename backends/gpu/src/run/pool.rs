@@ -11,8 +11,24 @@ use super::{Fence, lock};
 const GRANULE: usize = 256;
 /// A block is at most one part in this many larger than was asked for.
 const CLASSES_PER_DOUBLING: usize = 8;
+/// Nor is it larger by more than this, so that an arena can have nearly all of a device.
+const LARGEST_GRANULE: usize = 2 << 20;
 /// The pool may hold this many idle bytes, or as many as were ever in use at once.
 const IDLE_BYTES: usize = 1 << 30;
+
+fn granule(bytes: usize) -> usize {
+    ((1 << bytes.max(1).ilog2()) / CLASSES_PER_DOUBLING).clamp(GRANULE, LARGEST_GRANULE)
+}
+
+/// What a request takes of a pool's limit.
+pub fn block_bytes(bytes: usize) -> usize {
+    bytes.max(1).checked_next_multiple_of(granule(bytes)).unwrap_or(usize::MAX)
+}
+
+/// The largest request that takes no more than this, or zero.
+pub fn largest_block_within(bytes: usize) -> usize {
+    bytes - bytes % granule(bytes)
+}
 
 /// Memory from a [`Pool`].
 pub struct Block<M, F> {
@@ -21,6 +37,12 @@ pub struct Block<M, F> {
     pub busy: Option<Arc<F>>,
     capacity: usize,
     serial: u64,
+}
+
+impl<M, F> Block<M, F> {
+    pub fn busy_until(self, busy: Option<Arc<F>>) -> Self {
+        Self { busy, ..self }
+    }
 }
 
 /// Free blocks by size class. The oldest of a class is taken first, whatever order they were freed in, so a program
@@ -41,6 +63,8 @@ struct State<M, F> {
 impl<M, F: Fence> Pool<M, F> {
     /// A pool that never holds more than `limit` bytes.
     pub fn new(limit: usize) -> Self {
+        // No allocation is larger, so a size that has saturated is never passed on.
+        let limit = limit.min(isize::MAX as usize);
         Self { limit, state: Mutex::new(State { free: BTreeMap::new(), serial: 0, idle: 0, used: 0, peak: 0 }) }
     }
 
@@ -52,9 +76,7 @@ impl<M, F: Fence> Pool<M, F> {
         spare: usize,
         allocate: impl Fn(usize) -> Result<Option<M>>,
     ) -> Result<Option<Block<M, F>>> {
-        let granule = ((1 << bytes.max(1).ilog2()) / CLASSES_PER_DOUBLING).max(GRANULE);
-        let Some(capacity) = bytes.max(1).checked_next_multiple_of(granule) else { return Ok(None) };
-        let mut state = lock(&self.state);
+        let (capacity, mut state) = (block_bytes(bytes), lock(&self.state));
         let block = match state.reuse(capacity, spare) {
             Some(block) => block,
             None => {
@@ -75,6 +97,12 @@ impl<M, F: Fence> Pool<M, F> {
         state.used += capacity;
         state.peak = state.peak.max(state.used);
         Ok(Some(block))
+    }
+
+    /// The bytes that are in use, and those that are kept idle.
+    pub fn held(&self) -> [usize; 2] {
+        let state = lock(&self.state);
+        [state.used, state.idle]
     }
 
     /// Takes a block back.
@@ -133,6 +161,15 @@ mod tests {
         let [a, b, c] = [1000, 1024, 900].map(|bytes| take(&pool, bytes, 0).unwrap());
         [b, c, a].into_iter().for_each(|block| pool.put(block));
         assert_eq!([(); 4].map(|()| take(&pool, 1000, 0).unwrap().serial), [1, 2, 3, 4]);
+    }
+
+    #[test]
+    fn the_largest_block_within_a_limit_is_granted_and_no_larger_one() {
+        for limit in [256, 1000, 4096, 100_000, (40 << 30) - 1] {
+            let (pool, bytes) = (Pool::new(limit), largest_block_within(limit));
+            assert!(take(&pool, bytes + 1, 0).is_none() && take(&pool, bytes, 0).is_some());
+            assert!(limit - bytes < LARGEST_GRANULE);
+        }
     }
 
     #[test]

@@ -2,21 +2,23 @@
 //!
 //! All runs queue on one stream. So a block can be given to the next run as soon as the last one has been queued, and
 //! no run waits for another on the host. Only the other two streams, and the host, wait for a block's fence.
+//! The compute stream waits for every copy to or from an array in pinned memory, so the same holds for those.
 
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex};
 
-use xlift_hlo::{Error, Result};
+use xlift_hlo::{Error, MemorySpace, Result};
 use xlift_transfer::{DeviceMemory, Event, Progress};
 
 use super::pool::{Block, Pool};
-use super::{Address, Device, Fence, Stream, lock};
+use super::{Address, Device, Fence, Room, Stream, lock};
 
 pub struct Queue<D: Device> {
     /// Fields are dropped in order, and all of these before the device.
     state: Mutex<State<D>>,
     memory: Pool<D::Memory, D::Fence>,
+    host: Pool<D::Pinned, D::Fence>,
     pub(super) staging: Pool<D::Pinned, D::Fence>,
     pub device: D,
 }
@@ -33,7 +35,14 @@ type Retired<F> = (Arc<F>, Box<dyn Send>);
 impl<D: Device> Queue<D> {
     pub fn new(device: D, memory_limit: usize) -> Arc<Self> {
         let state = Mutex::new(State { latest: None, retired: VecDeque::new() });
-        Arc::new(Self { state, memory: Pool::new(memory_limit), staging: Pool::new(usize::MAX), device })
+        let (host, staging) = (Pool::new(usize::MAX), Pool::new(usize::MAX));
+        Arc::new(Self { state, memory: Pool::new(memory_limit), host, staging, device })
+    }
+
+    /// The device memory that this client could have now, and how much of it is in use.
+    pub fn room(&self) -> Result<(Room, usize)> {
+        let [used, idle] = self.memory.held();
+        Ok((self.device.room(used + idle)?, used))
     }
 
     /// A fence after all that the compute stream has been given. Whoever queues work on an allocation calls this
@@ -65,13 +74,26 @@ impl<D: Device> Queue<D> {
     /// `spare` free blocks are passed over.
     pub fn allocate(
         self: &Arc<Self>,
+        space: MemorySpace,
         bytes: usize,
         spare: usize,
         purpose: impl FnOnce() -> String,
     ) -> Result<Allocation<D>> {
-        let block = self.memory.take(bytes, spare, |capacity| self.device.allocate(capacity))?;
-        let block = block.ok_or_else(|| Error::OutOfMemory { bytes, purpose: purpose() })?;
-        Ok(Allocation { block: ManuallyDrop::new(block), queue: self.clone() })
+        let held = match space {
+            MemorySpace::Device => {
+                let block = self.memory.take(bytes, spare, |capacity| self.device.allocate(capacity))?;
+                block.map(|block| (D::address(&block.memory), Held::Device(block)))
+            }
+            MemorySpace::Host => {
+                let block = self.host.take(bytes, spare, |capacity| self.device.allocate_pinned(capacity))?;
+                block.map(|mut block| {
+                    let base = block.memory.as_mut().as_mut_ptr().expose_provenance() as u64;
+                    (Address { base, offset: 0 }, Held::Host(block))
+                })
+            }
+        };
+        let (address, held) = held.ok_or_else(|| Error::OutOfMemory { bytes, purpose: purpose() })?;
+        Ok(Allocation { held: ManuallyDrop::new(held), address, queue: self.clone() })
     }
 }
 
@@ -95,20 +117,27 @@ impl<F: Fence> Progress for Passing<F> {
     }
 }
 
-/// Device memory, which goes back to its pool when dropped.
+enum Held<D: Device> {
+    Device(Block<D::Memory, D::Fence>),
+    Host(Block<D::Pinned, D::Fence>),
+}
+
+/// Device memory or pinned host memory, which goes back to its pool when dropped.
 pub struct Allocation<D: Device> {
-    block: ManuallyDrop<Block<D::Memory, D::Fence>>,
+    held: ManuallyDrop<Held<D>>,
+    address: Address,
     pub queue: Arc<Queue<D>>,
 }
 
 impl<D: Device> Allocation<D> {
     pub fn address(&self) -> Address {
-        D::address(&self.block.memory)
+        self.address
     }
 
     /// Ends with the work that the memory's last owner queued.
     pub fn busy(&self) -> Option<&D::Fence> {
-        self.block.busy.as_deref()
+        let (Held::Device(Block { busy, .. }) | Held::Host(Block { busy, .. })) = &*self.held;
+        busy.as_deref()
     }
 }
 
@@ -120,9 +149,11 @@ impl<D: Device> DeviceMemory for Allocation<D> {
 
 impl<D: Device> Drop for Allocation<D> {
     fn drop(&mut self) {
+        let busy = lock(&self.queue.state).latest.clone();
         // SAFETY: the field is not used again.
-        let mut block = unsafe { ManuallyDrop::take(&mut self.block) };
-        block.busy = lock(&self.queue.state).latest.clone();
-        self.queue.memory.put(block);
+        match unsafe { ManuallyDrop::take(&mut self.held) } {
+            Held::Device(block) => self.queue.memory.put(block.busy_until(busy)),
+            Held::Host(block) => self.queue.host.put(block.busy_until(busy)),
+        }
     }
 }

@@ -1,12 +1,14 @@
-//! Stepping through a script. The host waits only to read a predicate, a branch's index or a host call's arguments.
+//! Stepping through a script. The host waits only to read a predicate, a branch's index or a host call's arguments, or
+//! to copy within its own memory.
 
+use rustc_hash::FxHashMap;
 use xlift_codegen::RunContext;
 use xlift_codegen::plan::{BufferId, HostCall};
 use xlift_hlo::{ArrayShape, Error, Outside, Result};
 use xlift_transfer::HostBlock;
 
 use super::queue::Queue;
-use super::script::{Loop, Node, Swap, Test};
+use super::script::{Loop, Node, Swap, Test, Transfer};
 use super::{Address, Device, Fence, Stream, Work};
 
 /// The host stays between one and two times this many iterations ahead of the device. The device then never runs dry,
@@ -18,6 +20,8 @@ pub struct Runner<'a, D: Device> {
     queue: &'a Queue<D>,
     context: &'a RunContext,
     slots: Vec<Address>,
+    /// The end of each transfer that is under way, by the slot that it writes.
+    arrivals: FxHashMap<usize, D::Fence>,
 }
 
 impl<'a, D: Device> Runner<'a, D> {
@@ -31,20 +35,41 @@ impl<'a, D: Device> Runner<'a, D> {
         slots: Vec<Address>,
         script: &[Node<D>],
     ) -> Result<()> {
-        Self { queue, context, slots }.perform(script)
+        let mut runner = Self { queue, context, slots, arrivals: FxHashMap::default() };
+        let outcome = runner.perform(script, 0);
+        // A run that stops early frees its memory too, so the compute stream must follow what it left under way.
+        let mut arrivals = runner.arrivals.values();
+        outcome.and(arrivals.try_for_each(|arrival| queue.device.follow(Stream::Compute, arrival)))
     }
 
-    fn perform(&mut self, nodes: &[Node<D>]) -> Result<()> {
+    /// `trip` counts the iterations of the innermost loop.
+    fn perform(&mut self, nodes: &[Node<D>], trip: u64) -> Result<()> {
         nodes.iter().try_for_each(|node| match node {
             // SAFETY: the slots are this run's.
             Node::Sequence(sequence) => unsafe { sequence.submit(self.queue, &self.slots) },
             Node::Host(call) => self.call_host(call),
+            Node::Transfer(transfer) => self.start(transfer, trip),
+            Node::Await(slot) => {
+                self.arrivals.remove(slot).map_or(Ok(()), |arrival| self.queue.device.follow(Stream::Compute, &arrival))
+            }
             Node::Loop(repeat) => self.repeat(repeat),
             Node::Branch(index, branches) => {
                 let index = u32::from_le_bytes(self.read(*index)?) as usize;
-                self.perform(&branches[index.min(branches.len() - 1)])
+                self.perform(&branches[index.min(branches.len() - 1)], trip)
             }
         })
+    }
+
+    fn start(&mut self, Transfer { ends, bytes, rows }: &Transfer, trip: u64) -> Result<()> {
+        let mut places = ends.map(|(slot, space)| (self.slots[slot], space));
+        if let Some(rows) = rows {
+            let Some(row) = rows.at(trip) else { return Ok(()) };
+            places[usize::from(rows.is_store)].0.offset += row * rows.bytes;
+        }
+        // SAFETY: the slots are this run's, and the plan keeps other steps off them until the transfer is awaited.
+        let arrival = unsafe { self.queue.start_copy(places, *bytes, |stream| self.queue.follow_compute(stream)) }?;
+        self.arrivals.extend(arrival.map(|arrival| (ends[1].0, arrival)));
+        Ok(())
     }
 
     fn repeat(&mut self, Loop { test, body, swaps }: &Loop<D>) -> Result<()> {
@@ -53,7 +78,7 @@ impl<'a, D: Device> Runner<'a, D> {
             if self.context.is_cancelled() {
                 return Err(Error::Cancelled);
             }
-            self.perform(body)?;
+            self.perform(body, trips)?;
             self.swap(swaps);
             trips += 1;
             if matches!(test, Test::Count(_)) && trips % ITERATIONS_AHEAD == 0 {
@@ -75,7 +100,7 @@ impl<'a, D: Device> Runner<'a, D> {
         match test {
             Test::Count(count) => Ok(trips < *count),
             Test::Predicate(condition, predicate) => {
-                self.perform(condition)?;
+                self.perform(condition, trips)?;
                 Ok(self.read(*predicate)? != [0])
             }
         }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use xlift_codegen::library::{Contraction, LibraryCall};
-use xlift_codegen::plan::{self, BufferId, HostCall, Step};
-use xlift_hlo::Result;
+use xlift_codegen::plan::{self, BufferId, HostCall, Phase, Rows, Step};
+use xlift_hlo::{MemorySpace, Result};
 
 use super::sequence::{Command, Place, Sequence};
 use super::{Device, Gemm, Work};
@@ -19,8 +19,19 @@ const UNROLLED_COMMANDS: usize = 256;
 pub enum Node<D: Device> {
     Sequence(Sequence<D>),
     Host(HostCall),
+    Transfer(Transfer),
+    /// Makes later work wait for the transfer to this slot.
+    Await(usize),
     Loop(Loop<D>),
     Branch(BufferId, Vec<Vec<Self>>),
+}
+
+/// A copy that no sequence can hold: it has an end on the host, or its place differs between iterations.
+pub struct Transfer {
+    /// The slot that it reads and the one that it writes.
+    pub ends: [(usize, MemorySpace); 2],
+    pub bytes: usize,
+    pub rows: Option<Rows>,
 }
 
 pub struct Loop<D: Device> {
@@ -83,6 +94,8 @@ impl<'a, D: Device> Writer<'a, D> {
             match step {
                 Step::Kernel(_, buffers, _) | Step::Library(_, _, buffers, _) => self.launch(step, buffers, &mut draft),
                 Step::Copy(from, to, _) => draft.copy(from.index(), to.index(), self.program.plan.bytes(*to)),
+                Step::Transfer(Phase::Await, transfer) => draft.push(Node::Await(transfer.to.index())),
+                Step::Transfer(_, transfer) => self.transfer(transfer, &mut draft),
                 Step::HostCall(call) => draft.push(Node::Host(call.clone())),
                 Step::Loop(repeat) => self.repeat(repeat, &mut draft),
                 Step::Branch(index, branches) => {
@@ -106,6 +119,17 @@ impl<'a, D: Device> Writer<'a, D> {
             work: Arc::new(Work::Kernel(self.kernels[&launch.kernel].clone(), launch.scalars.clone())),
             buffers: launch.buffers.iter().map(place).collect(),
         }));
+    }
+
+    fn transfer(&self, transfer: &plan::Transfer, draft: &mut Draft<D>) {
+        let (plan, rows) = (&self.program.plan, transfer.rows.clone());
+        let end = |buffer: BufferId| (buffer.index(), plan.buffers[buffer.index()].shape.memory);
+        match ([transfer.from, transfer.to].map(end), transfer.bytes(plan)) {
+            ([(from, MemorySpace::Device), (to, MemorySpace::Device)], bytes) if rows.is_none() => {
+                draft.copy(from, to, bytes);
+            }
+            (ends, bytes) => draft.push(Node::Transfer(Transfer { ends, bytes, rows })),
+        }
     }
 
     fn repeat(&self, repeat: &'a plan::Loop, draft: &mut Draft<D>) {

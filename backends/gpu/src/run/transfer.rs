@@ -1,13 +1,15 @@
 //! The transfer manager of every GPU.
 
+use std::slice;
 use std::sync::Arc;
 
-use xlift_hlo::{ArrayShape, Error, Result};
+use xlift_hlo::{ArrayShape, Error, MemorySpace, Result};
 use xlift_transfer::{DeviceBuffer, Event, Feeds, HostArray, HostBlock, HostBytes, TransferManager, check_limits};
 
+use super::copies::host_pointer;
 use super::queue::{Allocation, Passing, Queue};
 use super::staging::CHUNK_BYTES;
-use super::{Address, Device, Fence, Stream, Work};
+use super::{Address, Device, Fence, Stream};
 
 /// Up to this size an upload takes less time than handing it from one stream to another, and queues with the runs.
 const SMALL_UPLOAD: usize = 64 << 10;
@@ -20,7 +22,7 @@ pub struct GpuTransferManager<D: Device> {
 
 fn allocate<D: Device>(queue: &Arc<Queue<D>>, shape: &ArrayShape, spare: usize) -> Result<Allocation<D>> {
     check_limits(shape)?;
-    queue.allocate(shape.device_bytes(), spare, || format!("an array {shape} on {}", D::NAME))
+    queue.allocate(shape.memory, shape.device_bytes(), spare, || format!("an array {shape} on {}", D::NAME))
 }
 
 /// A buffer for the compute stream to write, and its address.
@@ -74,6 +76,35 @@ impl<D: Device> GpuTransferManager<D> {
         Ok(DeviceBuffer::new(shape.clone(), memory, Event::watching(Passing(Arc::new(arrival)))))
     }
 
+    /// A copy of an array, with this shape. One between the spaces overlaps with the runs that are queued already, if
+    /// those do not define the array.
+    fn copied(&self, buffer: &DeviceBuffer, shape: &ArrayShape) -> Result<DeviceBuffer> {
+        let (queue, device, mut borrows) = (&self.queue, &self.queue.device, false);
+        let from = (visit(queue, buffer, &mut borrows)?, buffer.shape().memory);
+        let copy = allocate(queue, shape, if shape.memory == from.1 { 0 } else { UPLOADS_AHEAD })?;
+        let order = |stream| match buffer.defined.poll() {
+            Some(Ok(())) => copy.busy().map_or(Ok(()), |fence| device.follow(stream, fence)),
+            _ => queue.follow_compute(stream),
+        };
+        // SAFETY: the copy is new, and as large as the source. The compute stream follows it before either is freed.
+        let arrival = unsafe { queue.start_copy([from, (copy.address(), shape.memory)], shape.device_bytes(), order) }?;
+        arrival.iter().try_for_each(|arrival| device.follow(Stream::Compute, arrival))?;
+        let end = queue.fence()?;
+        let defined = Event::watching(Passing(arrival.map_or(end, Arc::new)));
+        if borrows {
+            defined.wait()?;
+        }
+        Ok(DeviceBuffer::new(shape.clone(), copy, defined))
+    }
+
+    fn upload_to_host(&self, array: &HostArray) -> Result<DeviceBuffer> {
+        let (shape, memory) = (array.shape(), allocate(&self.queue, array.shape(), UPLOADS_AHEAD)?);
+        memory.busy().map_or(Ok(()), Fence::wait)?;
+        // SAFETY: the memory has this size, and the device has finished with it.
+        array.write(unsafe { slice::from_raw_parts_mut(host_pointer(memory.address()), shape.device_bytes()) })?;
+        Ok(DeviceBuffer::new(shape.clone(), memory, Event::ready(())))
+    }
+
     fn upload_bytes(&self, shape: &ArrayShape, bytes: &[u8]) -> Result<DeviceBuffer> {
         // SAFETY: `filled` gives memory of this size, in the stream's order.
         self.filled(shape, |stream, to| unsafe { self.queue.write(stream, to, &bytes[..shape.device_bytes()]) })
@@ -87,6 +118,9 @@ impl<D: Device> TransferManager for GpuTransferManager<D> {
 
     fn upload(&self, array: &HostArray) -> Result<DeviceBuffer> {
         let (shape, length) = (array.shape(), array.shape().device_bytes());
+        if shape.memory == MemorySpace::Host {
+            return self.upload_to_host(array);
+        }
         if length <= CHUNK_BYTES {
             // SAFETY: `filled` gives memory of this size, in the stream's order.
             let write = |stream, to| unsafe { self.queue.write_with(stream, to, length, |stage| array.write(stage)) };
@@ -103,8 +137,13 @@ impl<D: Device> TransferManager for GpuTransferManager<D> {
     fn download(&self, buffer: &DeviceBuffer) -> Result<Event<HostBytes>> {
         let (from, shape, length) =
             (memory(&self.queue, buffer)?.address(), buffer.shape(), buffer.shape().device_bytes());
-        let mut block = HostBlock::new(length, || format!("an array {shape} from {}", D::NAME))?;
         buffer.defined.wait()?;
+        if shape.memory == MemorySpace::Host {
+            // SAFETY: the buffer has this size and is defined, and no run overwrites one that is held.
+            let bytes = unsafe { HostBytes::kept_by(buffer.hold(), slice::from_raw_parts(host_pointer(from), length)) };
+            return Ok(Event::ready(bytes));
+        }
+        let mut block = HostBlock::new(length, || format!("an array {shape} from {}", D::NAME))?;
         let bytes: *mut [u8] = block.first_bytes(length);
         // SAFETY: the buffer has this size and is defined. The block's memory does not move with it, and is written
         // only before it is shared.
@@ -115,18 +154,14 @@ impl<D: Device> TransferManager for GpuTransferManager<D> {
     }
 
     fn copy(&self, buffer: &DeviceBuffer) -> Result<DeviceBuffer> {
-        let (mut borrows, bytes) = (false, buffer.shape().device_bytes());
-        let from = visit(&self.queue, buffer, &mut borrows)?;
-        let (mut copy, to) = new_buffer(&self.queue, buffer.shape())?;
-        if bytes > 0 {
-            // SAFETY: the copy is new, and as large as the source.
-            unsafe { self.queue.device.submit(&Work::Copy(bytes), &[from, to]) }?;
+        self.copied(buffer, buffer.shape())
+    }
+
+    fn relocate(&self, buffer: &DeviceBuffer, memory: MemorySpace) -> Result<DeviceBuffer> {
+        match buffer.shape().memory == memory {
+            true => Ok(buffer.clone()),
+            false => self.copied(buffer, &buffer.shape().in_memory(memory)),
         }
-        copy.defined = self.queue.event()?;
-        if borrows {
-            copy.defined.wait()?;
-        }
-        Ok(copy)
     }
 
     fn open_feeds(&self) -> Feeds {

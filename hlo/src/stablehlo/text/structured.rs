@@ -42,10 +42,15 @@ impl<'s> Parser<'s> {
         })?;
         if self.eat("->") {
             signature.outputs = if self.at("(") {
-                self.collect("(", ")", |parser| {
-                    let ty = parser.ty()?;
-                    parser.optional_dictionary(&mut Vec::new()).map(|()| ty)
-                })?
+                let mut all = Vec::new();
+                let types = self.collect("(", ")", |parser| {
+                    let (ty, mut attributes) = (parser.ty()?, Vec::new());
+                    parser.optional_dictionary(&mut attributes)?;
+                    all.push(Attribute::Dictionary(attributes.into()));
+                    Ok(ty)
+                })?;
+                op.attributes.push(("res_attrs", Attribute::Array(all.into())));
+                types
             } else {
                 self.result_types()?
             };
