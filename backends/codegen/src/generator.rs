@@ -64,11 +64,14 @@ pub struct Section {
 }
 
 impl Listing {
-    /// Pieces of code by name. Each is run by the steps of that name.
+    /// Pieces of code by name. Each is run by the steps of that name, or of the names that it joins with `+`.
     pub fn named(plan: &Plan, pieces: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut steps = FxHashMap::<String, Vec<usize>>::default();
         plan.outline().into_iter().enumerate().for_each(|(number, it)| steps.entry(it.name).or_default().push(number));
-        let section = |(name, text)| Section { steps: steps.remove(&name).unwrap_or_default(), name, text };
+        let section = |(name, text): (String, String)| {
+            let steps = name.split('+').filter_map(|name| steps.get(name)).flatten().copied().collect();
+            Section { steps, name, text }
+        };
         Self { sections: pieces.into_iter().map(section).collect(), source: None }
     }
 }

@@ -5,7 +5,7 @@ use xlift_hlo::Result;
 
 use crate::isa::Isa;
 use crate::loops::Procedure;
-use crate::program::{Callable, Layout, Program, kernel_procedure};
+use crate::program::{Callable, Layout, Program, called_kernels, kernel_procedure};
 use crate::threads::Team;
 use crate::vectorize::Tiling;
 
@@ -25,22 +25,24 @@ pub fn procedures<T: Send>(
     emit: impl Fn(&Procedure) -> Result<T> + Sync,
 ) -> Result<(Vec<(String, T)>, Program)> {
     let kernels: Vec<_> = plan.kernels.iter().collect();
-    let emitted = team.map(&kernels, |&kernel| {
-        let tiling = Tiling::new(kernel, vector_bytes);
-        let code = (!tiling.is_trivial()).then(|| emit(&kernel_procedure(&tiling, vector_bytes)));
-        (tiling, code.transpose())
+    let tilings = team.map(&kernels, |&kernel| Tiling::new(kernel, vector_bytes))?;
+    let is_called = called_kernels(plan, &|kernel| tilings[kernel].cost);
+    let emitted = team.map(&Vec::from_iter(tilings.iter().zip(is_called)), |&(tiling, is_called)| {
+        (is_called && !tiling.is_trivial()).then(|| emit(&kernel_procedure(tiling, vector_bytes))).transpose()
     })?;
 
     let (mut procedures, mut callables) = (Vec::new(), Vec::new());
-    for (number, (tiling, code)) in emitted.into_iter().enumerate() {
+    for (number, (tiling, code)) in tilings.into_iter().zip(emitted).enumerate() {
         let code = code?;
         callables.push(Callable { tiling, procedure: code.is_some().then_some(procedures.len()) });
         procedures.extend(code.map(|code| (format!("kernel{number}"), code)));
     }
     let program = Program::new(plan, layout, &callables, machine);
-    for (number, helper) in program.helpers.iter().enumerate() {
-        procedures.push((format!("helper{number}"), emit(helper)?));
+    let rest: Vec<_> = program.helpers.iter().chain([&program.procedure]).collect();
+    for (number, code) in team.map(&rest, |&procedure| emit(procedure))?.into_iter().enumerate() {
+        let name = if number < program.helpers.len() { format!("helper{number}") } else { "program".to_owned() };
+        let kernels = program.inlined.get(&number).into_iter().flatten().map(|kernel| format!("+kernel{kernel}"));
+        procedures.push((name + &kernels.collect::<String>(), code?));
     }
-    procedures.push(("program".to_owned(), emit(&program.procedure)?));
     Ok((procedures, program))
 }

@@ -3,6 +3,7 @@
 //! Its arguments are a table of pointers (the parameters, the results, then the constants), the arena, the
 //! [`Run`](crate::runtime::Run), and the cancel flag.
 
+mod compact;
 mod iterations;
 
 use std::mem;
@@ -15,6 +16,8 @@ use xlift_codegen::library::LibraryCall;
 use xlift_codegen::plan::{BufferId, Home, Loop, Plan, Step};
 use xlift_hlo::{ElementType, Module};
 
+pub use self::compact::called_kernels;
+use self::compact::is_compact;
 use self::iterations::Private;
 use crate::compile::Machine;
 use crate::cranelift;
@@ -65,6 +68,8 @@ pub struct Program {
     pub procedure: Procedure,
     /// The comparators of its sorts and the parts of a long schedule, to be linked after the kernels.
     pub helpers: Vec<Procedure>,
+    /// The kernels that are written into each helper that is a loop, by its position among them.
+    pub inlined: FxHashMap<usize, Vec<usize>>,
     pub services: Vec<Service>,
     /// The memory that its steps need, one at a time, after the plan's arena.
     pub workspace_bytes: usize,
@@ -75,7 +80,11 @@ struct Writer<'a> {
     layout: &'a Layout,
     kernels: &'a [Callable<'a>],
     isa: Isa,
+    vector_bytes: usize,
     threads: usize,
+    /// Whether the procedure being written has the kernels' vectors, and calls none.
+    inlines_kernels: bool,
+    inlined: FxHashMap<usize, Vec<usize>>,
     builder: Builder,
     arguments: [Reg; 4],
     /// The present address of each buffer that a running loop swaps, or that is in the arena of another thread.
@@ -100,6 +109,9 @@ impl Program {
             layout,
             kernels,
             isa: machine.isa,
+            vector_bytes: machine.vector_bytes,
+            inlines_kernels: false,
+            inlined: FxHashMap::default(),
             threads: machine.team.threads(),
             private: None,
             builder,
@@ -112,8 +124,8 @@ impl Program {
             workspace_bytes: 0,
         };
         writer.steps(&plan.steps);
-        let Writer { builder, helpers, services, workspace_bytes, .. } = writer;
-        Self { procedure: builder.finish(), helpers, services, workspace_bytes }
+        let Writer { builder, helpers, inlined, services, workspace_bytes, .. } = writer;
+        Self { procedure: builder.finish(), helpers, inlined, services, workspace_bytes }
     }
 }
 
@@ -163,15 +175,15 @@ impl Writer<'_> {
             if count == 0 {
                 self.inline(&steps[start..=start])
             } else {
-                self.outline(&steps[start..start + count])
+                self.outline(cranelift::VECTOR_BYTES, |this| this.inline(&steps[start..start + count]))
             }
             start += count.max(1);
         }
     }
 
-    /// Calls a new procedure of these steps. Its table holds ours, and then the buffers that are being swapped.
-    fn outline(&mut self, steps: &[&Step]) {
-        let (mut builder, [table, arena, run, flag]) = Builder::new(cranelift::VECTOR_BYTES);
+    /// Calls a new procedure of what `write` writes. Its table holds ours, and then the buffers that are being swapped.
+    fn outline(&mut self, vector_bytes: usize, write: impl FnOnce(&mut Self)) {
+        let (mut builder, [table, arena, run, flag]) = Builder::new(vector_bytes);
         let mut swapped: Vec<_> = self.swapped.keys().copied().collect();
         swapped.sort_unstable();
         let arguments = [pointer(&mut builder, table, 0).base, arena, run, flag];
@@ -180,7 +192,7 @@ impl Writer<'_> {
             (buffer, builder.variable(address))
         };
         let variables = swapped.iter().zip(1..).map(variable).collect();
-        let callee = self.helper(builder, arguments, variables, |this| this.inline(steps));
+        let callee = self.helper(builder, arguments, variables, write);
 
         let [table, rest @ ..] = self.arguments;
         let addresses = [vec![table.into()], self.addresses(&swapped)].concat();
@@ -235,6 +247,9 @@ impl Writer<'_> {
             Step::Copy(from, to, _) => self.copy(*from, *to),
             Step::Transfer(..) => unreachable!("a plan for the CPU has one memory space"),
             Step::HostCall(host) => self.serve(Service::Host(host.clone()), &host.buffers().collect::<Vec<_>>()),
+            Step::Loop(repeat) if is_compact(self.plan, step, &|kernel| self.kernels[kernel].tiling.cost) => {
+                self.compact(step, repeat);
+            }
             Step::Loop(repeat) => {
                 if !self.share_iterations(step, repeat) {
                     self.repeat(repeat);
@@ -255,7 +270,7 @@ impl Writer<'_> {
         }
         self.workspace_bytes = self.workspace_bytes.max(tiling.scratch_bytes());
         let (addresses, workspace) = (self.addresses(buffers), self.workspace());
-        match procedure {
+        match procedure.as_ref().filter(|_| !self.inlines_kernels) {
             Some(number) => {
                 let arguments = [Operand::Reg(workspace), Operand::Constant(0), Operand::Constant(tiling.tiles as i64)];
                 self.builder.push(Stmt::Call(Callee::Procedure(*number), addresses, arguments));

@@ -73,7 +73,7 @@ impl Owner {
             let mask = resized(builder, is_ours, ty);
             let kept = builder.pure(Class::Vector(ty), Expr::Compress(mask, values));
             let (address, cell) = self.entry(builder, column, length, ty);
-            builder.push(Stmt::Store(address, cell, builder.vector_bytes / usize::from(cell.bytes), kept));
+            builder.push(Stmt::Store(address, cell, lanes.next_power_of_two(), kept));
         }
         let added = builder.pure(Class::Index, Expr::Count(is_ours));
         let longer = builder.index(IndexOp::Add, length, Operand::Reg(added));
