@@ -21,10 +21,11 @@ impl View {
         Self { origin: 0, dims: array.dims.clone(), strides: array.strides().iter().map(|&s| s as isize).collect() }
     }
 
-    /// The result of applying `op` to this view, if strides can describe it.
+    /// The result of applying `op` to this view, if strides can describe it. A conversion moves nothing.
     pub fn after(&self, op: &Op) -> Option<Self> {
         let mut view = self.clone();
         match op {
+            Op::Convert(_) => {}
             Op::Reshape(sizes) => return self.reshaped(sizes),
             Op::Transpose(permutation) => {
                 view.dims = permutation.iter().map(|&dim| self.dims[dim]).collect();

@@ -19,6 +19,7 @@ mod mappings;
 mod memory;
 mod movement;
 mod numerical;
+mod products;
 mod random;
 mod reductions;
 mod replicas;

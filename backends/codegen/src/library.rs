@@ -24,9 +24,12 @@ pub struct Axis {
 /// neither operand, and each of its elements is written.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Contraction {
-    /// The float type of both operands.
+    /// The type in which both operands are multiplied.
     pub operands: ElementType,
-    /// The float type of the result. It is `f64` exactly when the operands are.
+    /// The type of each in memory: that one, or another that it holds exactly and that the target's library
+    /// [reads](xlift_hlo::passes::Target::product_reads).
+    pub stored: [ElementType; 2],
+    /// The type of the result: that of the operands, or `f32` for narrower floats. Integers wrap.
     pub result: ElementType,
     /// The element of each operand at which all loops start.
     pub origins: [usize; 2],

@@ -25,6 +25,7 @@ pub struct CpuExecutable {
     /// The shape of each result, and the parameter whose memory it takes over.
     results: Vec<(ArrayShape, Option<usize>)>,
     arena_bytes: usize,
+    scratch_bytes: usize,
     kernel_count: usize,
 }
 
@@ -59,6 +60,7 @@ impl CpuExecutable {
             constants,
             results,
             arena_bytes,
+            scratch_bytes: program.scratch_bytes,
             kernel_count,
         })
     }
@@ -77,7 +79,8 @@ impl Executable for CpuExecutable {
         let arena = arena.transpose()?;
 
         let arrays = arguments.iter().copied().chain(&results).map(HostTransferManager::pointer);
-        let table: SmallVec<[*mut u8; 16]> = arrays.chain([self.constants.as_ptr()]).collect();
+        let ends = [self.constants.as_ptr(), arena.as_ref().map_or(ptr::null_mut(), HostBlock::as_ptr)];
+        let table: SmallVec<[*mut u8; 16]> = arrays.chain(ends).collect();
         let run = Run::new(&self.services, &self.image, &self.team, context);
         // With no arena there can still be empty arrays in it, whose addresses must be aligned and not null.
         let start = arena.as_ref().map_or(HostBlock::ALIGNMENT, |arena| arena.as_ptr().expose_provenance());
@@ -89,7 +92,7 @@ impl Executable for CpuExecutable {
     }
 
     fn temporary_bytes(&self) -> usize {
-        self.arena_bytes
+        self.arena_bytes.saturating_add(self.scratch_bytes)
     }
 
     fn kernel_count(&self) -> usize {

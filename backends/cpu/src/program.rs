@@ -1,10 +1,11 @@
 //! The schedule as one procedure: native loops and branches around direct calls.
 //!
-//! Its arguments are a table of pointers (the parameters, the results, then the constants), the arena, the
-//! [`Run`](crate::runtime::Run), and the cancel flag.
+//! Its arguments are a table of pointers (the parameters, the results, the constants, then the arena), the arena,
+//! the [`Run`](crate::runtime::Run), and the cancel flag.
 
 mod compact;
 mod iterations;
+mod products;
 
 use std::mem;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use xlift_hlo::{ElementType, Module};
 pub use self::compact::called_kernels;
 use self::compact::is_compact;
 use self::iterations::Private;
+use self::products::{Call, Products};
 use crate::compile::Machine;
 use crate::cranelift;
 use crate::isa::Isa;
@@ -73,6 +75,8 @@ pub struct Program {
     pub services: Vec<Service>,
     /// The memory that its steps need, one at a time, after the plan's arena.
     pub workspace_bytes: usize,
+    /// The most scratch that the threads need for one step, all together.
+    pub scratch_bytes: usize,
 }
 
 struct Writer<'a> {
@@ -85,6 +89,7 @@ struct Writer<'a> {
     /// Whether the procedure being written has the kernels' vectors, and calls none.
     inlines_kernels: bool,
     inlined: FxHashMap<usize, Vec<usize>>,
+    products: Products,
     builder: Builder,
     arguments: [Reg; 4],
     /// The present address of each buffer that a running loop swaps, or that is in the arena of another thread.
@@ -113,6 +118,7 @@ impl Program {
             inlines_kernels: false,
             inlined: FxHashMap::default(),
             threads: machine.team.threads(),
+            products: Products::new(plan, machine),
             private: None,
             builder,
             arguments,
@@ -124,8 +130,15 @@ impl Program {
             workspace_bytes: 0,
         };
         writer.steps(&plan.steps);
-        let Writer { builder, helpers, inlined, services, workspace_bytes, .. } = writer;
-        Self { procedure: builder.finish(), helpers, inlined, services, workspace_bytes }
+        let Writer { builder, helpers, inlined, services, workspace_bytes, products, threads, .. } = writer;
+        let scratch = |service: &Service| match service {
+            Service::Parallel { scratch_bytes, .. } => *scratch_bytes,
+            Service::Iterations(iterations) => iterations.scratch_bytes.saturating_add(products.task_bytes),
+            _ => products.task_bytes,
+        };
+        let scratch_bytes = services.iter().map(scratch).max().unwrap_or(0).saturating_mul(threads);
+        let workspace_bytes = workspace_bytes.saturating_add(products.packed_bytes);
+        Self { procedure: builder.finish(), helpers, inlined, services, workspace_bytes, scratch_bytes }
     }
 }
 
@@ -232,6 +245,9 @@ impl Writer<'_> {
     fn step(&mut self, step: &Step) {
         match step {
             Step::Kernel(number, buffers, _) => self.kernel(&self.kernels[*number], buffers),
+            Step::Library(LibraryCall::Contraction(_), _, buffers, _) => {
+                self.product(self.products.call(step), buffers)
+            }
             Step::Library(call, comparator, buffers, _) => {
                 let mut number = None;
                 if let (LibraryCall::Sort(sort), Some(function)) = (call, comparator) {
@@ -251,6 +267,9 @@ impl Writer<'_> {
                 self.compact(step, repeat);
             }
             Step::Loop(repeat) => {
+                for packing in self.products.packings(repeat).to_vec() {
+                    self.product(packing.call, &[packing.operand]);
+                }
                 if !self.share_iterations(step, repeat) {
                     self.repeat(repeat);
                 }
@@ -277,6 +296,23 @@ impl Writer<'_> {
             }
             None => tiling.write(&mut self.builder, &addresses, workspace.into(), Tiles::All),
         }
+    }
+
+    fn product(&mut self, Call { routine, packed }: Call, buffers: &[BufferId]) {
+        let mut addresses = self.addresses(buffers);
+        if let Some(offset) = packed {
+            let ([table, arena, ..], Layout { parameters, results, .. }) = (self.arguments, self.layout);
+            let (base, offset) = match self.private.as_ref().and_then(|private| private.packed.get(&offset)) {
+                Some(&own) => (arena.into(), own),
+                None => (
+                    pointer(&mut self.builder, table, parameters + results + 1),
+                    self.plan.arena_bytes.saturating_add(offset),
+                ),
+            };
+            addresses.push(self.builder.address(base, &Sum { offset: offset as i64, ..Sum::default() }, 1));
+        }
+        self.workspace_bytes = self.workspace_bytes.max(routine.shared_bytes());
+        self.serve_at(Service::Library { routine, buffers: addresses.len(), comparator: None }, addresses);
     }
 
     /// Calls into Rust.
@@ -383,7 +419,8 @@ impl Writer<'_> {
     }
 
     fn workspace(&mut self) -> Reg {
-        let start = self.private.as_ref().map_or(self.plan.arena_bytes, |private| private.bytes);
+        let shared = self.plan.arena_bytes.saturating_add(self.products.packed_bytes);
+        let start = self.private.as_ref().map_or(shared, |private| private.bytes);
         self.builder.sum(Sum::of(self.arguments[1], 1, start as i64))
     }
 

@@ -38,6 +38,7 @@ mod sort_order;
 mod tests;
 mod tile;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use choice::{Choice, Outcome, Trail, pass_names};
@@ -47,13 +48,18 @@ pub(crate) use simplify::is_foldable;
 pub use simplify::right_identity;
 pub use sort_order::sort_key_count;
 
-use crate::{ArrayShape, Computation, Error, Module, Op, Result, verify};
+use crate::{ArrayShape, Computation, ElementType, Error, Module, Op, Result, verify};
 
 /// What the passes need to know about a backend.
 #[derive(Clone, Debug)]
 pub struct Target {
     /// A matrix product with fewer multiply-adds than this is fused as a reduction.
     pub fused_product_limit: usize,
+    /// Whether the library's products in the second type read operands of the first, converting as they go. Given one
+    /// type twice, whether it has such products at all.
+    pub product_reads: fn(ElementType, ElementType) -> bool,
+    /// The sizes of a matrix, in elements, that the library multiplies by a vector if a loop never changes it.
+    pub steady_matrices: Range<usize>,
     /// Loops over at most this many points gain nothing from threads.
     pub serial_work: usize,
     /// The fewest independent rows that fusion may leave larger loops with.

@@ -55,7 +55,16 @@ pub(super) fn loops(body: &Computation, id: Id, [lhs, rhs, result]: &[View; 3]) 
         .into_iter()
         .for_each(|loops| loops.retain(|axis| axis.extent > 1));
     let (operands, origins) = (body[instruction.operands[0]].array().element, [lhs.origin, rhs.origin]);
-    Contraction { operands, result: instruction.array().element, origins, batch, rows, columns, depth }
+    Contraction {
+        operands,
+        stored: [operands; 2],
+        result: instruction.array().element,
+        origins,
+        batch,
+        rows,
+        columns,
+        depth,
+    }
 }
 
 /// The library call for a product fusion, and the number of the operand that each side reads.
@@ -85,5 +94,6 @@ pub fn contraction(fusion: &Fusion) -> (Contraction, [usize; 2]) {
             source = &body[source.operands[0]];
         }
     });
-    (loops(body, product, &[lhs, rhs, result]), [left, right])
+    let stored = [left, right].map(|number| body[body.parameters()[number]].array().element);
+    (Contraction { stored, ..loops(body, product, &[lhs, rhs, result]) }, [left, right])
 }

@@ -2,7 +2,7 @@
 //!
 //! A routine's result never depends on the number of threads that run it.
 
-mod contraction;
+pub(crate) mod contraction;
 mod fft;
 mod sort;
 #[cfg(test)]

@@ -9,6 +9,7 @@ use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::library::LibraryCall;
 use xlift_codegen::plan::{BufferId, Home, Independent, Loop, Plan, Step};
 
+use super::products::Packing;
 use super::{Writer, pointer};
 use crate::cranelift;
 use crate::loops::{Builder, Class, Expr, Reg, Stmt, Sum};
@@ -27,12 +28,14 @@ const FLOPS_PER_INSTRUCTION: f64 = 16.0;
 /// Where the temporaries of an iteration are in a thread's memory.
 pub(super) struct Private {
     pub offsets: FxHashMap<BufferId, usize>,
+    /// The same for what its loops pack, by the offset that this has otherwise.
+    pub packed: FxHashMap<usize, usize>,
     pub bytes: usize,
 }
 
 impl Private {
     /// Keeps the overlaps that they have in the plan's arena, and closes the gaps.
-    fn new(plan: &Plan, independent: &Independent, used: &[BufferId]) -> Self {
+    fn new(plan: &Plan, independent: &Independent, used: &[BufferId], packings: &[&Packing]) -> Self {
         let placed = |&buffer: &BufferId| match plan.buffers[buffer.index()].home {
             Home::Arena(offset) if independent.temporaries.contains(&buffer.index()) => Some((offset, buffer)),
             _ => None,
@@ -47,7 +50,12 @@ impl Private {
             offsets.insert(buffer, start);
             (bytes, end) = (bytes.max(start.saturating_add(size)), offset.saturating_add(size).max(end));
         }
-        Self { offsets, bytes }
+        let mut packed = FxHashMap::default();
+        for packing in packings {
+            packed.extend(packing.call.packed.map(|offset| (offset, bytes)));
+            bytes = bytes.saturating_add(packing.bytes);
+        }
+        Self { offsets, packed, bytes }
     }
 }
 
@@ -62,7 +70,7 @@ impl Writer<'_> {
         let (tasks, mut shared) = (task_count(self.cost(step)).min(trips as usize), step.buffers());
         shared.sort_unstable();
         shared.dedup();
-        let private = Private::new(self.plan, independent, &shared);
+        let private = Private::new(self.plan, independent, &shared, &self.products.packings_within(&repeat.body));
         let has_enough = 2 * tasks >= self.threads || private.bytes <= SMALL_BYTES;
         if calls_host || tasks < 2 || !has_enough || private.bytes > THREAD_BYTES {
             return false;

@@ -107,7 +107,16 @@ mod tests {
                 Vec::from_iter((sizes[role] > 1).then_some(Axis { extent: sizes[role], lhs, rhs, result }))
             };
             let (f32, [batch, rows, columns, depth]) = (ElementType::F32, [0, 1, 2, 3].map(axes));
-            let contraction = Contraction { operands: f32, result: f32, origins: [5, 7], batch, rows, columns, depth };
+            let contraction = Contraction {
+                operands: f32,
+                stored: [f32; 2],
+                result: f32,
+                origins: [5, 7],
+                batch,
+                rows,
+                columns,
+                depth,
+            };
             let Some(Gemm { batch, matrices: [a, b, c] }) = Gemm::of(&contraction) else {
                 assert!(!is_plain || sizes.contains(&1), "{contraction:?}");
                 continue;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::op::{BinaryOp, Padding, WindowDimension};
 use crate::passes::Target;
-use crate::{Builder, Computation, Id, Instruction, Literal, Op, View, evaluate_op};
+use crate::{Builder, Computation, ElementType, FloatFormat, Id, Instruction, Literal, Op, View, evaluate_op};
 
 /// A reduction of at most this many terms is straight-line code, in index order.
 pub const UNROLLED_TERMS: usize = 16;
@@ -117,6 +117,7 @@ pub(super) enum Role {
 pub(super) struct Roles {
     roles: Vec<Role>,
     users: Vec<SmallVec<[Id; 2]>>,
+    product_reads: fn(ElementType, ElementType) -> bool,
 }
 
 impl Roles {
@@ -125,7 +126,7 @@ impl Roles {
         for (id, instruction) in computation.iter() {
             instruction.operands.iter().for_each(|operand| users[operand.index()].push(id));
         }
-        let mut this = Self { roles: Vec::with_capacity(users.len()), users };
+        let mut this = Self { roles: Vec::with_capacity(users.len()), users, product_reads: target.product_reads };
         for (id, _) in computation.iter() {
             let role = this.classify(computation, id, target);
             this.roles.push(role);
@@ -160,7 +161,7 @@ impl Roles {
         if let Some(reduction) = Reduction::of(computation, id) {
             return match reduction {
                 Reduction::Terms(terms) if terms <= UNROLLED_TERMS => Role::Map,
-                Reduction::Terms(terms) if suits_library(computation, instruction, terms, target) => Role::Product,
+                Reduction::Terms(terms) if self.suits_library(computation, instruction, terms, target) => Role::Product,
                 _ => Role::Fold,
             };
         }
@@ -227,15 +228,20 @@ impl Roles {
         }
     }
 
-    /// The array that a library product reads for `operand`, and the views between them, nearest the product first.
+    /// The array that a library product reads for `operand`, and the views and exact conversions between them, nearest
+    /// the product first.
     pub fn viewed(&self, computation: &Computation, operand: Id) -> (Id, SmallVec<[Id; 4]>) {
         let mut views = SmallVec::<[Id; 4]>::new();
-        let mut next = operand;
-        while self.of(next) == Role::Free && views.len() < FOLDED_VIEWS {
+        let (mut next, multiplied) = (operand, computation[operand].array().element);
+        while views.len() < FOLDED_VIEWS {
             let &[source] = computation[next].operands.as_slice() else { break };
             let Some(array) = computation[source].shape.as_array() else { break };
+            let folds = match computation[next].op {
+                Op::Convert(to) => is_exact(array.element, to) && (self.product_reads)(array.element, multiplied),
+                _ => self.of(next) == Role::Free,
+            };
             let apply = |view: View, id: &Id| view.after(&computation[*id].op);
-            if views.iter().chain([&next]).rev().try_fold(View::whole(array), apply).is_none() {
+            if !folds || views.iter().chain([&next]).rev().try_fold(View::whole(array), apply).is_none() {
                 break;
             }
             views.push(next);
@@ -243,27 +249,43 @@ impl Roles {
         }
         (next, views)
     }
+
+    /// Whether a dot or convolution is faster in the library than as a reduction that fuses with its neighbours.
+    fn suits_library(&self, computation: &Computation, product: &Instruction, depth: usize, target: &Target) -> bool {
+        let rhs = computation[product.operands[1]].array();
+        let (batches, columns) = match &product.op {
+            Op::Dot(dot) => {
+                let batches: usize = dot.batch[1].iter().map(|&dim| rhs.dims[dim]).product();
+                (batches, rhs.elements() / batches / depth)
+            }
+            Op::Convolution(convolution) => {
+                let groups = convolution.feature_groups * convolution.batch_groups;
+                (groups, rhs.dims[convolution.kernel.batch] / groups)
+            }
+            _ => return false,
+        };
+        let rows = product.array().elements() / batches / columns;
+        let work = (rows * columns).saturating_mul(depth);
+        if !(target.product_reads)(rhs.element, rhs.element) {
+            return false;
+        }
+        if rows > 1 && columns > 1 {
+            return work >= target.fused_product_limit;
+        }
+        // Nothing of the matrix is used twice, unless a loop keeps it. Packing a narrow one would only make it larger.
+        let matrix = self.viewed(computation, product.operands[usize::from(columns > 1)]).0;
+        matches!(computation[matrix].op, Op::Parameter { number, .. } if computation.results().get(number) == Some(&matrix))
+            && matches!(product.op, Op::Dot(_))
+            && computation[matrix].array().element.bits() >= 32
+            && rows * columns > 1
+            && [work, work.saturating_mul(batches)].iter().all(|elements| target.steady_matrices.contains(elements))
+    }
 }
 
-/// Whether a dot or convolution reuses both operands enough to repay packing them.
-fn suits_library(computation: &Computation, product: &Instruction, depth: usize, target: &Target) -> bool {
-    let (batches, columns) = match (&product.op, computation[product.operands[1]].array()) {
-        (Op::Dot(dot), rhs) => {
-            let batches: usize = dot.batch[1].iter().map(|&dim| rhs.dims[dim]).product();
-            (batches, rhs.elements() / batches / depth)
-        }
-        (Op::Convolution(convolution), kernel) => {
-            let groups = convolution.feature_groups * convolution.batch_groups;
-            (groups, kernel.dims[convolution.kernel.batch] / groups)
-        }
-        _ => return false,
-    };
-    let result = product.array();
-    let each = result.elements() / batches;
-    result.element.is_float()
-        && columns > 1
-        && each > columns
-        && each.saturating_mul(depth) >= target.fused_product_limit
+/// Whether a conversion keeps every value.
+fn is_exact(from: ElementType, to: ElementType) -> bool {
+    let holds_integers = |format: FloatFormat| from.is_integer() && from.bits() <= format.mantissa_bits as usize + 1;
+    to.holds_every(from) || (to.bits() >= 16 && to.float_format().is_some_and(holds_integers))
 }
 
 /// The operands that an `InPlace` instruction overwrites.

@@ -25,6 +25,8 @@ use crate::{ArrayShape, ElementType, Literal, Location, Module, Outside, Result,
 
 const TARGET: Target = Target {
     fused_product_limit: 4096,
+    product_reads: |stored, multiplied| stored == multiplied && stored.is_float(),
+    steady_matrices: 0..0,
     serial_work: 1024,
     parallel_rows: 8,
     cache_bytes: 64 << 10,

@@ -1,89 +1,182 @@
-//! How a product is cut into blocks that suit the caches, and into tasks that suit the threads.
+//! How a product is cut into blocks that suit the caches, and which of them are packed.
 
-use std::ops::Range;
-
+use super::cost;
 use super::kernel::TILE_ROWS;
-use super::problem::Problem;
-use crate::library::part;
-use crate::library::vector::{Target, Vector};
+use super::problem::{ORDERED_DEPTH, Problem};
+use super::routines::Routines;
 
-/// The most rows of a task. It bounds the tables, and the sums that are staged in scratch.
+/// The most rows and columns of a task, and the longest block of the depth. They bound the tables.
 pub(super) const MAX_ROWS: usize = 1032;
-/// The most columns of a task.
 pub(super) const MAX_COLUMNS: usize = 1024;
-/// The longest block of the depth.
-pub(super) const MAX_DEPTH: usize = 512;
-/// The most rows of a band.
-pub(super) const MAX_BAND: usize = 96;
+pub(super) const MAX_DEPTH: usize = 1024;
+/// The most bytes of sums that a task stages in its scratch.
+const STAGED_BYTES: usize = 1 << 20;
+/// The rows of a band that is packed. One that is read in place has half as many.
+const BAND: usize = 96;
 /// Lines up to this many bytes apart cache and prefetch nearly as well as adjacent ones.
 const NEAR: usize = 256;
-/// Up to this many rows, packing the right operand is a large part of the work.
-const FEW_ROWS: usize = 32;
-/// The block of the depth when each step along it touches a new cache line of an operand in place.
+/// Up to this many rows, reading the right operand is much of the work. With the fewest, packing it is too.
+const FEW_ROWS: usize = 160;
+const FEWEST_ROWS: usize = 3 * TILE_ROWS;
+/// The most rows for [`Kernel::Inner`].
+const INNER_ROWS: usize = 24;
+/// The steps in a block of the depth.
+const LONG_DEPTH: usize = 512;
+/// The same when each step touches a new cache line of an operand in place.
 const SHORT_DEPTH: usize = 128;
-/// The block of the depth when each step is a stream from memory, of which the hardware tracks only so many.
-const STREAMED_DEPTH: usize = 16;
 
-/// The choices that follow from the shape alone. Only `depth` and `depth_parts` affect the rounding of a sum.
-#[derive(Debug)]
+/// Which way the vectors of terms run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kernel {
+    /// Along the columns, in [`super::kernel`].
+    Outer,
+    /// Along the depth, in [`super::inner`].
+    Inner,
+}
+
+/// The form in which the kernel reads the left operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Left {
+    InPlace,
+    /// Packed with each row adjacent.
+    Rows,
+    /// Packed in panels of one vector of rows.
+    Columns,
+}
+
+/// When the right operand is packed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Right {
+    /// Never, but for a last panel that does not fill its vectors.
+    InPlace,
+    /// A panel at a time, which is used up while it is in the first-level cache.
+    ByPanel,
+    /// A block at a time.
+    ByBlock,
+    /// All at once, for many products. A product that is not given that form packs by block.
+    Beforehand,
+}
+
+/// The choices that follow from the shape alone. Only `kernel`, `depth` and `depth_parts` affect the rounding of a sum.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Blocking {
-    /// The columns of a panel: one tile's worth.
+    pub kernel: Kernel,
+    /// The columns that the kernel takes at a time.
     pub panel: usize,
     /// The depth that the kernel sums at a time.
     pub depth: usize,
+    /// The most rows of a task.
+    pub rows: usize,
     /// The most columns of a task. Their panels stay in the second-level cache.
     pub columns: usize,
     /// The rows that are multiplied by one panel before the next, while that panel is still cached.
     pub band: usize,
     /// The number of parts of the depth that are summed apart, to give a small result enough tasks.
     pub depth_parts: usize,
-    pub pack_lhs: bool,
-    pub pack_rhs: bool,
+    pub lhs: Left,
+    pub rhs: Right,
+    /// Whether the kernel fetches the next part of the right operand as it goes.
+    pub fetches_ahead: bool,
     /// Whether the kernel's sums go straight to the result.
     pub direct: bool,
 }
 
 impl Blocking {
-    pub fn new<V: Vector>(problem: &Problem) -> Self {
-        let (lanes, scalar_bytes, cache) = (V::LANES, size_of::<V::Scalar>(), V::Target::L2_SHARE);
-        let Problem { lhs, rhs, result, rows, columns, .. } = problem;
-        let panel = V::Target::TILE_VECTORS * lanes;
-        let widened = lhs.element_bytes != scalar_bytes;
-        let (lhs_step, rhs_step) = (lhs.columns.step() * lhs.element_bytes, rhs.rows.step() * rhs.element_bytes);
+    /// For [`Kernel::Outer`], perhaps with the right operand packed `beforehand`.
+    pub fn outer(problem: &Problem, routines: &Routines, beforehand: bool) -> Self {
+        let (&Problem { ref lhs, ref rhs, rows, columns, .. }, cache) = (problem, routines.cache_bytes);
+        let panel = routines.tile_columns().min(columns.next_multiple_of(routines.lanes));
+        let (lhs_step, rhs_step) = (lhs.bytes(lhs.columns.step()), rhs.bytes(rhs.rows.step()));
 
         // Far-apart lines compete for a few cache sets, so they are packed if they are read more than a few times.
-        let pack_lhs = widened || lhs_step > NEAR && *columns > 4 * panel;
-        let rhs_is_cached = match *rows {
-            ..=FEW_ROWS => rhs_step * problem.depth.min(SHORT_DEPTH) <= cache / 2,
-            _ => rhs_step <= NEAR && *rows <= MAX_BAND,
+        let left = if routines.is_scalar(lhs.bits) && (lhs_step <= NEAR || columns <= 4 * panel) {
+            Left::InPlace
+        } else if cost::copy(&lhs.columns, &lhs.rows, routines.lanes)
+            < cost::copy(&lhs.rows, &lhs.columns, routines.lanes)
+        {
+            Left::Rows
+        } else {
+            Left::Columns
         };
-        let rhs_is_readable = !widened && rhs.columns.is_contiguous_by(panel) && rhs.rows.is_linear();
-        let pack_rhs = !(rhs_is_readable && (rhs_is_cached || *rows <= TILE_ROWS));
-
-        // With few rows, reading the right operand is most of the work: short blocks make its lines long streams.
-        let streams_rhs = *rows <= FEW_ROWS && rhs.columns.step() == 1 && rhs_step > NEAR;
-        let longest = match () {
-            _ if streams_rhs && !pack_rhs && !rhs_is_cached => STREAMED_DEPTH,
-            _ if streams_rhs => SHORT_DEPTH,
-            _ if lhs.columns.step() == 1 => MAX_DEPTH,
-            _ if pack_lhs => MAX_DEPTH / 2,
-            _ => SHORT_DEPTH,
+        // Short blocks make the lines of the right operand long streams.
+        let streams = !beforehand && rows <= FEW_ROWS && rhs.columns.step() == 1 && rhs_step > NEAR;
+        let is_readable = routines.is_scalar(rhs.bits) && rhs.columns.is_contiguous_by(panel) && rhs.rows.is_linear();
+        let right = match () {
+            _ if beforehand => Right::Beforehand,
+            _ if is_readable && rows <= if rhs_step <= NEAR { BAND } else { FEWEST_ROWS } => Right::InPlace,
+            _ if streams || rows <= BAND / 2 => Right::ByPanel,
+            _ => Right::ByBlock,
         };
-        let depth_parts = depth_parts(problem);
-        let part_depth = problem.depth.div_ceil(depth_parts);
-        let depth = part_depth.div_ceil(part_depth.div_ceil(longest)).next_multiple_of(lanes);
-        let most_columns = (cache / (depth * scalar_bytes)).min(MAX_COLUMNS) / panel * panel;
-        Self {
-            panel,
-            depth,
-            columns: most_columns.min(columns.next_multiple_of(panel)),
-            band: if pack_lhs { MAX_BAND } else { MAX_BAND / 2 },
-            depth_parts,
-            pack_lhs,
-            pack_rhs,
-            direct: depth_parts == 1 && result.element_bytes == scalar_bytes && result.columns.is_contiguous_by(panel),
-        }
+        let steps = match left {
+            _ if streams && rows <= FEWEST_ROWS => SHORT_DEPTH / 2,
+            _ if streams => SHORT_DEPTH,
+            Left::Rows => LONG_DEPTH,
+            Left::InPlace if lhs.columns.step() == 1 => LONG_DEPTH,
+            Left::InPlace => SHORT_DEPTH,
+            Left::Columns => LONG_DEPTH / 2,
+        };
+        let (depth, depth_parts) = cut_depth(problem, routines, MAX_DEPTH.min(steps * routines.group));
+        let fetches_ahead = streams && pays_to_fetch(problem, routines);
+        let column_bytes = if streams { 2 * rhs.bytes(depth) } else { depth / routines.group * routines.scalar_bytes };
+        let most_columns = (cache / column_bytes).min(MAX_COLUMNS) / panel * panel;
+        let band = match (left, right) {
+            (_, Right::ByPanel) => rows,
+            _ if streams => rows,
+            (Left::InPlace, _) => BAND / 2,
+            _ => BAND,
+        };
+        let columns = most_columns.min(columns.next_multiple_of(panel));
+        let (kernel, lhs, rhs, direct) = (Kernel::Outer, left, right, false);
+        Self { kernel, panel, depth, rows, columns, band, depth_parts, lhs, rhs, fetches_ahead, direct }
+            .staged(problem, routines)
     }
+
+    /// For [`Kernel::Inner`], if it can compute the problem.
+    pub fn inner(problem: &Problem, routines: &Routines) -> Option<Self> {
+        let Problem { rhs, rows, .. } = problem;
+        routines.multiply_inner?;
+        if *rows > INNER_ROWS || problem.depth <= ORDERED_DEPTH || rhs.rows.run() == 1 {
+            return None;
+        }
+        let (depth, depth_parts) = cut_depth(problem, routines, MAX_DEPTH);
+        let blocking = Self {
+            kernel: Kernel::Inner,
+            panel: routines.lanes,
+            depth,
+            rows: *rows,
+            columns: MAX_COLUMNS.min(problem.columns.next_multiple_of(routines.lanes)),
+            band: *rows,
+            depth_parts,
+            lhs: Left::Rows,
+            rhs: if routines.is_scalar(rhs.bits) { Right::InPlace } else { Right::ByPanel },
+            fetches_ahead: pays_to_fetch(problem, routines),
+            direct: false,
+        };
+        Some(blocking.staged(problem, routines))
+    }
+
+    /// Decides where the sums go, and so how many rows a task may have.
+    fn staged(self, Problem { result, .. }: &Problem, routines: &Routines) -> Self {
+        let is_writable = routines.is_scalar(result.bits) && result.columns.is_contiguous_by(self.panel);
+        let staged_rows = STAGED_BYTES / (self.columns * routines.scalar_bytes) / TILE_ROWS * TILE_ROWS;
+        let rows = self.rows.next_multiple_of(TILE_ROWS).min(MAX_ROWS);
+        let rows = if is_writable { rows } else { rows.min(staged_rows) };
+        Self { rows, direct: is_writable && self.depth_parts == 1, ..self }
+    }
+}
+
+/// Whether the right operand is too large to be cached, and there is arithmetic enough to fetch it behind.
+fn pays_to_fetch(&Problem { ref rhs, batch, rows, columns, depth, .. }: &Problem, routines: &Routines) -> bool {
+    let is_large = rhs.bytes((batch * columns).saturating_mul(depth)) > 4 * routines.cache_bytes;
+    is_large && rows > TILE_ROWS && rhs.rows.is_linear() && rhs.columns.is_linear()
+}
+
+/// Even blocks of the depth, of at most `longest`, and the number of its parts.
+fn cut_depth(problem: &Problem, routines: &Routines, longest: usize) -> (usize, usize) {
+    let parts = depth_parts(problem);
+    let part = problem.depth.div_ceil(parts);
+    let block = part.div_ceil(part.div_ceil(longest)).next_multiple_of(routines.lanes);
+    (block, parts.min(problem.depth.div_ceil(block)))
 }
 
 fn depth_parts(problem: &Problem) -> usize {
@@ -96,77 +189,4 @@ fn depth_parts(problem: &Problem) -> usize {
 
     let blocks = problem.batch * problem.rows.div_ceil(BLOCK[0]) * problem.columns.div_ceil(BLOCK[1]);
     1 << (TASKS / blocks).min(problem.depth / PART).max(1).ilog2()
-}
-
-/// The work of one task.
-pub(super) struct Task {
-    pub batch: Range<usize>,
-    pub depth_part: usize,
-    pub depth: Range<usize>,
-    pub rows: Range<usize>,
-    pub columns: Range<usize>,
-}
-
-/// The number of parts that each dimension is cut into.
-#[derive(Clone, Copy)]
-pub(super) struct Partition {
-    batch: usize,
-    depth: usize,
-    rows: usize,
-    columns: usize,
-    threaded: bool,
-}
-
-impl Partition {
-    /// Cuts `problem` into about `tasks`, or more where the blocks would be too large.
-    pub fn new(problem: &Problem, blocking: &Blocking, depth_parts: usize, tasks: usize, threads: usize) -> Self {
-        let mut parts = Self {
-            // A few matrices do not divide evenly, so each is a part.
-            batch: if tasks > 1 && problem.batch < 8 * tasks { problem.batch } else { tasks },
-            depth: depth_parts,
-            rows: problem.rows.div_ceil(MAX_ROWS),
-            columns: problem.columns.div_ceil(blocking.columns),
-            threaded: tasks > 1,
-        };
-        if tasks == 1 {
-            return parts;
-        }
-        let threads = threads.min(tasks);
-        let balanced = |count: usize| count >= tasks && (count.is_multiple_of(threads) || count >= 8 * threads);
-        while !balanced(parts.tasks()) {
-            // Cutting the rows packs the right operand again, and cutting the columns reads the left one again.
-            let more_rows = parts.rows < problem.rows.div_ceil(TILE_ROWS);
-            let more_columns = parts.columns < problem.columns.div_ceil(blocking.panel);
-            if more_rows && (!more_columns || problem.rows / parts.rows > 2 * problem.columns / parts.columns) {
-                parts.rows += 1;
-            } else if more_columns {
-                parts.columns += 1;
-            } else {
-                break;
-            }
-        }
-        parts
-    }
-
-    /// Whether the work is enough to share.
-    pub fn is_threaded(&self) -> bool {
-        self.threaded
-    }
-
-    pub fn tasks(&self) -> usize {
-        self.batch * self.depth * self.rows * self.columns
-    }
-
-    pub fn task(&self, problem: &Problem, blocking: &Blocking, index: usize) -> Task {
-        let (index, column_part) = (index / self.columns, index % self.columns);
-        let (index, row_part) = (index / self.rows, index % self.rows);
-        let (batch_part, depth_part) = (index / self.depth, index % self.depth);
-        Task {
-            batch: part(problem.batch, 1, self.batch, batch_part),
-            depth_part,
-            depth: part(problem.depth, blocking.depth, self.depth, depth_part),
-            rows: part(problem.rows, TILE_ROWS, self.rows, row_part),
-            columns: part(problem.columns, blocking.panel, self.columns, column_part),
-        }
-    }
 }

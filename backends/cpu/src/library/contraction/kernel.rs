@@ -3,35 +3,37 @@
 //! It broadcasts the left operand one element at a time, through a table of row offsets and a table of depth offsets.
 //! So it reads any strided layout where it lies, the overlapping windows of a convolution too.
 
+use super::ahead::Ahead;
+use super::multiplier::Multiplier;
 use crate::library::vector::{CACHE_LINE, Stored, Target, Vector, prefetch};
 
 /// The rows of a full tile. Its sums hide the latency of two FMA units, and leave registers for the operands.
 pub(super) const TILE_ROWS: usize = 6;
 /// The steps along the depth in one turn of the kernel's loop.
-const UNROLL: usize = 4;
+pub(super) const UNROLL: usize = 4;
 
-/// The product of some rows of the left operand and one panel of the right, which is at most a tile wide.
-pub(super) struct Strip<'a, T> {
-    pub lhs: *const T,
+/// The product of some rows of the left operand and one panel of the right, which is at most a tile wide. Offsets
+/// count the vector's scalars.
+pub(super) struct Strip<'a> {
+    pub lhs: *const u8,
     pub lhs_rows: &'a [isize],
     pub lhs_depth: &'a [isize],
     /// Whole vectors of adjacent columns, for each depth.
-    pub rhs: *const T,
+    pub rhs: *const u8,
     pub rhs_stride: isize,
     /// The columns of each row are adjacent.
-    pub sums: *mut T,
+    pub sums: *mut u8,
     pub sum_rows: &'a [isize],
     pub columns: usize,
     /// Whether to add to the sums, or overwrite them.
     pub accumulate: bool,
 }
 
-/// Computes `strip`.
+/// Computes `strip`, and gives `ahead` a turn for each [`UNROLL`] steps of each tile.
 ///
 /// # Safety
-/// The machine has `V`, and every element that the strip describes is valid.
-#[inline(always)]
-pub(super) unsafe fn multiply<V: Vector>(strip: &Strip<'_, V::Scalar>) {
+/// The machine has `M`, and every element that the strip describes is valid.
+pub(super) unsafe fn multiply<V: Vector, M: Multiplier<V>>(strip: &Strip<'_>, ahead: &mut Ahead) {
     let vectors = strip.columns.div_ceil(V::LANES);
     let rows = strip.lhs_rows.len();
     let mut row = 0;
@@ -49,7 +51,7 @@ pub(super) unsafe fn multiply<V: Vector>(strip: &Strip<'_, V::Scalar>) {
             ($($vectors:literal: $($height:literal)*;)*) => {
                 match (vectors, height) {
                     // SAFETY: the tiles lie within the strip.
-                    $($(($vectors, $height) if const { $vectors <= V::Target::TILE_VECTORS } => unsafe { tiles::<V, $height, $vectors>(strip, row, count) },)*)*
+                    $($(($vectors, $height) if const { $vectors <= V::Target::TILE_VECTORS } => unsafe { tiles::<V, M, $height, $vectors>(strip, row, count, ahead) },)*)*
                     _ => unreachable!("no tile has {height} rows of {vectors} vectors"),
                 }
             };
@@ -61,26 +63,28 @@ pub(super) unsafe fn multiply<V: Vector>(strip: &Strip<'_, V::Scalar>) {
 
 /// Computes `count` tiles, one below the other, from row `first` on.
 #[inline(always)]
-unsafe fn tiles<V: Vector, const ROWS: usize, const VECTORS: usize>(
-    strip: &Strip<'_, V::Scalar>,
+unsafe fn tiles<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: usize>(
+    strip: &Strip<'_>,
     first: usize,
     count: usize,
+    ahead: &mut Ahead,
 ) {
     // SAFETY: only elements that the strip describes are accessed.
     unsafe {
-        V::Target::enter(
+        M::enter(
             #[inline(always)]
             move || {
                 let lhs_rows = strip.lhs_rows[first..].as_chunks::<ROWS>().0;
                 let sum_rows = strip.sum_rows[first..].as_chunks::<ROWS>().0;
                 for (lhs_rows, sum_rows) in lhs_rows.iter().zip(sum_rows).take(count) {
                     for &row in sum_rows {
+                        let sums = strip.sums.cast::<V::Scalar>().offset(row);
                         for line in (0..VECTORS * size_of::<V>()).step_by(CACHE_LINE) {
-                            prefetch(strip.sums.offset(row).byte_add(line));
+                            prefetch(sums.wrapping_byte_add(line));
                         }
-                        prefetch(strip.sums.offset(row).add(strip.columns - 1));
+                        prefetch(sums.add(strip.columns - 1));
                     }
-                    let sums = sum::<V, ROWS, VECTORS>(strip, lhs_rows);
+                    let sums = sum::<V, M, ROWS, VECTORS>(strip, lhs_rows, ahead);
                     write(strip, sum_rows, sums);
                 }
             },
@@ -89,35 +93,44 @@ unsafe fn tiles<V: Vector, const ROWS: usize, const VECTORS: usize>(
 }
 
 #[inline(always)]
-unsafe fn sum<V: Vector, const ROWS: usize, const VECTORS: usize>(
-    strip: &Strip<'_, V::Scalar>,
+unsafe fn sum<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: usize>(
+    strip: &Strip<'_>,
     rows: &[isize; ROWS],
+    ahead: &mut Ahead,
 ) -> [[V; VECTORS]; ROWS] {
     // SAFETY: only elements that the strip describes are accessed.
     unsafe {
-        let mut lhs = [strip.lhs; ROWS];
+        let mut lhs = [strip.lhs.cast::<V::Scalar>(); ROWS];
         for row in 0..ROWS {
-            lhs[row] = strip.lhs.offset(rows[row]);
+            lhs[row] = lhs[row].wrapping_offset(rows[row]);
         }
-        let mut rhs = strip.rhs;
-        let mut sums = [[V::zero(); VECTORS]; ROWS];
+        let (mut rhs, rhs_stride) = (strip.rhs.cast::<V::Scalar>(), strip.rhs_stride);
+        let mut start = [V::zero(); VECTORS];
+        if M::IS_BIASED {
+            let line = rhs.offset(strip.lhs_depth.len() as isize * rhs_stride);
+            for (vector, start) in start.iter_mut().enumerate() {
+                *start = Stored::load(line.add(vector * V::LANES));
+            }
+        }
+        let mut sums = [start; ROWS];
         let (groups, rest) = strip.lhs_depth.as_chunks::<UNROLL>();
         for group in groups {
+            ahead.turn();
             for &depth in group {
-                add_products(&mut sums, &lhs, depth, rhs);
-                rhs = rhs.wrapping_offset(strip.rhs_stride);
+                add_products::<V, M, ROWS, VECTORS>(&mut sums, &lhs, depth, rhs);
+                rhs = rhs.wrapping_offset(rhs_stride);
             }
         }
         for &depth in rest {
-            add_products(&mut sums, &lhs, depth, rhs);
-            rhs = rhs.wrapping_offset(strip.rhs_stride);
+            add_products::<V, M, ROWS, VECTORS>(&mut sums, &lhs, depth, rhs);
+            rhs = rhs.wrapping_offset(rhs_stride);
         }
         sums
     }
 }
 
 #[inline(always)]
-unsafe fn add_products<V: Vector, const ROWS: usize, const VECTORS: usize>(
+unsafe fn add_products<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: usize>(
     sums: &mut [[V; VECTORS]; ROWS],
     lhs: &[*const V::Scalar; ROWS],
     depth: isize,
@@ -130,9 +143,9 @@ unsafe fn add_products<V: Vector, const ROWS: usize, const VECTORS: usize>(
             *column = Stored::load(rhs.add(vector * V::LANES));
         }
         for (sums, row) in sums.iter_mut().zip(lhs) {
-            let factor = V::splat(row.offset(depth));
+            let factor = V::splat(row.wrapping_offset(depth));
             for (sum, &column) in sums.iter_mut().zip(&columns) {
-                *sum = factor.mul_add(column, *sum);
+                *sum = M::mul_add(factor, column, *sum);
             }
         }
     }
@@ -140,24 +153,35 @@ unsafe fn add_products<V: Vector, const ROWS: usize, const VECTORS: usize>(
 
 #[inline(always)]
 unsafe fn write<V: Vector, const ROWS: usize, const VECTORS: usize>(
-    strip: &Strip<'_, V::Scalar>,
+    strip: &Strip<'_>,
     rows: &[isize; ROWS],
     sums: [[V; VECTORS]; ROWS],
 ) {
-    let (base, accumulate) = (strip.sums, strip.accumulate);
+    let (base, accumulate) = (strip.sums.cast::<V::Scalar>(), strip.accumulate);
     let last_lanes = strip.columns - (VECTORS - 1) * V::LANES;
     // SAFETY: only elements that the strip describes are accessed.
     unsafe {
         for (&row, sums) in rows.iter().zip(sums) {
             for (vector, sum) in sums.into_iter().enumerate() {
-                let to = base.offset(row).add(vector * V::LANES);
-                if vector + 1 < VECTORS || last_lanes == V::LANES {
-                    Stored::store(to, if accumulate { sum.add(Stored::load(to)) } else { sum });
-                } else {
-                    let sum = if accumulate { sum.add(Stored::load_first(to, last_lanes)) } else { sum };
-                    Stored::store_first(to, last_lanes, sum);
-                }
+                let lanes = if vector + 1 < VECTORS { V::LANES } else { last_lanes };
+                write_vector(base.offset(row).add(vector * V::LANES), lanes, accumulate, sum);
             }
+        }
+    }
+}
+
+/// Writes the first `lanes` of `sum`, or adds them to what is there.
+///
+/// # Safety
+/// The machine has `V`, and `to` holds that many scalars.
+#[inline(always)]
+pub(super) unsafe fn write_vector<V: Vector>(to: *mut V::Scalar, lanes: usize, accumulate: bool, sum: V) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        if lanes == V::LANES {
+            Stored::store(to, if accumulate { sum.add(Stored::load(to)) } else { sum });
+        } else {
+            Stored::store_first(to, lanes, if accumulate { sum.add(Stored::load_first(to, lanes)) } else { sum });
         }
     }
 }

@@ -3,127 +3,183 @@
 //! A task owns a block of the result, and packs what it needs by itself, so threads never wait for each other. Each
 //! sum is a chain of FMAs within a block of the depth, and the blocks are added in order.
 
+mod ahead;
 mod block;
 mod blocking;
+mod cost;
+mod inner;
 mod kernel;
+mod multiplier;
 mod pack;
+mod partition;
 mod plain;
 mod problem;
+mod routines;
+mod scratch;
+mod source;
+mod task;
 #[cfg(test)]
 mod tests;
+mod unpack;
 mod walk;
 
-use half::{bf16, f16};
+use std::sync::Arc;
+
 use xlift_codegen::library::Contraction;
 use xlift_hlo::{ElementType, Result};
 
-use super::vector::portable::Portable;
-use super::vector::{Registers, Stored, Target, Vector};
-use super::{Run, Shared, task_count};
+use super::vector::Registers;
+use super::{Routine, Run, Shared, task_count};
+use crate::isa::Isa;
 use crate::threads::Team;
-use block::{Memory, ScratchLayout};
-use blocking::{Blocking, Partition};
-use pack::{Pack, Unpack, pack, unpack};
+use blocking::{Blocking, Kernel, Right};
+use pack::Dense;
+use partition::{Partition, Task};
 use problem::Problem;
+use routines::Routines;
+pub use routines::reads;
+use scratch::Layout;
+use source::Matrix;
+use task::Memory;
+
+/// The most bytes of an operand that is packed beforehand. A larger one comes from memory anyway, and is read faster
+/// as it is.
+const PACKED_BYTES: usize = 6 << 20;
+/// In a loop the other threads are awake, and keep their panels in cache. So a product shorter than this is shared as if
+/// it were that many times longer.
+const SHORT_CYCLES: usize = 100_000;
+const AWAKE_GAIN: usize = 4;
+
+/// What a task does.
+type Work = unsafe fn(&Plan, &Task, Memory<'_>);
 
 /// A contraction, ready to run.
-pub(super) struct Plan {
+pub struct Plan {
     problem: Problem,
+    routines: Routines,
     blocking: Blocking,
-    scratch: ScratchLayout,
+    layout: Layout,
+    /// About how long one thread takes.
+    cycles: usize,
     /// The bytes of one depth part's sums in the workspace.
     part_bytes: usize,
-    copies: Copies,
     /// The tasks of a product that goes to [`plain`].
-    plain: Option<Partition>,
-    run: unsafe fn(&Self, &[*mut u8], *mut u8, &Team) -> Result<()>,
-}
-
-/// The routines that depend on the types in memory.
-struct Copies {
-    pack_lhs: Pack,
-    pack_rhs: Pack,
-    unpack: Unpack,
-}
-
-impl Copies {
-    fn of<V: Vector, S: Stored<V>>() -> Self {
-        Self { pack_lhs: pack::<V, S, false>, pack_rhs: pack::<V, S, true>, unpack: unpack::<V, S> }
-    }
+    plain: Option<(Partition, Work)>,
 }
 
 impl Plan {
-    pub fn new(call: &Contraction, registers: Registers) -> Self {
-        match registers {
-            Registers::Portable => {
-                let plan = Self::for_target::<Portable>(call);
-                let is_plain = plain::suits(&plan.problem, call.operands.host_bytes().max(size_of::<f32>()));
-                Self { plain: is_plain.then(|| plain::partition(&plan.problem, &plan.blocking)), ..plan }
-            }
-            #[cfg(target_arch = "x86_64")]
-            Registers::Avx2 => Self::for_target::<super::vector::avx2::Avx2>(call),
-            #[cfg(target_arch = "x86_64")]
-            Registers::Avx512 => Self::for_target::<super::vector::avx512::Avx512>(call),
-        }
+    pub(super) fn new(call: &Contraction, registers: Registers) -> Self {
+        Self::with_registers(call, registers, [false; 2])
     }
 
-    fn for_target<T: Target>(call: &Contraction) -> Self
-    where
-        f16: Stored<T::F32>,
-        bf16: Stored<T::F32>,
-        f32: Stored<T::F32>,
-        f64: Stored<T::F64>,
-    {
-        let copies = |element| match element {
-            ElementType::F16 => Copies::of::<T::F32, f16>(),
-            ElementType::BF16 => Copies::of::<T::F32, bf16>(),
-            ElementType::F32 => Copies::of::<T::F32, f32>(),
-            ElementType::F64 => Copies::of::<T::F64, f64>(),
-            _ => unreachable!("a contraction has float elements, not {element}"),
+    /// Plans `call`. An operand is `steady` if it is the same in many products, so that it may be packed once for all.
+    pub fn for_isa(call: &Contraction, isa: Isa, steady: [bool; 2]) -> Self {
+        Self::with_registers(call, Registers::widest(isa), steady)
+    }
+
+    fn with_registers(call: &Contraction, registers: Registers, steady: [bool; 2]) -> Self {
+        let oriented = |swap: bool| {
+            let problem = Problem::new(call, swap);
+            let stored = [&problem.lhs, &problem.rhs].map(|side| call.stored[side.buffer]);
+            let routines = Routines::new(call, stored, registers);
+            let beforehand = steady[problem.rhs.buffer].then(|| Blocking::outer(&problem, &routines, true));
+            let fits = |blocking: &Blocking| packed_bytes(&problem, blocking, &routines) <= PACKED_BYTES;
+            let outer = beforehand.filter(fits).unwrap_or_else(|| Blocking::outer(&problem, &routines, false));
+            let costed = |blocking| (cost::cycles(&problem, &blocking, &routines), blocking);
+            let (outer, inner) = (costed(outer), Blocking::inner(&problem, &routines).map(costed));
+            let (cycles, blocking) = inner.filter(|inner| inner.0 < outer.0).unwrap_or(outer);
+            let layout = Layout::new(&problem, &blocking, &routines);
+            let part_scalars = problem.batch * problem.rows * problem.columns.next_multiple_of(routines.lanes);
+            let part_bytes = part_scalars.saturating_mul(routines.scalar_bytes);
+            Self { problem, routines, blocking, layout, cycles, part_bytes, plain: None }
         };
-        let for_vector =
-            if call.operands == ElementType::F64 { Self::for_vector::<T::F64> } else { Self::for_vector::<T::F32> };
-        for_vector(call, Copies { unpack: copies(call.result).unpack, ..copies(call.operands) })
+        let [straight, swapped] = [false, true].map(oriented);
+        let mut plan = if swapped.cycles < straight.cycles { swapped } else { straight };
+        if registers == Registers::Portable
+            && call.operands.is_float()
+            && plain::suits(&plan.problem, plan.routines.scalar_bytes)
+        {
+            let work = if call.operands == ElementType::F64 { plain::multiply::<f64> } else { plain::multiply::<f32> };
+            plan.plain = Some((plain::partition(&plan.problem, &plan.blocking, plan.cycles), work));
+        }
+        plan
     }
 
-    fn for_vector<V: Vector>(call: &Contraction, copies: Copies) -> Self {
-        let scalar_bytes = size_of::<V::Scalar>();
-        let problem = Problem::new(call, V::LANES, V::Target::TILE_VECTORS * V::LANES);
-        let blocking = Blocking::new::<V>(&problem);
-        let scratch = ScratchLayout::new::<V>(&problem, &blocking);
-        let part_bytes = problem.batch * problem.rows * problem.columns.next_multiple_of(V::LANES) * scalar_bytes;
-        Self { problem, blocking, scratch, part_bytes, copies, plain: None, run: Self::run_with::<V> }
+    /// The operand that is worth packing beforehand, and the size of its packed form, which is aligned as scratch is.
+    ///
+    /// That form may be given to the product as a fourth buffer. The result is the same without it.
+    pub fn packed(&self) -> Option<(usize, usize)> {
+        (self.blocking.rhs == Right::Beforehand && self.plain.is_none())
+            .then(|| (self.problem.rhs.buffer, packed_bytes(&self.problem, &self.blocking, &self.routines)))
     }
 
-    unsafe fn run_with<V: Vector>(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
-        let Self { problem, blocking, .. } = self;
+    /// The scratch that each thread of a team needs.
+    pub fn task_bytes(&self) -> usize {
+        self.layout.bytes
+    }
+
+    /// A routine that packs `[operand, packed]`, and one that computes `[lhs, rhs, result]`, perhaps with `packed`.
+    pub fn routines(self: Arc<Self>) -> [Routine; 2] {
+        let steps: [Box<dyn Run>; 2] = [Box::new(Packing(self.clone())), Box::new(Product(self))];
+        steps.map(|step| Routine(super::Plan::Other(step)))
+    }
+
+    unsafe fn fork(
+        &self,
+        (partition, work): (Partition, Work),
+        buffers: &[*mut u8],
+        workspace: *mut u8,
+        team: &Team,
+    ) -> Result<()> {
         let shared = Shared((buffers, workspace));
-        let fork = |partition: Partition, work: unsafe fn(&Self, &blocking::Task, Memory<'_>)| {
-            let tasks = partition.tasks();
-            let run = |index: usize, scratch: *mut u8| {
-                let (buffers, workspace) = shared.get();
-                // SAFETY: tasks write disjoint blocks of the result or of the workspace.
-                unsafe { work(self, &partition.task(problem, blocking, index), Memory { buffers, workspace, scratch }) }
-            };
-            if partition.is_threaded() {
-                team.for_each(tasks, self.scratch.bytes, &run)
-            } else {
-                team.for_each(1, self.scratch.bytes, &|_, scratch| (0..tasks).for_each(|index| run(index, scratch)))
-            }
-        };
-        if let Some(partition) = self.plain {
-            fork(partition, plain::multiply::<V>)?;
-        } else {
-            let tasks = task_count(problem.cycles, team);
-            fork(Partition::new(problem, blocking, blocking.depth_parts, tasks, team.threads()), block::multiply::<V>)?;
-        }
-        if blocking.depth_parts > 1 {
-            // The parts come from other cores' caches, at about four bytes a cycle.
-            let tasks = task_count(self.shared_bytes() / 4, team);
-            fork(Partition::new(problem, blocking, 1, tasks, team.threads()), block::add_parts::<V>)?;
-        }
-        Ok(())
+        let tasks = if partition.is_threaded() { partition.tasks() } else { 1 };
+        team.for_each(tasks, self.layout.bytes, &|index, scratch| {
+            let (buffers, workspace) = shared.get();
+            let memory = Memory { buffers, workspace, scratch };
+            // SAFETY: tasks write disjoint blocks of the result, the workspace or the packed operand.
+            let run = |index| unsafe { work(self, &partition.task(&self.problem, &self.blocking, index), memory) };
+            if tasks == 1 { (0..partition.tasks()).for_each(run) } else { run(index) }
+        })
     }
+
+    /// The panels from `column` on, for a block of the depth, in a right operand that is packed beforehand.
+    fn panels(&self, packed: *mut u8, batch: usize, depth: usize, column: usize) -> Dense {
+        let Self { problem, blocking, layout, .. } = self;
+        let (blocks, panels) = (problem.depth.div_ceil(blocking.depth), problem.columns.div_ceil(blocking.panel));
+        let index = (batch * blocks + depth / blocking.depth) * panels + column / blocking.panel;
+        let start = packed.wrapping_add(index * layout.panel_scalars() * self.routines.scalar_bytes);
+        Dense { start, ..layout.rhs(packed) }
+    }
+
+    /// Packs these lines and columns of the right operand for the outer kernel.
+    ///
+    /// # Safety
+    /// As for [`pack::pack`].
+    #[inline]
+    unsafe fn pack_panels(&self, from: Matrix, lines: &[isize], columns: &[isize], to: Dense) {
+        let Routines { pack: [_, pack], group, scalar_bytes, bias, cancel_bias, .. } = self.routines;
+        debug_assert_eq!(self.blocking.kernel, Kernel::Outer);
+        // SAFETY: as the caller promises.
+        unsafe {
+            pack(from, lines, columns, to);
+            if let Some(cancel_bias) = cancel_bias {
+                for panel in 0..columns.len().div_ceil(to.width) {
+                    cancel_bias(
+                        to.start.add(panel * to.panel * scalar_bytes),
+                        lines.len().div_ceil(group),
+                        to.width,
+                        bias,
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// The size of the whole right operand in panels.
+fn packed_bytes(problem: &Problem, blocking: &Blocking, routines: &Routines) -> usize {
+    let panels = problem.batch * problem.depth.div_ceil(blocking.depth) * problem.columns.div_ceil(blocking.panel);
+    panels.saturating_mul(Layout::new(problem, blocking, routines).panel_scalars() * routines.scalar_bytes)
 }
 
 impl Run for Plan {
@@ -132,7 +188,39 @@ impl Run for Plan {
     }
 
     unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
+        let Self { problem, blocking, .. } = self;
+        let cut = |parts, cycles| Partition::new(problem, blocking, parts, task_count(cycles, team), team.threads());
+        let is_awake = blocking.rhs == Right::Beforehand && self.cycles < SHORT_CYCLES;
+        let cycles = if is_awake { self.cycles * AWAKE_GAIN } else { self.cycles };
+        let products = self.plain.unwrap_or_else(|| (cut(blocking.depth_parts, cycles), task::multiply));
+        // The parts come from other cores' caches, at about four bytes a cycle.
+        let sums = (blocking.depth_parts > 1).then(|| (cut(1, self.shared_bytes() / 4), task::add_parts as Work));
         // SAFETY: the caller's promise.
-        unsafe { (self.run)(self, buffers, workspace, team) }
+        [products].into_iter().chain(sums).try_for_each(|phase| unsafe { self.fork(phase, buffers, workspace, team) })
+    }
+}
+
+struct Product(Arc<Plan>);
+
+impl Run for Product {
+    fn shared_bytes(&self) -> usize {
+        self.0.shared_bytes()
+    }
+
+    unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.run(buffers, workspace, team) }
+    }
+}
+
+struct Packing(Arc<Plan>);
+
+impl Run for Packing {
+    unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
+        let Problem { batch, depth, columns, .. } = self.0.problem;
+        let partition =
+            Partition::of_rhs(&self.0.problem, &self.0.blocking, task_count(batch * depth * columns / 2, team));
+        // SAFETY: the caller's promise.
+        unsafe { self.0.fork((partition, task::pack), buffers, workspace, team) }
     }
 }

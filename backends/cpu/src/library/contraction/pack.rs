@@ -1,238 +1,237 @@
-//! Copies between strided arrays and the dense blocks that the kernel works on, converting the type on the way.
+//! Copies from strided arrays to the dense blocks that the kernels work on, converting the type on the way.
 
+#![expect(unsafe_op_in_unsafe_fn, reason = "each body reads what its tables name, and writes within the block")]
+
+use super::source::{Gather, Matrix, Source};
 use crate::library::blocks;
-use crate::library::vector::{Array, CACHE_LINE, Stored, Target, Vector, prefetch};
+use crate::library::vector::{Array, CACHE_LINE, Integers, Stored, Target, Vector, prefetch};
 
-/// How many lines are read side by side. Few enough for the hardware to prefetch each as a stream.
+/// How many lines are read side by side. A copy prefetches the next ones, as the hardware cannot guess where they are.
 const STREAMS: usize = 8;
-/// How many lines ahead a copy prefetches. The hardware cannot guess where the next line starts.
-const LOOKAHEAD: usize = 6;
+/// Loading a vector in more windows than this costs more than a transposition does.
+const FEW_WINDOWS: usize = 3;
 
-/// Elements at `base + lines[i] + lanes[j]`. In the dense form, the lanes of each line are adjacent.
-pub(super) struct Strided<'a> {
-    pub base: *mut u8,
-    pub lines: &'a [isize],
-    pub lanes: &'a [isize],
+/// A dense block. It is cut into panels, in which the lanes of each line are adjacent.
+#[derive(Clone, Copy)]
+pub(super) struct Dense {
+    pub start: *mut u8,
+    /// The scalars from one line to the next, and from one panel to the next.
+    pub line: usize,
+    pub panel: usize,
+    /// The lanes across a panel, a whole number of vectors.
+    pub width: usize,
+    /// How many neighbouring lines share each scalar, and how many neighbouring lanes do. One of the two is 1.
+    pub sharing: [usize; 2],
+    /// Added to each integer.
+    pub bias: i32,
+}
+
+/// A way to write the lines of a [`Dense`] block.
+pub(super) trait Line<V>: Copy {
+    /// Whether elements can share a scalar.
+    const SHARES: bool = false;
+
+    /// Line `index` of the first panel. Lines that share their scalars are written in order.
+    unsafe fn new(dense: &Dense, index: usize) -> Self;
+    /// Writes `value` from `lane` on, in the panel that starts `panel` scalars after the first.
+    unsafe fn put(self, panel: usize, lane: usize, value: V);
+}
+
+/// A line with a scalar for each element.
+#[derive(Clone, Copy)]
+pub(super) struct Scalars(*mut u8);
+
+impl<V: Vector> Line<V> for Scalars {
+    #[inline(always)]
+    unsafe fn new(dense: &Dense, index: usize) -> Self {
+        Self(dense.start.add(index * dense.line * size_of::<V::Scalar>()))
+    }
+
+    #[inline(always)]
+    unsafe fn put(self, panel: usize, lane: usize, value: V) {
+        Stored::store(self.0.cast::<V::Scalar>().add(panel + lane), value);
+    }
+}
+
+/// A line of integers, several of which may share a scalar.
+#[derive(Clone, Copy)]
+pub(super) struct Fields<V> {
+    start: *mut i32,
+    bits: usize,
+    /// Where this line's bits start in each scalar, or `None` if its lanes follow each other.
+    shift: Option<usize>,
+    bias: V,
+}
+
+impl<V: Integers> Line<V> for Fields<V> {
+    const SHARES: bool = true;
+
+    #[inline(always)]
+    unsafe fn new(dense: &Dense, index: usize) -> Self {
+        let [lines, lanes] = dense.sharing.map(usize::trailing_zeros);
+        let (start, bits) = (dense.start.cast::<i32>().add((index >> lines) * dense.line), 32 >> (lines + lanes));
+        Self { start, bits, shift: (lanes == 0).then_some(index * bits % 32), bias: V::splat(&dense.bias) }
+    }
+
+    #[inline(always)]
+    unsafe fn put(self, panel: usize, lane: usize, value: V) {
+        let (value, to) = (value.add(self.bias), self.start.add(panel));
+        match self.shift {
+            None => value.narrow(to.byte_add(lane * (self.bits / 8)).cast(), self.bits),
+            Some(0) => store(to.add(lane), value.field(self.bits, 0)),
+            Some(shift) => store(to.add(lane), value.field(self.bits, shift).add(load(to.add(lane)))),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn load<V: Vector>(from: *const V::Scalar) -> V {
+    Stored::load(from)
+}
+
+#[inline(always)]
+unsafe fn store<V: Vector>(to: *mut V::Scalar, value: V) {
+    Stored::store(to, value);
 }
 
 /// The type of [`pack`].
-pub(super) type Pack = unsafe fn(&Strided<'_>, *mut u8);
-/// The type of [`unpack`].
-pub(super) type Unpack = unsafe fn(*const u8, usize, &Strided<'_>);
+pub(super) type Pack = unsafe fn(Matrix, &[isize], &[isize], Dense);
 
 #[inline(always)]
-fn adjacent(offsets: &[isize]) -> bool {
+pub(super) fn adjacent(offsets: &[isize]) -> bool {
     offsets.iter().zip(offsets[0]..).fold(true, |all, (&offset, expected)| all & (offset == expected))
 }
 
-/// Whether `offsets` are one whole vector of adjacent elements.
-#[inline(always)]
-fn is_vector<V: Vector>(offsets: &[isize]) -> bool {
-    offsets.len() == V::LANES && adjacent(&offsets[..V::LANES])
-}
-
-/// The distance between packed panels of `lines` by `width` scalars. The gap spreads them over the cache's sets.
-pub(super) fn panel_stride(lines: usize, width: usize) -> usize {
-    (lines + 2) * width
-}
-
-/// The vectors and the scalars in a line of a panel.
-#[inline(always)]
-fn panel_width<V: Vector, const TILED: bool>() -> (usize, usize) {
-    let vectors = if TILED { V::Target::TILE_VECTORS } else { 1 };
-    (vectors, vectors * V::LANES)
-}
-
-/// Copies `from` into panels whose lines are a tile or else one vector wide. The last vector is padded with zeros.
+/// Copies the elements at `lines[i] + lanes[j]`. The lanes that fill up the last vector are arbitrary.
 ///
 /// # Safety
-/// The machine has `V`, `from` holds elements of type `S`, and `to` has room for the panels.
-pub(super) unsafe fn pack<V: Vector, S: Stored<V>, const TILED: bool>(from: &Strided<'_>, to: *mut u8) {
-    let (base, lines, lanes) = (from.base.cast::<S>().cast_const(), from.lines, from.lanes);
-    let to = to.cast::<V::Scalar>();
-    // SAFETY: each vector of lanes is copied to its own place in a panel.
-    unsafe {
-        V::Target::enter(
-            #[inline(always)]
-            move || {
-                let (vectors, width) = panel_width::<V, TILED>();
-                let panel_stride = panel_stride(lines.len(), width);
-                let whole_panels = if adjacent(lanes) { lanes.len() / width } else { 0 };
-                if whole_panels > 0 {
-                    pack_lines::<V, S, TILED>(base.offset(lanes[0]), lines, whole_panels, to);
-                }
-                let (lanes, to) = (&lanes[whole_panels * width..], to.add(whole_panels * panel_stride));
-                let band = if lanes.len() > width && adjacent(&lanes[..2]) { STREAMS } else { lines.len() };
-                for band in blocks(0..lines.len(), band) {
-                    for (vector, lanes) in lanes.chunks(V::LANES).enumerate() {
-                        let place = vector / vectors * panel_stride + band.start * width + vector % vectors * V::LANES;
-                        pack_vector::<V, S>(base, &lines[band.clone()], lanes, to.add(place), width);
-                    }
-                }
-            },
-        );
-    }
+/// The machine has the vector, `from` holds those elements, and `to` has room for the panels.
+pub(super) unsafe fn pack<S: Source, L: Line<S::Vector>>(from: Matrix, lines: &[isize], lanes: &[isize], to: Dense) {
+    <S::Vector as Vector>::Target::enter(
+        #[inline(always)]
+        move || {
+            let strip = <S::Vector as Vector>::Target::TILE_VECTORS * S::Vector::LANES;
+            let has_strips = to.width.is_multiple_of(strip) || lanes.len() <= to.width;
+            let is_strip = |lanes: &&[isize]| has_strips && adjacent(lanes);
+            let whole = &lanes[..lanes.chunks_exact(strip).take_while(is_strip).count() * strip];
+            // Each arm is compiled for its own sharing.
+            match to.sharing {
+                _ if whole.is_empty() => {}
+                [4, 1] if L::SHARES => pack_strips::<_, S, L, 4>(from, lines, whole, Dense { sharing: [4, 1], ..to }),
+                [2, 1] if L::SHARES => pack_strips::<_, S, L, 2>(from, lines, whole, Dense { sharing: [2, 1], ..to }),
+                _ => pack_strips::<_, S, L, 1>(from, lines, whole, to),
+            }
+            if whole.len() == lanes.len() {
+                return;
+            }
+            let mut gathers = [Gather::empty(), Gather::empty()];
+            for (first, lanes) in
+                (whole.len()..).step_by(S::Vector::LANES).zip(lanes[whole.len()..].chunks(S::Vector::LANES))
+            {
+                let place = [first / to.width * to.panel, first % to.width];
+                pack_vector::<_, S, L>(from, lines, lanes, to, place, &mut gathers);
+            }
+        },
+    );
 }
 
-/// Copies whole `panels` of adjacent lanes, reading each line from start to end.
+/// Copies strips of adjacent lanes, each as wide as a tile, from `GROUP` lines at a time.
 #[inline(always)]
-unsafe fn pack_lines<V: Vector, S: Stored<V>, const TILED: bool>(
-    base: *const S,
+unsafe fn pack_strips<V: Vector, S: Source<Vector = V>, L: Line<V>, const GROUP: usize>(
+    from: Matrix,
     lines: &[isize],
-    panels: usize,
-    to: *mut V::Scalar,
+    lanes: &[isize],
+    to: Dense,
 ) {
-    let (vectors, width) = panel_width::<V, TILED>();
-    let panel_stride = panel_stride(lines.len(), width);
-    // SAFETY: each line has that many adjacent elements.
-    unsafe {
-        for (index, &line) in lines.iter().enumerate() {
-            let (from, to) = (base.offset(line), to.add(index * width));
-            let ahead = base.offset(*lines.get(index + LOOKAHEAD).unwrap_or(&line));
-            for panel in 0..panels {
-                for vector in 0..vectors {
-                    let lane = vector * V::LANES;
-                    if (lane * size_of::<S>()).is_multiple_of(CACHE_LINE) {
-                        prefetch(ahead.add(panel * width + lane));
+    let strip = V::Target::TILE_VECTORS * V::LANES;
+    let band = if lanes.len() == strip { lines.len() } else { STREAMS };
+    for band in blocks(0..lines.len(), band) {
+        let (groups, rest) = lines[band.clone()].as_chunks::<GROUP>();
+        let (mut panel, mut lane) = (0, 0);
+        for lanes in lanes.chunks_exact(strip) {
+            let from = Matrix { origin: from.origin + lanes[0], ..from };
+            for (group, offsets) in (band.start / GROUP..).zip(groups) {
+                for &ahead in lines.get(group * GROUP + STREAMS..(group + 1) * GROUP + STREAMS).unwrap_or(&[]) {
+                    for line in 0..(strip * S::BITS / 8).div_ceil(CACHE_LINE) {
+                        prefetch(from.address(ahead, S::BITS).wrapping_add(line * CACHE_LINE));
                     }
-                    Stored::store(to.add(panel * panel_stride + lane), S::load(from.add(panel * width + lane)));
                 }
+                pack_strip::<V, S, L, GROUP>(from, offsets, group * GROUP, &to, [panel, lane]);
             }
+            for (index, &offset) in (band.end - rest.len()..).zip(rest) {
+                pack_strip::<V, S, L, 1>(from, &[offset], index, &to, [panel, lane]);
+            }
+            (panel, lane) = if lane + strip == to.width { (panel + to.panel, 0) } else { (panel, lane + strip) };
         }
     }
 }
 
-/// Copies one vector of `lanes` from each of `lines` to `to`, `stride` apart.
 #[inline(always)]
-unsafe fn pack_vector<V: Vector, S: Stored<V>>(
-    base: *const S,
-    lines: &[isize],
-    lanes: &[isize],
-    to: *mut V::Scalar,
-    stride: usize,
+unsafe fn pack_strip<V: Vector, S: Source<Vector = V>, L: Line<V>, const GROUP: usize>(
+    from: Matrix,
+    lines: &[isize; GROUP],
+    first: usize,
+    to: &Dense,
+    [panel, lane]: [usize; 2],
 ) {
-    // SAFETY: only the elements that the tables name are read.
-    unsafe {
-        let first = base.offset(lanes[0]);
-        if is_vector::<V>(lanes) {
-            for (index, &line) in lines.iter().enumerate() {
-                Stored::store(to.add(index * stride), S::load(first.offset(line)));
-            }
-        } else if lanes.len() > 1 && adjacent(lanes) {
-            for (index, &line) in lines.iter().enumerate() {
-                Stored::store(to.add(index * stride), S::load_first(first.offset(line), lanes.len()));
-            }
-        } else {
-            for (group, lines) in lines.chunks(V::LANES).enumerate() {
-                let to = to.add(group * V::LANES * stride);
-                let mut square = V::Lanes::repeat(V::zero());
-                if lanes.len() == V::LANES && is_vector::<V>(lines) {
-                    for (vector, &lane) in square.as_mut().iter_mut().zip(&lanes[..V::LANES]) {
-                        *vector = S::load(base.offset(lane + lines[0]));
-                    }
-                    V::transpose(&mut square);
-                    for (index, &vector) in square.as_ref().iter().enumerate() {
-                        Stored::store(to.add(index * stride), vector);
-                    }
-                } else {
-                    pack_ragged::<V, S>(base, lines, lanes, to, stride);
-                }
-            }
+    for vector in 0..V::Target::TILE_VECTORS {
+        // With the loads first, the compiler joins lines in registers.
+        let mut values = [V::zero(); GROUP];
+        for (value, line) in values.iter_mut().zip(lines) {
+            *value = S::load(from.array, (from.origin + line) as usize + vector * V::LANES);
+        }
+        for (index, value) in values.into_iter().enumerate() {
+            L::new(to, first + index).put(panel, lane + vector * V::LANES, value);
         }
     }
 }
 
-/// Like [`pack_vector`], for at most one vector of `lines`, when the lanes are not adjacent.
+/// Copies at most one vector of `lanes` from each of `lines`.
 #[inline(always)]
-unsafe fn pack_ragged<V: Vector, S: Stored<V>>(
-    base: *const S,
+unsafe fn pack_vector<V: Vector, S: Source<Vector = V>, L: Line<V>>(
+    from: Matrix,
     lines: &[isize],
     lanes: &[isize],
-    to: *mut V::Scalar,
-    stride: usize,
+    to: Dense,
+    [panel, lane]: [usize; 2],
+    [across, along]: &mut [Gather<V>; 2],
 ) {
-    // SAFETY: only the elements that the tables name are read.
-    unsafe {
-        let mut square = V::Lanes::repeat(V::zero());
-        if adjacent(lines) {
-            for (vector, &lane) in square.as_mut().iter_mut().zip(lanes) {
-                let from = base.offset(lane + lines[0]);
-                *vector = if lines.len() == V::LANES { S::load(from) } else { S::load_first(from, lines.len()) };
+    if adjacent(lanes) {
+        for (index, offset) in lines.iter().enumerate() {
+            L::new(&to, index).put(panel, lane, from.load::<S>(offset + lanes[0]));
+        }
+        return;
+    }
+    let is_transposed = adjacent(&lines[..lines.len().min(V::LANES)]);
+    let is_near = across.plan(lanes, if is_transposed { FEW_WINDOWS } else { 2 * FEW_WINDOWS });
+    let mut is_planned = is_near;
+    let mut padded = V::Lanes::repeat(lanes[0]);
+    padded.as_mut()[..lanes.len()].copy_from_slice(lanes);
+    let farthest = padded.as_ref().iter().fold(isize::MIN, |most, &offset| most.max(offset));
+    for (group, lines) in lines.chunks(V::LANES).enumerate() {
+        let (first, mut square) = (group * V::LANES, V::Lanes::repeat(V::zero()));
+        let is_inside = (from.origin + lines[0] + farthest) as usize + V::LANES <= from.end;
+        if !is_near && is_inside && lines.len() == V::LANES && adjacent(&lines[..V::LANES]) {
+            for (vector, offset) in square.as_mut().iter_mut().zip(padded.as_ref()) {
+                *vector = S::load(from.array, (from.origin + lines[0] + offset) as usize);
             }
             V::transpose(&mut square);
-        } else {
-            // All elements are staged before any is loaded, as a load cannot forward from several recent stores.
-            let mut staged = V::Lanes::repeat(V::Lanes::repeat(S::default()));
-            for (staged, &line) in staged.as_mut().iter_mut().zip(lines) {
-                for (element, &lane) in staged.as_mut().iter_mut().zip(lanes) {
-                    *element = *base.offset(line + lane);
-                }
+            for (index, &vector) in square.as_ref().iter().enumerate() {
+                L::new(&to, first + index).put(panel, lane, vector);
             }
-            for (vector, staged) in square.as_mut().iter_mut().zip(staged.as_ref()) {
-                *vector = S::load(staged.as_ref().as_ptr());
+        } else if !is_near && along.plan(lines, FEW_WINDOWS) {
+            let mut square = square;
+            for (vector, &offset) in square.as_mut().iter_mut().zip(lanes) {
+                *vector = along.load::<S>(&from, offset);
             }
-        }
-        for (index, &vector) in square.as_ref()[..lines.len()].iter().enumerate() {
-            Stored::store(to.add(index * stride), vector);
-        }
-    }
-}
-
-/// Copies lines of scalars that lie `stride` apart, and are padded to whole vectors, into `to`.
-///
-/// # Safety
-/// The machine has `V`, `to` holds elements of type `S`, and `from` holds the lines.
-pub(super) unsafe fn unpack<V: Vector, S: Stored<V>>(from: *const u8, stride: usize, to: &Strided<'_>) {
-    let (base, lines, lanes) = (to.base.cast::<S>(), to.lines, to.lanes);
-    // SAFETY: each square lies within the padded lines.
-    unsafe {
-        V::Target::enter(
-            #[inline(always)]
-            move || {
-                for (band, lines) in lines.chunks(V::LANES).enumerate() {
-                    for (group, lanes) in lanes.chunks(V::LANES).enumerate() {
-                        let from = from.cast::<V::Scalar>().add((band * stride + group) * V::LANES);
-                        unpack_square::<V, S>(from, stride, base, lines, lanes);
-                    }
-                }
-            },
-        );
-    }
-}
-
-/// Like [`unpack`], for at most one vector each of lines and lanes.
-#[inline(always)]
-unsafe fn unpack_square<V: Vector, S: Stored<V>>(
-    from: *const V::Scalar,
-    stride: usize,
-    base: *mut S,
-    lines: &[isize],
-    lanes: &[isize],
-) {
-    // SAFETY: only the elements that the tables name are written.
-    unsafe {
-        let mut square = V::Lanes::repeat(V::zero());
-        for (index, vector) in square.as_mut().iter_mut().enumerate() {
-            *vector = Stored::load(from.add(index.min(lines.len() - 1) * stride));
-        }
-        let (lines, lanes) = if (lanes.len() == 1 || !adjacent(lanes)) && adjacent(lines) {
             V::transpose(&mut square);
-            (lanes, lines)
-        } else {
-            (lines, lanes)
-        };
-        let rows = square.as_ref().iter().zip(lines);
-        if is_vector::<V>(lanes) {
-            for (&vector, &line) in rows {
-                S::store(base.offset(line + lanes[0]), vector);
+            for (index, &vector) in square.as_ref()[..lines.len()].iter().enumerate() {
+                L::new(&to, first + index).put(panel, lane, vector);
             }
         } else {
-            for (&vector, &line) in rows {
-                let mut staged = V::Lanes::repeat(S::default());
-                S::store(staged.as_mut().as_mut_ptr(), vector);
-                for (&element, &lane) in staged.as_ref().iter().zip(lanes) {
-                    *base.offset(line + lane) = element;
-                }
+            is_planned = is_planned || across.plan(lanes, V::LANES);
+            for (index, &offset) in lines.iter().enumerate() {
+                L::new(&to, first + index).put(panel, lane, across.load::<S>(&from, offset));
             }
         }
     }

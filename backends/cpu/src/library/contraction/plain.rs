@@ -5,39 +5,38 @@
 use gemm::{Parallelism, gemm};
 
 use super::Plan;
-use super::block::{Memory, part_sums};
-use super::blocking::{MAX_COLUMNS, Partition, Task};
+use super::blocking::{Blocking, MAX_COLUMNS};
+use super::partition::{Partition, Task};
 use super::problem::{Matrices, ORDERED_DEPTH, Problem};
-use super::{Blocking, Vector};
+use super::task::{Memory, part_sums};
 
 /// Whether `gemm` can compute `problem` in scalars of this size, and repays the cost of a call.
 pub(super) fn suits(problem: &Problem, scalar_bytes: usize) -> bool {
     const LEAST_WORK: usize = 16 * 16 * 16;
-    let is_plain =
-        |side: &Matrices| side.element_bytes == scalar_bytes && side.rows.is_linear() && side.columns.is_linear();
+    let is_plain = |side: &Matrices| side.bits == 8 * scalar_bytes && side.rows.is_linear() && side.columns.is_linear();
     [&problem.lhs, &problem.rhs, &problem.result].into_iter().all(is_plain)
         && problem.depth > ORDERED_DEPTH
         && (problem.rows * problem.columns).saturating_mul(problem.depth) >= LEAST_WORK
 }
 
 /// The tasks for any number of threads. `gemm` fits each to the caches by itself.
-pub(super) fn partition(problem: &Problem, blocking: &Blocking) -> Partition {
+pub(super) fn partition(problem: &Problem, blocking: &Blocking, cycles: usize) -> Partition {
     const TASK_CYCLES: usize = 100_000;
     const MOST_TASKS: usize = 32;
     let blocking = Blocking { columns: MAX_COLUMNS, ..*blocking };
-    Partition::new(problem, &blocking, blocking.depth_parts, (problem.cycles / TASK_CYCLES).clamp(1, MOST_TASKS), 1)
+    Partition::new(problem, &blocking, blocking.depth_parts, (cycles / TASK_CYCLES).clamp(1, MOST_TASKS), 1)
 }
 
-/// Does what [`super::block::multiply`] does.
+/// Does what [`super::task::multiply`] does.
 ///
 /// # Safety
 /// `memory` is as the plan needs it, and no other thread touches the block.
-pub(super) unsafe fn multiply<V: Vector>(plan: &Plan, task: &Task, memory: Memory<'_>) {
+pub(super) unsafe fn multiply<T: From<u8> + 'static>(plan: &Plan, task: &Task, memory: Memory<'_>) {
     let Problem { lhs, rhs, result, .. } = &plan.problem;
     for batch in task.batch.clone() {
         // The first element of a block, and the strides between its columns and between its rows.
         let block = |side: &Matrices, row: usize, column: usize| {
-            let first = side.matrix(memory.buffers, batch).cast::<V::Scalar>();
+            let first = side.address(memory.buffers, batch).cast::<T>();
             (
                 first.wrapping_offset(side.rows.offset(row) + side.columns.offset(column)),
                 side.columns.stride(),
@@ -46,13 +45,12 @@ pub(super) unsafe fn multiply<V: Vector>(plan: &Plan, task: &Task, memory: Memor
         };
         let (a, b) = (block(lhs, task.rows.start, task.depth.start), block(rhs, task.depth.start, task.columns.start));
         let c = if plan.blocking.depth_parts > 1 {
-            let (sums, stride) = part_sums::<V>(plan, task, batch, memory);
-            (sums, 1, stride as isize)
+            let (sums, stride) = part_sums(plan, task, batch, memory);
+            (sums.cast(), 1, stride as isize)
         } else {
             block(result, task.rows.start, task.columns.start)
         };
-        let (m, n, k, [zero, one]) =
-            (task.rows.len(), task.columns.len(), task.depth.len(), [0, 1].map(V::Scalar::from));
+        let (m, n, k, [zero, one]) = (task.rows.len(), task.columns.len(), task.depth.len(), [0, 1].map(T::from));
         // SAFETY: the three blocks lie within their arrays.
         unsafe {
             gemm(

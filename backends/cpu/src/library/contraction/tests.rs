@@ -1,21 +1,100 @@
-use ElementType::{BF16, F16, F32, F64};
+use ElementType::{BF16, F16, F32, F64, S4, S8, S16, S32, U4, U8, U32};
 use fastrand::Rng;
+use half::{bf16, f16};
 use xlift_codegen::library::{Axis, LibraryCall};
 
 use super::*;
 use crate::library::testing::{run, to_bytes};
 
-const TYPES: [(ElementType, ElementType); 8] =
-    [(F32, F32), (F64, F64), (BF16, BF16), (BF16, F32), (F16, F16), (F16, F32), (F32, BF16), (F16, BF16)];
+/// The types of the two operands in memory, that in which they are multiplied, and that of the result.
+type Types = [ElementType; 4];
+
+const TYPES: [Types; 24] = [
+    [F32; 4],
+    [F64; 4],
+    [BF16; 4],
+    [S8, S8, S32, S32],
+    [F32, S4, F32, F32],
+    [S16, U8, S32, S32],
+    [BF16, BF16, BF16, F32],
+    [F16; 4],
+    [F16, F16, F16, F32],
+    [F32, F32, F32, BF16],
+    [F16, F16, F16, BF16],
+    [F32, BF16, F32, F32],
+    [S8, BF16, BF16, BF16],
+    [U8, S16, F32, F32],
+    [U4, F16, F16, F32],
+    [U8, S8, S32, S32],
+    [S8, U8, S32, S32],
+    [U8, U8, U32, U32],
+    [S8, S4, S32, S32],
+    [U4, S4, S32, S32],
+    [S16, S16, S32, S32],
+    [S32; 4],
+    [U32; 4],
+    [S32, S8, S32, S32],
+];
+/// How many of those, from the first, differ most in how they are read.
+const MAIN_TYPES: usize = 6;
 
 fn encode(values: &[f64], element: ElementType) -> Vec<u8> {
     let bits = |&value: &f64| match element {
         F16 => f16::from_f32(value as f32).to_bits().into(),
         BF16 => bf16::from_f32(value as f32).to_bits().into(),
         F32 => (value as f32).to_bits().into(),
-        _ => value.to_bits(),
+        F64 => value.to_bits(),
+        _ => value as i64 as u64,
     };
-    to_bytes(values.iter().map(bits), element.host_bytes())
+    let bytes = to_bytes(values.iter().map(bits), element.host_bytes());
+    if !element.is_packed() {
+        return bytes;
+    }
+    bytes.chunks(2).map(|pair| pair[0] & 15 | pair.get(1).map_or(0, |high| high << 4)).collect()
+}
+
+/// Any integer of the type, often an extreme one, or else a small one, whose sums as floats are exact in any order.
+fn integer(element: ElementType, is_small: bool, rng: &mut Rng) -> f64 {
+    let bits = if is_small { 4 } else { element.bits() };
+    let least = if element.is_signed() || element.is_float() { -1 << (bits - 1) } else { 0 };
+    let most = least + (1i64 << bits) - 1;
+    [least, most, rng.i64(least..=most), rng.i64(least..=most)][rng.usize(..4)] as f64
+}
+
+/// The result for each kind of registers and each steady operand. Packing that must change nothing.
+fn run_steady(call: &Contraction, operands: &[Vec<u8>; 2], result_bytes: usize) -> Vec<Vec<u8>> {
+    #[derive(Clone, Copy)]
+    #[repr(C, align(64))]
+    struct Line([u8; 64]);
+    let memory = |bytes: usize| vec![Line([0xff; 64]); bytes.div_ceil(64)];
+    let [mut lhs, mut rhs] = operands.each_ref().map(|bytes| {
+        let mut lines = memory(bytes.len());
+        lines.iter_mut().zip(bytes.chunks(64)).for_each(|(line, bytes)| line.0[..bytes.len()].copy_from_slice(bytes));
+        lines
+    });
+    let (teams, mut results) = ([1, 3].map(|threads| Team::new(threads).unwrap()), Vec::new());
+    for &registers in Registers::within(Isa::detect()) {
+        for steady in [[true, false], [false, true]] {
+            let plan = Plan::with_registers(call, registers, steady);
+            let Some((side, bytes)) = plan.packed() else { continue };
+            assert!(steady[side]);
+            let [pack, multiply] = Arc::new(plan).routines();
+            let [with, without] = [(4, &teams[1]), (3, &teams[0])].map(|(count, team)| {
+                let [mut result, mut packed, mut workspace] =
+                    [result_bytes, bytes, multiply.shared_bytes()].map(memory);
+                let buffers = [&mut lhs, &mut rhs, &mut result, &mut packed].map(|lines| lines.as_mut_ptr().cast());
+                // SAFETY: the machine has the registers, and each buffer is aligned and has its size.
+                unsafe {
+                    pack.run(&[buffers[side], buffers[3]], workspace.as_mut_ptr().cast(), None, team).unwrap();
+                    multiply.run(&buffers[..count], workspace.as_mut_ptr().cast(), None, team).unwrap();
+                }
+                result.iter().flat_map(|line| line.0).take(result_bytes).collect::<Vec<_>>()
+            });
+            assert!(with == without, "packing beforehand matters for {registers:?} in {call:?}");
+            results.push(with);
+        }
+    }
+    results
 }
 
 /// The offsets in the three arrays of every iteration of `axes`.
@@ -27,7 +106,7 @@ fn offsets(axes: &[Axis]) -> Vec<[isize; 3]> {
 }
 
 /// Checks the contraction with the loops `[batch, rows, columns, depth]`.
-fn check(loops: [Vec<Axis>; 4], (operands, result): (ElementType, ElementType), rng: &mut Rng) {
+fn check(loops: [Vec<Axis>; 4], [left, right, operands, result]: Types, rng: &mut Rng) {
     let reach = |stride: fn(&Axis) -> isize| {
         let ends = loops.iter().flatten().map(|axis| stride(axis) * (axis.extent as isize - 1));
         (
@@ -39,27 +118,32 @@ fn check(loops: [Vec<Axis>; 4], (operands, result): (ElementType, ElementType), 
         [reach(|a| a.lhs), reach(|a| a.rhs), reach(|a| a.result)];
     let [batch, rows, columns, depth] = loops;
     let (outputs, terms) = (offsets(&[&batch[..], &rows, &columns].concat()), offsets(&depth));
-    let call = Contraction { operands, result, origins: [lhs_origin, rhs_origin], batch, rows, columns, depth };
-    let call = LibraryCall::Contraction(call);
-    let result_bytes = [len * result.host_bytes()];
+    let (stored, origins) = ([left, right], [lhs_origin, rhs_origin]);
+    let contraction = Contraction { operands, stored, result, origins, batch, rows, columns, depth };
+    let (call, result_bytes) = (LibraryCall::Contraction(contraction.clone()), len * result.host_bytes());
 
-    // Sums of small integers are exact in any order.
-    let [lhs, rhs] = [lhs_len, rhs_len].map(|len| (0..len).map(|_| f64::from(rng.i8(-9..=9))).collect::<Vec<_>>());
+    let sides = [(lhs_len, left), (rhs_len, right)];
+    let [lhs, rhs] =
+        sides.map(|(len, element)| Vec::from_iter((0..len).map(|_| integer(element, operands.is_float(), rng))));
     let mut sums = vec![0.0; len];
     for [l, r, o] in outputs {
-        for [dl, dr, _] in &terms {
-            sums[o as usize] +=
-                lhs[(lhs_origin as isize + l + dl) as usize] * rhs[(rhs_origin as isize + r + dr) as usize];
-        }
+        let product = |[dl, dr, _]: &[isize; 3]| {
+            (lhs[(lhs_origin as isize + l + dl) as usize] as i64)
+                .wrapping_mul(rhs[(rhs_origin as isize + r + dr) as usize] as i64)
+        };
+        sums[o as usize] = f64::from(terms.iter().map(product).fold(0, i64::wrapping_add) as i32);
     }
-    for results in run(&call, &[encode(&lhs, operands), encode(&rhs, operands)], &result_bytes, None) {
-        assert!(results[0] == encode(&sums, result), "wrong sums in {call:?}");
+    let (integers, expected) = ([encode(&lhs, left), encode(&rhs, right)], encode(&sums, result));
+    let results = run(&call, &integers, &[result_bytes], None).into_iter().flatten();
+    for result in results.chain(run_steady(&contraction, &integers, result_bytes)) {
+        assert!(result == expected, "wrong sums in {call:?}");
     }
 
-    // Those of fractions are not, so they show an order that depends on the threads.
-    let fractions =
-        [lhs_len, rhs_len].map(|len| encode(&(0..len).map(|_| rng.f64() - 0.5).collect::<Vec<_>>(), operands));
-    run(&call, &fractions, &result_bytes, None);
+    // Sums of fractions are not exact, so they show an order that depends on the threads.
+    if left.is_float() && right.is_float() {
+        let fractions = sides.map(|(len, element)| encode(&Vec::from_iter((0..len).map(|_| rng.f64() - 0.5)), element));
+        run(&call, &fractions, &[result_bytes], None);
+    }
 }
 
 /// The loops of `spec`, such as `mk,kn,mn`, over dense arrays. `extents` follows the letters in alphabetical order.
@@ -81,7 +165,7 @@ fn every_edge_of_a_tile() {
     let rng = &mut Rng::with_seed(1);
     for rows in 1..=14 {
         for columns in (1..=26).chain([31, 32, 33, 47, 48, 49, 63, 64, 65, 81, 113]) {
-            check(einsum("mk,kn,mn", &[5, rows, columns]), TYPES[rng.usize(..3)], rng);
+            check(einsum("mk,kn,mn", &[5, rows, columns]), TYPES[rng.usize(..MAIN_TYPES)], rng);
         }
     }
 }
@@ -102,8 +186,27 @@ fn every_transposition_of_several_blocks() {
     ];
     for (index, spec) in ["mk,kn,mn", "km,kn,mn", "mk,nk,mn", "km,nk,mn", "mk,kn,nm", "km,kn,nm"].iter().enumerate() {
         for (size, extents) in sizes.iter().enumerate() {
-            check(einsum(spec, extents), TYPES[(index + size) % 3], rng);
+            check(einsum(spec, extents), TYPES[(index + size) % MAIN_TYPES], rng);
         }
+    }
+}
+
+#[test]
+fn every_type_with_each_operand_transposed() {
+    let rng = &mut Rng::with_seed(6);
+    for types in TYPES {
+        for spec in ["mk,kn,mn", "km,nk,mn", "mk,nk,mn"] {
+            check(einsum(spec, &[rng.usize(33..70), rng.usize(2..20), rng.usize(30..80)]), types, rng);
+        }
+    }
+}
+
+#[test]
+fn few_rows_of_long_depth() {
+    let rng = &mut Rng::with_seed(7);
+    for rows in 1..=13 {
+        let extents = [rng.usize(200..1300), rows, rng.usize(17..40)];
+        check(einsum(["mk,nk,mn", "km,nk,nm"][rows % 2], &extents), TYPES[[0, 1, 2, 4][rows / 2 % 4]], rng);
     }
 }
 
@@ -118,7 +221,7 @@ fn batches_with_permuted_axes() {
         ("bmk,bkn,nmb", &[3, 1030, 9, 10]),
     ];
     for (spec, extents) in cases {
-        for types in &TYPES[..3] {
+        for types in &TYPES[..4] {
             check(einsum(spec, extents), *types, rng);
         }
     }
@@ -127,7 +230,9 @@ fn batches_with_permuted_axes() {
 #[test]
 fn convolutions_and_their_kernel_gradients() {
     let rng = &mut Rng::with_seed(4);
-    for (images, side, inputs, outputs) in [(5, 16, 3, 16), (2, 7, 32, 24)] {
+    let layers = [(5, 16, 3, 16), (2, 7, 32, 24), (1, 12, 23, 3)];
+    for ((images, side, inputs, outputs), types) in layers.into_iter().flat_map(|it| [0, 2, 3].map(|n| (it, TYPES[n])))
+    {
         let axis = |extent: isize, lhs, rhs, result| Axis { extent: extent as usize, lhs, rhs, result };
         let line = (side + 2) * inputs;
         let pixels =
@@ -136,7 +241,7 @@ fn convolutions_and_their_kernel_gradients() {
         for (rows, depth) in [(pixels, window), (window, pixels)] {
             let rows = rows.map(|(extent, input, other)| axis(extent, input, 0, other)).to_vec();
             let depth = depth.map(|(extent, input, other)| axis(extent, input, other, 0)).to_vec();
-            check([vec![], rows, vec![axis(outputs, 0, 1, 1)], depth], (F32, F32), rng);
+            check([vec![], rows, vec![axis(outputs, 0, 1, 1)], depth], types, rng);
         }
     }
 }
@@ -174,6 +279,7 @@ fn special_values_round_like_scalars() {
         let [batch, rows, columns, depth] = einsum("mk,kn,mn", &[1, 1, values.len()]);
         let call = LibraryCall::Contraction(Contraction {
             operands: F32,
+            stored: [F32; 2],
             result,
             origins: [0, 0],
             batch,

@@ -64,6 +64,28 @@ impl Walk {
         self.inner.stride == 1 && (self.is_linear() || self.inner.extent.is_multiple_of(count))
     }
 
+    /// About how many windows of `lanes` adjacent elements it takes to cover a group of that many indices.
+    pub fn windows(&self, lanes: usize) -> f64 {
+        let mut table = [MaybeUninit::uninit(); 64];
+        let table = &mut table[..self.len().min(4 * lanes)];
+        self.fill(0, table);
+        // SAFETY: just filled.
+        let groups = unsafe { table.assume_init_mut() }.chunks_mut(lanes);
+        let count = groups.len();
+        let cover = |offsets: &mut [isize]| {
+            offsets.sort_unstable();
+            let mut end = isize::MIN;
+            let opens = |&&offset: &&isize| {
+                let is_beyond = offset >= end;
+                end = if is_beyond { offset + lanes as isize } else { end };
+                is_beyond
+            };
+            offsets.iter().filter(opens).count()
+        };
+        groups.map(cover).sum::<usize>() as f64 / count as f64
+    }
+
+    #[inline]
     pub fn offset(&self, mut index: usize) -> isize {
         let (mut offset, mut current) = (0, &self.inner);
         for next in &self.outer {

@@ -14,6 +14,7 @@ pub struct Avx2;
 impl Target for Avx2 {
     type F32 = __m256;
     type F64 = __m256d;
+    type I32 = __m256i;
 
     #[inline(never)]
     #[target_feature(enable = "avx2,fma,f16c,bmi2")]
@@ -72,6 +73,12 @@ impl Vector for __m256 {
             rows[i + 3] = _mm256_shuffle_ps::<0xee>(ab_high, cd_high);
         }
     }
+
+    #[inline(always)]
+    unsafe fn pick(self, from: Self, sources: &[i32; 8]) -> Self {
+        let sources = _mm256_loadu_si256(sources.as_ptr().cast());
+        _mm256_blendv_ps(_mm256_permutevar8x32_ps(from, sources), self, _mm256_castsi256_ps(sources))
+    }
 }
 
 impl Vector for __m256d {
@@ -109,6 +116,12 @@ impl Vector for __m256d {
         rows[1] = _mm256_unpackhi_pd(ac_low, bd_low);
         rows[2] = _mm256_unpacklo_pd(ac_high, bd_high);
         rows[3] = _mm256_unpackhi_pd(ac_high, bd_high);
+    }
+
+    #[inline(always)]
+    unsafe fn pick(self, from: Self, sources: &[i32; 4]) -> Self {
+        let halves = std::array::from_fn(|half| 2 * sources[half / 2] + half as i32 % 2);
+        _mm256_castps_pd(_mm256_castpd_ps(self).pick(_mm256_castpd_ps(from), &halves))
     }
 }
 

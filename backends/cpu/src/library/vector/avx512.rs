@@ -14,12 +14,27 @@ pub struct Avx512;
 impl Target for Avx512 {
     type F32 = __m512;
     type F64 = __m512d;
+    type I32 = __m512i;
     const TILE_VECTORS: usize = 4;
     const L2_SHARE: usize = 512 << 10;
 
     #[inline(never)]
     #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx2,fma,f16c,bmi2")]
     unsafe fn enter<R>(f: impl FnOnce() -> R) -> R {
+        f()
+    }
+}
+
+impl Avx512 {
+    /// Whether the machine also has the instructions that sum products of bytes.
+    pub fn has_vnni() -> bool {
+        is_x86_feature_detected!("avx512vnni")
+    }
+
+    /// Like [`Target::enter`], with those instructions too.
+    #[inline(never)]
+    #[target_feature(enable = "avx512vnni,avx512f,avx512vl,avx512bw,avx2,fma,f16c,bmi2")]
+    pub unsafe fn enter_with_vnni<R>(f: impl FnOnce() -> R) -> R {
         f()
     }
 }
@@ -34,7 +49,7 @@ macro_rules! vector {
     (
         $vector:ty = [$scalar:ty; $lanes:literal], $index:ty,
         $zero:ident $splat:ident $add:ident $fma:ident $permute:ident $load:ident $store:ident $load_some:ident
-        $store_some:ident
+        $store_some:ident $pick:ident
     ) => {
         impl Vector for $vector {
             type Target = Avx512;
@@ -81,6 +96,15 @@ macro_rules! vector {
                     }
                 }
             }
+
+            #[inline(always)]
+            unsafe fn pick(self, from: Self, sources: &[i32; $lanes]) -> Self {
+                let sources = _mm512_maskz_loadu_epi32(mask($lanes), sources.as_ptr());
+                let picked = _mm512_cmpge_epi32_mask(sources, _mm512_setzero_si512());
+                let sources =
+                    if $lanes == 8 { _mm512_cvtepi32_epi64(_mm512_castsi512_si256(sources)) } else { sources };
+                $pick(self, picked as _, sources, from)
+            }
         }
 
         impl Stored<$vector> for $scalar {
@@ -110,12 +134,12 @@ macro_rules! vector {
 vector!(
     __m512 = [f32; 16], u32,
     _mm512_setzero_ps _mm512_set1_ps _mm512_add_ps _mm512_fmadd_ps _mm512_permutex2var_ps
-    _mm512_loadu_ps _mm512_storeu_ps _mm512_maskz_loadu_ps _mm512_mask_storeu_ps
+    _mm512_loadu_ps _mm512_storeu_ps _mm512_maskz_loadu_ps _mm512_mask_storeu_ps _mm512_mask_permutexvar_ps
 );
 vector!(
     __m512d = [f64; 8], u64,
     _mm512_setzero_pd _mm512_set1_pd _mm512_add_pd _mm512_fmadd_pd _mm512_permutex2var_pd
-    _mm512_loadu_pd _mm512_storeu_pd _mm512_maskz_loadu_pd _mm512_mask_storeu_pd
+    _mm512_loadu_pd _mm512_storeu_pd _mm512_maskz_loadu_pd _mm512_mask_storeu_pd _mm512_mask_permutexvar_pd
 );
 
 macro_rules! halves {

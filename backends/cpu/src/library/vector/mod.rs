@@ -4,6 +4,8 @@
 pub(super) mod avx2;
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx512;
+#[cfg(target_arch = "x86_64")]
+mod integers;
 pub(super) mod portable;
 
 use crate::isa::Isa;
@@ -39,6 +41,7 @@ impl Registers {
 pub(super) trait Target {
     type F32: Vector<Scalar = f32>;
     type F64: Vector<Scalar = f64>;
+    type I32: Integers<Floats = Self::F32>;
     /// The vectors across a full tile of a product, whose sums fill three quarters of x86's registers.
     const TILE_VECTORS: usize = 2;
     /// The bytes of the second-level cache that one operand of a product may fill.
@@ -51,14 +54,14 @@ pub(super) trait Target {
     unsafe fn enter<R>(f: impl FnOnce() -> R) -> R;
 }
 
-/// One register of floats.
+/// One register of floats, or of integers that wrap.
 ///
 /// # Safety
 /// All methods need the machine to have the [`Target`]. Pointers are aligned to a scalar, and valid for the lanes that
 /// are accessed.
 pub(super) trait Vector: Copy {
     type Target: Target;
-    type Scalar: Stored<Self> + From<u8> + 'static;
+    type Scalar: Stored<Self>;
     /// An array of [`Self::LANES`].
     type Lanes<T: Copy>: Array<T>;
     const LANES: usize;
@@ -70,6 +73,25 @@ pub(super) trait Vector: Copy {
     unsafe fn mul_add(self, factor: Self, addend: Self) -> Self;
     /// Transposes a square.
     unsafe fn transpose(rows: &mut Self::Lanes<Self>);
+    /// Replaces each lane by the one of `from` that `sources` names, unless that number is negative.
+    unsafe fn pick(self, from: Self, sources: &Self::Lanes<i32>) -> Self;
+}
+
+/// One register of 32-bit integers. The rules of [`Vector`] apply, and a width in `bits` is 8, 16 or 32.
+pub(super) trait Integers: Vector<Scalar = i32> {
+    type Floats;
+
+    /// Loads integers of 8 or 16 `bits`.
+    unsafe fn widen(from: *const u8, bits: usize, signed: bool) -> Self;
+    /// The 4-bit integers of `word`, lowest first.
+    unsafe fn nibbles(word: u64, signed: bool) -> Self;
+    /// Stores the low `bits` of each lane.
+    unsafe fn narrow(self, to: *mut u8, bits: usize);
+    /// The low `bits` of each lane, moved up by `shift`.
+    unsafe fn field(self, bits: usize, shift: usize) -> Self;
+    /// Multiplies the signed halves of each lane by those of `factor`, and adds the two products.
+    unsafe fn multiply_pairs(self, factor: Self) -> Self;
+    unsafe fn to_floats(self) -> Self::Floats;
 }
 
 /// An array whose length is that of some vector.
@@ -119,10 +141,17 @@ pub(super) const CACHE_LINE: usize = 64;
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub(super) fn prefetch<T>(address: *const T) {
+    prefetch_into::<1>(address.cast());
+}
+
+/// Like [`prefetch`], but no nearer than the cache of this level, which is 1 or 2.
+#[inline(always)]
+pub(super) fn prefetch_into<const LEVEL: usize>(address: *const i8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, and it never faults.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if LEVEL == 1 { _mm_prefetch::<_MM_HINT_T0>(address) } else { _mm_prefetch::<_MM_HINT_T1>(address) }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;

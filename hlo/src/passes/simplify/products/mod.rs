@@ -1,11 +1,13 @@
 //! Rules for dots and convolutions.
 
+mod phases;
+
 use std::sync::Arc;
 
 use super::constants::{accumulator, number};
 use super::{Rewritten, Simplifier};
 use crate::op::{BinaryOp, Convolution, Dot, Padding};
-use crate::{ArrayShape, Dims, ElementType, Id, Op};
+use crate::{ArrayShape, Dims, ElementType, Id, Op, Result};
 
 impl Simplifier<'_> {
     pub(super) fn expand_dot(&mut self, operands: &[Id], dot: &Dot) -> Rewritten {
@@ -21,17 +23,23 @@ impl Simplifier<'_> {
             });
         }
         let mut plain = convolution.clone();
-        let (mut padding, mut reversed) = (vec![Padding::default(); self.shape(operands[0]).rank()], Dims::new());
-        for (position, dim) in plain.window.iter_mut().enumerate() {
-            padding[convolution.input.spatial[position]] = std::mem::take(&mut dim.padding);
-            if std::mem::take(&mut dim.reversed) {
-                reversed.push(convolution.kernel.spatial[position]);
-            }
+        let mut reversed = Dims::new();
+        for (dim, &along) in plain.window.iter_mut().zip(&convolution.kernel.spatial) {
+            reversed.extend(std::mem::take(&mut dim.reversed).then_some(along));
         }
-        let zero = self.constant(number(self.element(operands[0]), 0.0))?;
-        let input = self.add(Op::Pad(padding), &[operands[0], zero])?;
         let kernel = self.add(Op::Reverse(reversed), &[operands[1]])?;
+        // The phases of a product of floats need NaN in its type.
+        let to = convolution.element;
+        if !is_narrow_float(to) && (to.is_float() || !self.element(kernel).is_float()) {
+            try_rule!(self.split_phases([operands[0], kernel], &plain));
+        }
+        let input = self.pad_with_zeros(operands[0], take_padding(&mut plain))?;
         self.add(Op::Convolution(Arc::new(plain)), &[input, kernel]).map(Some)
+    }
+
+    fn pad_with_zeros(&mut self, x: Id, padding: Vec<Padding>) -> Result<Id> {
+        let zero = self.constant(number(self.element(x), 0.0))?;
+        self.add(Op::Pad(padding), &[x, zero])
     }
 
     /// Leaves a product one type, or a 16-bit float type and its accumulator. `product` makes the op for a result type.
@@ -43,10 +51,11 @@ impl Simplifier<'_> {
     ) -> Rewritten {
         let from = self.element(operands[0]);
         let is_read = !is_narrow_float(from);
-        if is_read && (from == to || accumulator(from) == to) {
+        let within = product_type(from, to);
+        let is_widened = to.is_integer() && to != within;
+        if is_read && !is_widened && (from == to || accumulator(from) == to) {
             return Ok(None);
         }
-        let within = product_type(from, to);
         let operands = if is_read && accumulator(from) == within {
             operands.into()
         } else {
@@ -82,6 +91,15 @@ impl Simplifier<'_> {
     }
 }
 
+/// Takes the padding out of a convolution's window, as that of each dimension of its input.
+fn take_padding(convolution: &mut Convolution) -> Vec<Padding> {
+    let mut padding = vec![Padding::default(); convolution.window.len() + 2];
+    for (dim, &along) in convolution.window.iter_mut().zip(&convolution.input.spatial) {
+        padding[along] = std::mem::take(&mut dim.padding);
+    }
+    padding
+}
+
 /// Whether `element` is a float that no product reads.
 fn is_narrow_float(element: ElementType) -> bool {
     element.is_float() && element.bits() < 16
@@ -94,6 +112,7 @@ fn product_type(from: ElementType, to: ElementType) -> ElementType {
         _ if from.is_float() || to.is_float() => ElementType::F32,
         (_, ElementType::Pred) => ElementType::U64,
         // Wrapping at each step gives what wrapping at the end would.
+        _ if to.bits() < 32 => ElementType::S32,
         _ => to,
     }
 }
