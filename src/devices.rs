@@ -56,6 +56,10 @@ fn gpu_options(number: Option<usize>) -> Result<GpuOptions> {
     GpuOptions::from_env().map(|options| GpuOptions { device: number.or(options.device), ..options })
 }
 
+pub(crate) fn not_a_gpu(name: &str) -> Error {
+    Error::InvalidArgument(format!("the {name} backend computes in host memory, and takes no option for GPUs"))
+}
+
 fn find(name: &str) -> Result<&'static BuiltIn> {
     BACKENDS.iter().find(|backend| backend.name == name).ok_or_else(|| {
         let known = Client::backend_names().collect::<Vec<_>>().join(", ");
@@ -91,6 +95,15 @@ impl Client {
     /// A client for an OpenCL device. With no library, no platform or no such device, the error says so.
     pub fn opencl(options: GpuOptions) -> Result<Self> {
         xlift_opencl::open(options).map(Self::new)
+    }
+
+    /// A client for the GPU backend of this name.
+    pub fn gpu(name: &str, options: GpuOptions) -> Result<Self> {
+        match find(name)?.name {
+            "cuda" => Self::cuda(options),
+            "opencl" => Self::opencl(options),
+            _ => Err(not_a_gpu(name)),
+        }
     }
 
     /// A client for one of the [`backend_names`](Self::backend_names), with the settings of the environment.

@@ -59,6 +59,12 @@ def share_cpu_rule(primitive: Any, platform: str) -> None:
     rules[platform][primitive] = rules["cpu"][primitive]
 
 
+def allow_offloading(platform: str) -> None:
+    """Makes a `device_put` inside `jit` say which memory it is for. The generic rule drops it."""
+    rules, primitive = private("interpreters.mlir:_platform_specific_lowerings"), private("dispatch:device_put_p")
+    rules[platform][primitive] = rules["tpu"][primitive]
+
+
 def callback_primitives() -> list[Any]:
     """The primitives that call Python and have no generic rule."""
     return [private(path) for path in ("debugging:debug_callback_p", "debugging:debug_print_p", "checkify:check_p")]

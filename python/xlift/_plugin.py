@@ -43,6 +43,8 @@ def _prepare_platform(platform: str) -> None:
     for primitive in _jax.callback_primitives():
         _jax.share_cpu_rule(primitive, platform)
     _linalg.register(platform)
+    if BACKENDS[platform] != "cpu":
+        _jax.allow_offloading(platform)
 
 
 @ctypes.CFUNCTYPE(ctypes.c_bool)
