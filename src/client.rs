@@ -1,17 +1,16 @@
 //! One backend, with the host functions that its programs may call.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{env, fmt, fs, process};
+use std::{env, fmt};
 
 use xlift_codegen::{Contacts, HostFunctions, RunContext};
 use xlift_transfer::Feeds;
 
-use crate::inspect::{Inspection, Passes};
+use crate::inspect::{Inspection, Passes, folder};
 use crate::op::CustomCall;
 use crate::state::Registry;
-use crate::{Backend, CpuBackend, CpuOptions, Error, Executable, Feed, HostResult, Literal, Module, Result, Stage};
+use crate::{Backend, CpuBackend, CpuOptions, Executable, Feed, HostResult, Literal, Module, Result, Stage};
 
 /// Compiles programs for one backend, and moves data to it. Clones share the backend, the feeds and the variables.
 #[derive(Clone)]
@@ -77,12 +76,25 @@ impl Client {
     /// Turns a module into runnable code.
     pub fn compile(&self, module: &Module) -> Result<Executable> {
         xlift_hlo::verify(module)?;
-        self.functions.check_calls(module)?;
-        if let Some(folder) = &self.dump_folder {
-            self.dump_all(module, folder)?;
+        self.check_calls(module)?;
+        if let Some(parent) = &self.dump_folder {
+            folder::write(self, module, parent)?;
         }
+        Ok(self.executable(module, self.backend.compile(module)?))
+    }
+
+    pub(crate) fn check_calls(&self, module: &Module) -> Result<()> {
+        self.functions.check_calls(module)
+    }
+
+    pub(crate) fn executable(&self, module: &Module, code: Box<dyn xlift_codegen::Executable>) -> Executable {
         let context = RunContext::new(Contacts::of(module), self.functions.clone(), self.feeds.clone());
-        Ok(Executable::new(module, self.backend.compile(module)?, self.backend.clone(), context))
+        Executable::new(module, code, self.backend.clone(), context)
+    }
+
+    /// The same client, for programs that are not the user's.
+    pub(crate) fn without_dumps(self) -> Self {
+        Self { dump_folder: None, ..self }
     }
 
     /// The text of a module at one stage of compiling. The module as it was read is its own `to_string`.
@@ -123,20 +135,6 @@ impl Client {
     /// The queue that the `outfeed` ops of this client's programs write.
     pub fn outfeed(&self) -> &Feed {
         &self.feeds.outfeed
-    }
-
-    /// Writes each stage that the module reaches. If one fails, compiling goes on to say why.
-    fn dump_all(&self, module: &Module, folder: &Path) -> Result<()> {
-        static DUMPED: AtomicUsize = AtomicUsize::new(0);
-        let name = module.name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-        let stem =
-            format!("{}-{:04}-{}", process::id(), DUMPED.fetch_add(1, Ordering::Relaxed), String::from_iter(name));
-        fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
-        let stages = Stage::ALL.iter().filter_map(|&stage| Some((stage.name(), self.dump(module, stage).ok()?)));
-        [("hlo", module.to_string())].into_iter().chain(stages).try_for_each(|(stage, text)| {
-            let path = folder.join(format!("{stem}.{stage}"));
-            fs::write(&path, text).map_err(|error| Error::file(&path, error))
-        })
     }
 }
 

@@ -1,25 +1,25 @@
 //! Timing a program.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use xlift::{ArrayShape, Buffer, Client, ElementKind, Executable, Literal, Program, Result};
+use xlift::inspect::{Passes, Profile, Profiler};
+use xlift::{Buffer, Executable, Program, Result};
 
+use crate::arguments::Bench;
 use crate::feeds::{self, Infeed};
 use crate::job::{self, Job};
 use crate::source::SourceFile;
+use crate::streams::save;
 
 const COMPILES: usize = 3;
 const MIN_RUNS: usize = 3;
 const MAX_RUNS: usize = 100_000;
 /// Between the two counts above, runs go on for this long.
 const RUN_BUDGET: Duration = Duration::from_millis(500);
-/// Random integers are below this, since they are often indices or trip counts.
-const INTEGER_LIMIT: u64 = 100;
 
 /// What was measured.
-pub struct Report {
+struct Report {
     backend: &'static str,
     first_compile: Duration,
     compile: Duration,
@@ -27,11 +27,24 @@ pub struct Report {
     runs: usize,
     temporary_bytes: usize,
     kernels: usize,
+    profile: Option<Profile>,
 }
 
-/// Compiles a program afresh a few times, from reading its file, and then runs it repeatedly.
-pub fn measure(client: &Client, file: &SourceFile, inputs: &[PathBuf], infeed: &[PathBuf]) -> Result<Report> {
-    let job = Job::load(file, inputs)?;
+/// Saves the files that are asked for, and returns what is to be printed.
+pub fn bench(options: &Bench, file: &SourceFile) -> Result<String> {
+    let report = measure(options, file)?;
+    Ok(match &report.profile {
+        _ if options.json => report.to_json(),
+        Some(profile) if options.all => format!("{report}\n{profile:#}"),
+        Some(profile) => format!("{report}\n{profile}"),
+        None => report.to_string(),
+    })
+}
+
+/// Compiles a program afresh a few times, from reading its file, and then runs it repeatedly. A profile comes from
+/// other executables, so it changes none of the other figures.
+fn measure(options: &Bench, file: &SourceFile) -> Result<Report> {
+    let (client, mut job) = (&options.program.backend.client()?, Job::load(file, &options.program.inputs)?);
     let shapes = job::shapes(&job.inputs);
     let compile = || -> Result<_> {
         let start = Instant::now();
@@ -45,18 +58,29 @@ pub fn measure(client: &Client, file: &SourceFile, inputs: &[PathBuf], infeed: &
     while compiles.len() < COMPILES {
         compiles.push(compile()?.0);
     }
-    let arguments = if inputs.is_empty() {
-        let mut random = fastrand::Rng::with_seed(0);
-        executable
-            .parameters()
-            .iter()
-            .map(|shape| job::argument(client, &random_array(shape, &mut random)?, shape))
-            .collect()
-    } else {
-        job.into_arguments(client)
+    let is_profiled = options.profile || options.trace.is_some() || options.html.is_some();
+    let profiler = is_profiled.then(|| client.profile(&job.module)).transpose()?;
+    if options.program.inputs.is_empty() {
+        job.make_up_inputs()?;
+    }
+    let infeed = Infeed::attach(client, &options.infeed.files, true);
+    let time = || {
+        let time = |executable| time_runs(executable, job.clone().into_arguments(client)?, &infeed);
+        let runs = time(&executable)?;
+        profiler.iter().flat_map(Profiler::executables).try_for_each(|executable| time(executable).map(drop))?;
+        Ok(runs)
     };
-    let infeed = Infeed::attach(client, infeed, true);
-    let (runs, _) = feeds::draining(client, None, || time_runs(&executable, arguments?, &infeed))?;
+    let (runs, _) = feeds::draining(client, None, time)?;
+
+    let profile = profiler.map(|profiler| profiler.profile(&mut file.sources()));
+    if let (Some(path), Some(profile)) = (&options.trace, &profile) {
+        save(path, &profile.to_trace())?;
+    }
+    if let (Some(path), Some(profile)) = (&options.html, &profile) {
+        let mut page = client.inspect(&job.module, &Passes::default())?.report(&mut file.sources())?;
+        page.timings.clone_from(&profile.steps);
+        save(path, &page.to_html())?;
+    }
     Ok(Report {
         backend: client.backend_name(),
         first_compile,
@@ -65,6 +89,7 @@ pub fn measure(client: &Client, file: &SourceFile, inputs: &[PathBuf], infeed: &
         run: median(runs),
         temporary_bytes: executable.temporary_bytes(),
         kernels: executable.kernel_count(),
+        profile,
     })
 }
 
@@ -103,25 +128,9 @@ fn median(mut times: Vec<Duration>) -> Duration {
     (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
 }
 
-/// Floats are in (0, 1], where roots and logarithms are finite.
-fn random_array(shape: &ArrayShape, random: &mut fastrand::Rng) -> Result<Literal> {
-    let element = shape.element.real();
-    Literal::fill(shape.clone(), |bytes| {
-        for target in bytes.chunks_exact_mut(element.host_bytes()) {
-            let bits = match element.kind() {
-                ElementKind::Float => element.encode(1.0 - random.f64()),
-                ElementKind::Pred => random.bool().into(),
-                _ => random.u64(..INTEGER_LIMIT),
-            };
-            target.copy_from_slice(&bits.to_le_bytes()[..element.host_bytes()]);
-        }
-        Ok(())
-    })
-}
-
 impl Report {
     /// One line that holds one JSON object.
-    pub fn to_json(&self) -> String {
+    fn to_json(&self) -> String {
         let fields = [
             ("backend", format!("\"{}\"", self.backend)),
             ("compile_seconds", self.compile.as_secs_f64().to_string()),
@@ -131,7 +140,8 @@ impl Report {
             ("temporary_bytes", self.temporary_bytes.to_string()),
             ("kernels", self.kernels.to_string()),
         ];
-        format!("{{{}}}\n", fields.map(|(key, value)| format!("\"{key}\": {value}")).join(", "))
+        let fields = fields.into_iter().chain(self.profile.as_ref().map(|profile| ("profile", profile.to_json())));
+        format!("{{{}}}\n", fields.map(|(key, value)| format!("\"{key}\": {value}")).collect::<Vec<_>>().join(", "))
     }
 }
 

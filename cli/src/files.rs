@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Read};
+use std::io::{BufRead, BufReader, BufWriter, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use xlift::{Error, Literal, Result};
@@ -10,6 +10,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::npy::{self, Fault, Wanted};
+use crate::streams;
 
 /// Reads the arrays in the files, in order, for the leading parameters.
 pub fn read_arrays(paths: &[PathBuf], parameters: &[Wanted]) -> Result<Vec<Literal>> {
@@ -24,12 +25,17 @@ pub fn read_arrays(paths: &[PathBuf], parameters: &[Wanted]) -> Result<Vec<Liter
     Ok(arrays)
 }
 
+/// A file, or standard input once it is in memory.
+trait Input: BufRead + Seek + Send {}
+
+impl<T: BufRead + Seek + Send> Input for T {}
+
 /// The arrays of some files, one at a time. Archives are told from single arrays by their contents.
 pub struct ArrayFiles {
     /// Those that may have arrays left.
     paths: VecDeque<PathBuf>,
     /// The first of them, once it is open as an archive, and the number of its next entry.
-    archive: Option<(ZipArchive<BufReader<File>>, usize)>,
+    archive: Option<(ZipArchive<Box<dyn Input>>, usize)>,
 }
 
 impl ArrayFiles {
@@ -62,7 +68,10 @@ impl ArrayFiles {
             }
             Some(_) => (self.archive, _) = (None, self.paths.pop_front()),
             None => {
-                let mut file = BufReader::new(File::open(path)?);
+                let mut file: Box<dyn Input> = match streams::is_standard(path) {
+                    true => Box::new(Cursor::new(streams::read(path)?)),
+                    false => Box::new(BufReader::new(File::open(path)?)),
+                };
                 if !file.fill_buf()?.starts_with(b"PK") {
                     self.paths.pop_front();
                     return read(&mut file).map(Some);

@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
-use xlift::{ArrayShape, Buffer, Client, Error, HostArray, Literal, Module, Program, Result};
+use xlift::{ArrayShape, Buffer, Client, ElementKind, Error, HostArray, Literal, Module, Program, Result};
 
 use crate::files::read_arrays;
 use crate::npy::Wanted;
 use crate::source::SourceFile;
 
+/// Random integers are below this, since they are often indices or trip counts.
+const INTEGER_LIMIT: u64 = 100;
+
+#[derive(Clone)]
 pub struct Job {
     pub module: Module,
     /// The arrays that were given, which may be too few.
@@ -33,6 +37,14 @@ impl Job {
             )));
         }
         Ok(Self { module: program.specialize(&shapes(&inputs))?, inputs })
+    }
+
+    /// Gives every parameter a random input, from a fixed seed.
+    pub fn make_up_inputs(&mut self) -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(0);
+        let arrays = self.module.parameters().into_iter().map(|shape| random_array(shape, &mut random));
+        self.inputs = arrays.collect::<Result<_>>()?;
+        Ok(())
     }
 
     /// Moves an input for each parameter to the device.
@@ -63,9 +75,25 @@ impl Job {
 }
 
 /// A buffer for a parameter, which may be bounded.
-pub fn argument(client: &Client, array: &Literal, parameter: &ArrayShape) -> Result<Buffer> {
+fn argument(client: &Client, array: &Literal, parameter: &ArrayShape) -> Result<Buffer> {
     // A copy, since a run cannot update memory in place that a literal shares.
     client.upload(&HostArray::from(array).within(parameter)?)
+}
+
+/// Floats are in (0, 1], where roots and logarithms are finite.
+fn random_array(shape: &ArrayShape, random: &mut fastrand::Rng) -> Result<Literal> {
+    let element = shape.element.real();
+    Literal::fill(shape.clone(), |bytes| {
+        for target in bytes.chunks_exact_mut(element.host_bytes()) {
+            let bits = match element.kind() {
+                ElementKind::Float => element.encode(1.0 - random.f64()),
+                ElementKind::Pred => random.bool().into(),
+                _ => random.u64(..INTEGER_LIMIT),
+            };
+            target.copy_from_slice(&bits.to_le_bytes()[..element.host_bytes()]);
+        }
+        Ok(())
+    })
 }
 
 pub fn shapes(arrays: &[Literal]) -> Vec<ArrayShape> {

@@ -1,45 +1,71 @@
 //! Programs in files, and errors that show the line they are about.
 
-use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use clap::builder::styling::AnsiColor;
+use xlift::inspect::Sources;
 use xlift::{Error, Location, Position, Result};
+
+use crate::streams;
 
 /// A file that has been read.
 pub struct SourceFile {
     pub name: String,
     pub bytes: Vec<u8>,
     pub read_time: Duration,
+    /// Whether the source files that it names may be opened.
+    opens_sources: bool,
 }
 
 impl SourceFile {
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path, opens_sources: bool) -> Result<Self> {
         let start = Instant::now();
-        let bytes = fs::read(path).map_err(|error| Error::file(path, error))?;
-        Ok(Self { name: path.to_string_lossy().into_owned(), bytes, read_time: start.elapsed() })
+        let bytes = streams::read(path).map_err(|error| Error::file(path, error))?;
+        let name = if streams::is_standard(path) { "<stdin>".into() } else { path.to_string_lossy().into_owned() };
+        Ok(Self { name, bytes, read_time: start.elapsed(), opens_sources })
     }
 
-    /// The error, with its line if it is about a place in this file. No file that a program names is ever opened.
-    pub fn explain(&self, error: &Error) -> String {
+    /// This file's text, and the source files that it names if those may be opened.
+    pub fn sources(&self) -> Sources {
+        self.with_text(if self.opens_sources { Sources::from_files() } else { Sources::default() })
+    }
+
+    fn with_text(&self, mut sources: Sources) -> Sources {
+        str::from_utf8(&self.bytes).into_iter().for_each(|text| sources.insert(&self.name, text));
+        sources
+    }
+
+    /// The error, with its line if it is about a place in this file. Only the finding of a check quotes other files.
+    pub fn explain(&self, error: &Error, in_colour: bool) -> String {
         let title = error.to_string();
-        let Some((line, position)) = position_of(error).and_then(|position| Some((self.line(position)?, position)))
+        let mut sources =
+            if let Error::Check { .. } = error { self.sources() } else { self.with_text(Sources::default()) };
+        let Some((line, position)) = position_of(error).and_then(|at| Some((sources.line(&at.file, at.line)?, at)))
         else {
-            return format!("error: {title}");
+            return heading(&title, in_colour);
         };
         let start = line.floor_char_boundary((position.column as usize).saturating_sub(1));
+        // MLIR counts columns from 1, and Python from 0.
+        let start = line.len() - line[start..].trim_start().len();
         let is_word = |c: char| c.is_alphanumeric() || "_.%@#!\"".contains(c);
         let end = line[start..].find(|c| !is_word(c)).map_or(line.len(), |length| start + length);
-        let snippet = Snippet::source(line).line_start(position.line as usize).path(&self.name);
+        let snippet = Snippet::source(line).line_start(position.line as usize).path(&*position.file);
         let snippet = snippet.annotation(AnnotationKind::Primary.span(start..end));
-        Renderer::plain().render(&[Level::ERROR.primary_title(&title).element(snippet)])
+        let renderer = if in_colour { Renderer::styled() } else { Renderer::plain() };
+        renderer.render(&[Level::ERROR.primary_title(&title).element(snippet)])
     }
+}
 
-    fn line(&self, position: &Position) -> Option<&str> {
-        let text = str::from_utf8(&self.bytes).ok().filter(|_| *position.file == self.name)?;
-        text.trim_start_matches('\u{feff}').lines().nth((position.line as usize).checked_sub(1)?)
-    }
+/// An error that is about no line, for standard error.
+pub fn plain(error: Error) -> String {
+    heading(&error.to_string(), streams::colours_errors())
+}
+
+pub fn heading(title: &str, in_colour: bool) -> String {
+    let style = if in_colour { AnsiColor::BrightRed.on_default().bold() } else { Default::default() };
+    format!("{style}error{style:#}: {title}")
 }
 
 fn position_of(error: &Error) -> Option<&Position> {

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
-use xlift_codegen::plan::{Entry, Plan, one_line};
+use xlift_codegen::plan::{Entry, Plan};
 use xlift_codegen::{Generator, Listing, Passed, Section};
 use xlift_hlo::passes::Trail;
 
-use super::Passes;
+use super::{Passes, one_line};
 use crate::{Backend, Client, Error, GpuOptions, Module, Result, Stage};
 
 /// Makes a generator with the settings of the environment.

@@ -93,7 +93,7 @@ def test_compile_leaves_nothing_for_the_first_call(script, tmp_path):
         def dumped(): return sorted(os.listdir(os.environ["XLIFT_DUMP_TO"]))
         compiled = jax.jit(jnp.sin).lower(np.float32(0)).compile()
         before = dumped()
-        print(compiled(np.float32(0)), any(name.endswith(".asm") for name in before), dumped() == before)
+        print(compiled(np.float32(0)), any(name.endswith("jit_sin") for name in before), dumped() == before)
     """
     assert script(code, XLIFT_DUMP_TO=str(tmp_path)) == ["0.0 True True"]
 

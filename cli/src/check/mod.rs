@@ -6,33 +6,54 @@ mod verdict;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use walkdir::WalkDir;
+use xlift::inspect::one_line;
 use xlift::stablehlo::{Options, Source};
 use xlift::{Client, Error, Literal, Result};
 
 use self::verdict::Tolerance;
-use crate::print;
-use crate::source::SourceFile;
+use crate::arguments::Backend;
+use crate::source::{SourceFile, heading};
+use crate::streams::{colours_output, is_standard, print};
+
+/// A check that ends sooner shows no progress bar.
+const QUIET_TIME: Duration = Duration::from_millis(500);
 
 /// Prints each failure as it is found, and then the count of files.
-pub fn check(backend: &str, paths: &[PathBuf]) -> Result<ExitCode> {
+pub fn check(backend: &Backend, paths: &[PathBuf]) -> Result<ExitCode> {
     let client = checking_client(backend)?;
     let files = paths.iter().map(|path| files_in(path)).collect::<Result<Vec<_>>>()?.concat();
-    let mut failed = 0;
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} files, {eta} left  {wide_msg}");
+    let bar = ProgressBar::hidden().with_style(style.map_err(|error| Error::Internal(error.to_string()))?);
+    bar.set_length(files.len() as u64);
+    let (mut failed, in_colour) = (0, colours_output());
     for path in &files {
-        let file = SourceFile::read(path).map_err(crate::plain);
-        if let Err(fault) = file.and_then(|file| check_file(&client, &file).map_err(|error| file.explain(&error))) {
-            print(&format!("FAILED {}\n{fault}\n\n", path.display()))?;
+        if bar.is_hidden() && bar.elapsed() > QUIET_TIME {
+            // This hides it again unless standard error is a terminal.
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        bar.set_message(one_line(&path.to_string_lossy()));
+        let file = SourceFile::read(path, false).map_err(|error| heading(&error.to_string(), in_colour));
+        let check = |file| check_file(&client, &file).map_err(|error| file.explain(&error, in_colour));
+        if let Err(fault) = file.and_then(check) {
+            bar.suspend(|| print(&format!("FAILED {}\n{fault}\n\n", path.display())))?;
             failed += 1;
         }
+        bar.inc(1);
     }
+    bar.finish_and_clear();
     print(&format!("{} passed, {failed} failed\n", files.len() - failed))?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// The file itself, or the `.mlir` files anywhere in a folder.
 fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
+    if is_standard(path) {
+        return Ok(vec![path.to_owned()]);
+    }
     let mut files = Vec::new();
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
         let entry = entry.map_err(|error| Error::file(path, error))?;
@@ -42,8 +63,8 @@ fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if files.is_empty() { Err(Error::file(path, "the folder holds no .mlir file")) } else { Ok(files) }
 }
 
-fn checking_client(backend: &str) -> Result<Client> {
-    let mut client = Client::named(backend)?;
+fn checking_client(backend: &Backend) -> Result<Client> {
+    let mut client = backend.client()?;
     for &(name, tolerance) in verdict::CALLS {
         client.register(name, move |call, arrays| {
             tolerance.compare(arrays)?;

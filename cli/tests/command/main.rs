@@ -1,7 +1,9 @@
 //! Drives the `xlift` binary as a user does.
 
+mod devices;
 mod feeds;
 mod folder;
+mod inspect;
 mod programs;
 
 use std::{fs, io};
@@ -188,8 +190,13 @@ fn a_program_is_dumped_on_request_and_while_it_compiles() {
     let hlo = folder.xlift("dump p.mlir --stage hlo");
     assert!(hlo.starts_with("HloModule") && hlo.contains(" subtract("), "{hlo}");
     folder.command("run p.mlir").env("XLIFT_DUMP_TO", ".").output().unwrap();
-    let name = folder.names().into_iter().find(|name| name.ends_with(".hlo")).unwrap();
-    assert_eq!(io::read_to_string(folder.open(&name)).unwrap(), hlo);
+    let name = folder.names().into_iter().find(|name| name.ends_with("-0000-main")).unwrap();
+    assert_eq!(fs::read_dir(folder.0.path().join(&name)).unwrap().count(), 2);
+    let [program, page] = ["program.hlo", "index.html"].map(|file| folder.open(&format!("{name}/{file}")));
+    assert_eq!(io::read_to_string(program).unwrap(), hlo);
+    assert_eq!(io::read_to_string(page).unwrap(), folder.xlift("dump p.mlir --html -"));
+    let replayed = folder.xlift(&format!("run {name}/program.hlo --random-inputs"));
+    assert!(replayed.starts_with("result 0: s8[2] ") && replayed == folder.xlift("run p.mlir --random-inputs"));
 }
 
 #[test]

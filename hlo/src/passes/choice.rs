@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{PASSES, Pass, Target, canonical, fusion, run};
+use super::{PASSES, Pass, Target, canonical, flatten, fusion, run};
 use crate::{Error, Module, Result};
 
 const FUSE: &str = "fuse";
@@ -72,6 +72,11 @@ impl Trail {
         Ok(trail)
     }
 
+    /// A verified module after the first pass, which is the same for every target: it has no calls and no nested tuples.
+    pub fn flattened(module: &Module) -> Result<Module> {
+        Ok(Module { entry: flatten::flatten(&module.entry)?, ..module.clone() })
+    }
+
     /// The module after the last.
     pub fn end(&self) -> &Module {
         self.outcomes.last().map_or(&self.start, |outcome| &outcome.module)
@@ -84,12 +89,13 @@ impl Trail {
     }
 
     fn apply(&mut self, name: &'static str, mut pass: Pass, target: &Target) -> Result<()> {
+        let has_run = |pass| self.outcomes.iter().any(|outcome| outcome.name == pass);
+        let takes_canonical = pass_names().skip_while(|&earlier| earlier != "prune").skip(1).any(|later| later == name);
+        if takes_canonical && !(has_run("simplify") && has_run("prune")) {
+            let refuse = |flaw: canonical::Flaw| missing(&format!("the `{name}` pass"), flaw.pass, &flaw.text);
+            canonical::check(&self.end().entry).map_err(refuse)?;
+        }
         if name == FUSE {
-            let is_missing = |pass| self.outcomes.iter().all(|outcome| outcome.name != pass);
-            if is_missing("simplify") || is_missing("prune") {
-                canonical::check(&self.end().entry)
-                    .map_err(|flaw| missing("the `fuse` pass", flaw.pass, &flaw.text))?;
-            }
             pass = |entry, target| fusion::fuse(entry, target, true);
         }
         let start = Instant::now();
@@ -99,7 +105,7 @@ impl Trail {
     }
 }
 
-/// Whether a pass cannot take what an earlier one removes. What `fuse` needs of the others is checked as it starts.
+/// Whether a pass cannot take what an earlier one removes. Those after `prune` also check their input.
 fn relies_on(later: &str, earlier: &str) -> bool {
     earlier == "flatten" || (matches!(earlier, "pad" | "expand") && !later.ends_with("prune"))
 }

@@ -17,7 +17,7 @@ const MAX_INSTRUCTIONS: usize = 2_000_000;
 pub(super) fn flatten(entry: &Computation) -> Result<Arc<Computation>> {
     let size = expanded_size(entry, &mut FxHashMap::default());
     Size::default().add(size, "calls are inlined", &entry[entry.root()].location)?;
-    flatten_computation(entry, Root::Tuple, &mut Memo::default())
+    flatten_computation(entry, Root::Tuple, &Location::default(), &mut Memo::default())
 }
 
 /// The instructions that a pass has made, in all computations.
@@ -56,19 +56,29 @@ enum Root {
     Bare,
 }
 
-fn flatten_computation(computation: &Computation, root: Root, memo: &mut Memo) -> Result<Arc<Computation>> {
+fn flatten_computation(
+    computation: &Computation,
+    root: Root,
+    caller: &Location,
+    memo: &mut Memo,
+) -> Result<Arc<Computation>> {
     let mut flattener = Flattener { builder: Builder::new(computation.name()), memo };
     let mut arguments = Vec::new();
     for &parameter in computation.parameters() {
         let builder = &mut flattener.builder;
-        builder.location = computation[parameter].location.clone();
+        builder.location = within(&computation[parameter].location, caller);
         arguments.push(Value::of_shape(&computation[parameter].shape, &mut |shape| builder.parameter(shape.clone()))?);
     }
-    let results = arrays(&[flattener.inline(computation, &arguments)?]);
+    let results = arrays(&[flattener.inline(computation, &arguments, caller)?]);
     let mut builder = flattener.builder;
-    builder.location = computation[computation.root()].location.clone();
+    builder.location = within(&computation[computation.root()].location, caller);
     let root = if root == Root::Bare && results.len() == 1 { results[0] } else { builder.add(Op::Tuple, &results)? };
     builder.finish(root)
+}
+
+/// JAX gives no position to the ops in its own functions, such as `where` and `cumsum`. They take that of the call.
+fn within(location: &Location, caller: &Location) -> Location {
+    Location { name: location.name.clone(), stack: location.stack.clone().or_else(|| caller.stack.clone()) }
 }
 
 /// The arrays that make up a value of the original program. A token is a tuple of none.
@@ -110,10 +120,11 @@ struct Flattener<'a> {
 }
 
 impl Flattener<'_> {
-    fn inline(&mut self, computation: &Computation, arguments: &[Value]) -> Result<Value> {
+    fn inline(&mut self, computation: &Computation, arguments: &[Value], caller: &Location) -> Result<Value> {
         let mut values: Vec<Value> = Vec::with_capacity(computation.instructions().len());
         for instruction in computation.instructions() {
             let operands = instruction.operands.iter().map(|id| &values[id.index()]);
+            let location = || within(&instruction.location, caller);
             let value = match &instruction.op {
                 Op::Parameter { number, .. } => arguments[*number].clone(),
                 Op::Tuple => Value::Tuple(operands.cloned().collect()),
@@ -122,28 +133,29 @@ impl Flattener<'_> {
                     Value::Tuple(parts) => parts[*index].clone(),
                     Value::Array(_) => unreachable!("inference has shown the operand to be a tuple"),
                 },
-                Op::Call(callee) => self.inline(callee, &operands.cloned().collect::<Vec<_>>())?,
-                Op::Fusion(fusion) => self.inline(&fusion.body, &operands.cloned().collect::<Vec<_>>())?,
-                _ => self.add(instruction, arrays(operands))?,
+                Op::Call(callee) => self.inline(callee, &operands.cloned().collect::<Vec<_>>(), &location())?,
+                Op::Fusion(fusion) => self.inline(&fusion.body, &operands.cloned().collect::<Vec<_>>(), &location())?,
+                _ => self.add(instruction, arrays(operands), caller)?,
             };
             values.push(value);
         }
         Ok(values.swap_remove(computation.root().index()))
     }
 
-    fn add(&mut self, instruction: &Instruction, operands: Ids) -> Result<Value> {
+    fn add(&mut self, instruction: &Instruction, operands: Ids, caller: &Location) -> Result<Value> {
         let mut flat = with_operands(instruction, operands);
+        flat.location.stack = flat.location.stack.or_else(|| caller.stack.clone());
         if flat.shape.as_array().is_none() {
             flat.shape = Shape::tuple(flat.shape.arrays().into_iter().cloned().map(Shape::from));
         }
         match &mut flat.op {
             Op::While { condition, body } => {
-                *condition = flatten_computation(condition, Root::Bare, self.memo)?;
-                *body = flatten_computation(body, Root::Tuple, self.memo)?;
+                *condition = flatten_computation(condition, Root::Bare, &flat.location, self.memo)?;
+                *body = flatten_computation(body, Root::Tuple, &flat.location, self.memo)?;
             }
             Op::Conditional(branches) => {
                 for branch in branches {
-                    *branch = flatten_computation(branch, Root::Tuple, self.memo)?;
+                    *branch = flatten_computation(branch, Root::Tuple, &flat.location, self.memo)?;
                 }
             }
             Op::CustomCall(call) if call.result != flat.shape => {
@@ -156,13 +168,15 @@ impl Flattener<'_> {
                     *data = flat.shape.clone();
                 }
             }
-            op => rewrite_scalar_callees(op, self.memo, |callee, memo| flatten_computation(callee, Root::Bare, memo))?,
+            op => rewrite_scalar_callees(op, self.memo, |callee, memo| {
+                flatten_computation(callee, Root::Bare, &Location::default(), memo)
+            })?,
         }
         let id = self.builder.push(flat);
         if instruction.shape.as_array().is_some() {
             return Ok(Value::Array(id));
         }
-        self.builder.location = instruction.location.clone();
+        self.builder.location = self.builder[id].location.clone();
         let mut count = 0;
         Value::of_shape(&instruction.shape, &mut |_| {
             count += 1;

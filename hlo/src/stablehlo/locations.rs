@@ -90,7 +90,7 @@ impl LocationGraph {
 
     /// Flattens each node once, after its parts. A node that contains itself finds an unknown location there.
     pub fn flatten(self) -> Locations {
-        let mut flat = Locations(vec![Location::default(); self.nodes.len()]);
+        let mut flat = Locations { all: vec![Location::default(); self.nodes.len()], name_files: false };
         let mut entered = vec![false; self.nodes.len()];
         let mut path = Vec::new();
         for root in 0..self.nodes.len() {
@@ -102,20 +102,25 @@ impl LocationGraph {
                 let Some((node, parts)) = path.last_mut() else { break };
                 next = parts.next().map(|part| part.0);
                 if next.is_none() {
-                    flat.0[*node] = self.nodes[*node].flatten(&flat);
+                    flat.all[*node] = self.nodes[*node].flatten(&flat);
                     path.pop();
                 }
             }
         }
+        flat.name_files = flat.all.iter().any(|location| location.stack.is_some());
         flat
     }
 }
 
 /// The locations of a program.
-pub struct Locations(Vec<Location>);
+pub struct Locations {
+    all: Vec<Location>,
+    /// Whether any has a position.
+    pub name_files: bool,
+}
 
 impl Locations {
     pub fn get(&self, id: LocationId) -> &Location {
-        &self.0[id.0]
+        &self.all[id.0]
     }
 }

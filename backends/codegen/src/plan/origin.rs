@@ -174,6 +174,7 @@ fn weight(body: &Computation, id: Id) -> f64 {
         Op::Unary(op) if op.is_approximate() => 16.0 * elements,
         Op::Binary(op) if op.is_approximate() => 16.0 * elements,
         Op::Unary(UnaryOp::Sqrt) | Op::Binary(BinaryOp::Divide | BinaryOp::Remainder) => 4.0 * elements,
+        Op::Reduce { .. } | Op::ReduceWindow { .. } => 1.5 * flops(body, id),
         Op::Gather { .. } => 4.0 * elements,
         Op::Scatter { .. } => 8.0 * flops(body, id),
         Op::DynamicUpdateSlice => 2.0 * body[instruction.operands[1]].elements() as f64,

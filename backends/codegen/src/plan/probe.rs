@@ -13,6 +13,8 @@ use crate::lower;
 /// A place in a run, by the numbers of the [outline](Plan::outline) before any probe was added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Probe {
+    /// A run starts.
+    Start,
     /// A step is about to start, and all before it have ended.
     Before(usize),
     /// A step has ended.
@@ -29,13 +31,14 @@ impl Probe {
     /// The probe that makes a call.
     pub fn of(call: &CustomCall) -> Option<Self> {
         let code = usize::from_le_bytes(call.config[..].try_into().ok()?);
-        Some(if code % 2 == 0 { Self::Before(code / 2) } else { Self::After(code / 2) })
+        Some([Self::Start, Self::Before(code / 3), Self::After(code / 3)][code % 3])
     }
 
     fn step(self, arguments: Watched) -> Step {
         let code = match self {
-            Self::Before(number) => 2 * number,
-            Self::After(number) => 2 * number + 1,
+            Self::Start => 0,
+            Self::Before(number) => 3 * number + 1,
+            Self::After(number) => 3 * number + 2,
         };
         let (target, config) = (Self::TARGET.to_owned(), code.to_le_bytes().into());
         let call = CustomCall { target, config, has_effects: true, result: Shape::tuple([]) };
@@ -50,32 +53,28 @@ impl Plan {
         let around = |(number, entry): (usize, &Entry)| {
             let before = Probe::Before(number).step(entry.operands());
             let results = entry.results(self).into_iter().map(|(_, buffer, shape)| (buffer, shape));
-            entry.is_leaf().then(|| [vec![before], vec![Probe::After(number).step(results.collect())]])
+            entry.is_leaf().then(|| [before, Probe::After(number).step(results.collect())])
         };
         let probes = self.outline().iter().enumerate().map(around).collect();
         self.surround(probes);
     }
 
-    /// Adds a probe before and after each step, and before those an empty pair, whose number is that of no step. Each
-    /// reads one byte, which makes the host wait for a device.
-    pub fn watch_time(&mut self) {
+    /// Adds a probe before and after each step that `is_timed`. Each reads one byte, which makes the host wait for a device.
+    pub fn watch_time(&mut self, is_timed: impl Fn(&Entry) -> bool) {
         let byte = Literal::scalar(0u8);
         let watched = vec![(BufferId(self.buffers.len()), byte.shape().clone())];
         self.buffers.push(Buffer { shape: byte.shape().clone(), home: Home::Constant(byte) });
         let pair = |number| [Probe::Before(number), Probe::After(number)].map(|probe| probe.step(watched.clone()));
-        let around = |(number, entry): (usize, &Entry)| entry.is_leaf().then(|| pair(number).map(|step| vec![step]));
-        let probes: Vec<_> = self.outline().iter().enumerate().map(around).collect();
-        let empty = pair(probes.len());
+        let around = |(number, entry): (usize, &Entry)| is_timed(entry).then(|| pair(number));
+        let probes = self.outline().iter().enumerate().map(around).collect();
         self.surround(probes);
-        // The first pair warms the way for the second.
-        self.steps.splice(..0, [empty.clone(), empty].into_iter().flatten());
     }
 
-    /// Puts steps before and after each entry of the outline that has some.
-    fn surround(&mut self, probes: Vec<Option<[Vec<Step>; 2]>>) {
-        fn visit(steps: &mut Vec<Step>, probes: &mut impl Iterator<Item = Option<[Vec<Step>; 2]>>) {
+    /// Puts probes before and after each entry of the outline that has some, and one at the start.
+    fn surround(&mut self, probes: Vec<Option<[Step; 2]>>) {
+        fn visit(steps: &mut Vec<Step>, probes: &mut impl Iterator<Item = Option<[Step; 2]>>) {
             for mut step in mem::take(steps) {
-                let [before, after] = probes.next().flatten().unwrap_or_default();
+                let (before, after) = probes.next().flatten().map(<(_, _)>::from).unzip();
                 match &mut step {
                     Step::Loop(repeat) => {
                         visit(&mut repeat.condition, probes);
@@ -90,6 +89,7 @@ impl Plan {
             }
         }
         visit(&mut self.steps, &mut probes.into_iter());
+        self.steps.insert(0, Probe::Start.step(Vec::new()));
     }
 }
 

@@ -35,10 +35,12 @@ impl<'p> Site<'p> {
         Self { settled, result_sizes, ..self }
     }
 
-    /// A location of the op or of one of its arguments. If that names no file, the op's place stands in.
+    /// A location of the op or of one of its arguments. If that names no file, the op's place stands in, unless
+    /// a framework has named the op and placed others. It then takes the position of whatever calls its function.
     pub fn location(self, id: LocationId) -> Location {
         let Location { name, stack } = self.program.locations.get(id).clone();
-        Location { name, stack: stack.or_else(|| Some([self.op.place?.in_file(&self.program.file)].into())) }
+        let place = self.op.place.filter(|_| name.is_none() || !self.program.locations.name_files);
+        Location { name, stack: stack.or_else(|| Some([place?.in_file(&self.program.file)].into())) }
     }
 
     /// The op's place in the file that was given, and then where the op came from. With neither, the file's name.

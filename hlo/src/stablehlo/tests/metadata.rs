@@ -9,8 +9,9 @@ fn locations() {
         let op = function(&format!("  %0 = stablehlo.negate %v : tensor<2xf32> {location}"));
         let source = format!(r#"#early = loc("g"(#late)) {op} #late = loc("b.py":3:4) #loop = loc("h"(#loop))"#);
         let location = read(&source).unwrap().entry.instructions()[3].location.clone();
-        let stack: Vec<_> = location.stack.unwrap().iter().map(ToString::to_string).collect();
+        let stack: Vec<_> = location.stack.unwrap_or_default().iter().map(ToString::to_string).collect();
         format!("{} at {}", location.name.as_deref().unwrap_or("-"), stack.join(" < "))
+            .replace(" at ", if stack.is_empty() { "" } else { " at " })
     };
     let locations = [
         "",
@@ -28,7 +29,7 @@ fn locations() {
     insta::assert_snapshot!(locations.map(describe).join("\n"), @r"
     - at t.mlir:2:3
     - at t.mlir:2:3
-    name at t.mlir:2:3
+    name
     - at café.py:1:2
     - at a.py:1:2
     - at a.py:7:1
@@ -36,7 +37,7 @@ fn locations() {
     - at b.py:3:4
     jit(f)/neg at b.py:3:4
     model/Neg at b.py:3:4
-    h at t.mlir:2:3
+    h
     ");
 }
 
