@@ -29,7 +29,9 @@ module @"NAME" {
 def xlift(tmp_path):
     (tmp_path / "model.py").write_text(SOURCE)
     (tmp_path / "p.mlir").write_text(PROGRAM)
-    return lambda *arguments: subprocess.check_output([ROOT / "target/debug/xlift", *arguments], cwd=tmp_path, timeout=600)
+    return lambda *arguments: subprocess.check_output(
+        [ROOT / "target/debug/xlift", *arguments], cwd=tmp_path, timeout=600
+    )
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +152,9 @@ def test_every_step_of_loops_feeds_profiles_and_other_backends_can_be_selected(s
 @pytest.mark.skipif(not shutil.which("dot"), reason="the graph is not tested: Graphviz's dot is not on the PATH")
 def test_graphviz_draws_the_graph_and_names_stay_text(xlift):
     def texts(program):
-        done = subprocess.run(["dot", "-Tsvg"], input=xlift("dump", program, "--graphviz", "-"), capture_output=True, check=True)
+        done = subprocess.run(
+            ["dot", "-Tsvg"], input=xlift("dump", program, "--graphviz", "-"), capture_output=True, check=True
+        )
         assert not done.stderr
         return [element.text for element in ElementTree.fromstring(done.stdout).findall(".//{*}text")]
 

@@ -26,6 +26,7 @@ pub use self::copies::CopyReason;
 pub use self::independent::Independent;
 pub use self::origin::{Origin, Work};
 pub use self::outline::Entry;
+pub use self::print::one_line;
 pub use self::probe::Probe;
 pub use self::swap::{Stacks, aliases_within_spaces, offload_stacks, uses_host_memory};
 pub use self::transfer::{Phase, Rows, Transfer};

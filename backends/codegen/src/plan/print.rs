@@ -109,7 +109,7 @@ impl Entry<'_> {
 }
 
 /// Text from a program, with nothing in it that could end a line or steer a terminal.
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
