@@ -6,6 +6,9 @@
 mod compact;
 mod iterations;
 mod products;
+mod repeat;
+#[cfg(test)]
+mod tests;
 
 use std::mem;
 use std::sync::Arc;
@@ -14,7 +17,7 @@ use rustc_hash::FxHashMap;
 use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::kernel::{Function, Type};
 use xlift_codegen::library::LibraryCall;
-use xlift_codegen::plan::{BufferId, Home, Loop, Plan, Step};
+use xlift_codegen::plan::{BufferId, Home, Plan, Step};
 use xlift_hlo::{ElementType, Module};
 
 pub use self::compact::called_kernels;
@@ -25,10 +28,8 @@ use crate::compile::Machine;
 use crate::cranelift;
 use crate::isa::Isa;
 use crate::library::Routine;
-use crate::loops::{
-    Address, Builder, Callee, Cell, Class, Condition, Expr, IndexOp, Operand, Procedure, Reg, Runs, Stmt, Sum,
-};
-use crate::runtime::{CANCELLED, Service};
+use crate::loops::{Address, Builder, Callee, Cell, Class, Condition, Expr, Operand, Procedure, Reg, Runs, Stmt, Sum};
+use crate::runtime::Service;
 use crate::vectorize::{Tiles, Tiling, call, cell};
 
 /// An array of at most this many elements is copied by loads and stores.
@@ -341,61 +342,6 @@ impl Writer<'_> {
             let [from, to] = [from, to].map(|array| self.builder.address(array, &position, element.host_bytes()));
             let value = self.builder.pinned(Class::Scalar(stored_type(element)), Expr::Load(from, cell(element), 1));
             self.builder.push(Stmt::Store(to, cell(element), 1, value));
-        }
-    }
-
-    fn repeat(&mut self, repeat: &Loop) {
-        let mut own = Vec::new();
-        let mut variable = |this: &mut Self, buffer: BufferId| {
-            this.swapped.get(&buffer).copied().unwrap_or_else(|| {
-                let address = this.address(buffer);
-                let address = this.builder.sum(Sum::of(address.base, 1, address.offset.into()));
-                own.push(buffer);
-                *this.swapped.entry(buffer).or_insert(this.builder.variable(address))
-            })
-        };
-        let pairs: Vec<_> =
-            repeat.swaps.iter().map(|&(state, next)| [variable(self, state), variable(self, next)]).collect();
-        let homes: Vec<_> =
-            pairs.iter().map(|&[state, _]| self.builder.pinned(Class::Index, Expr::Copy(state))).collect();
-        let swap = |this: &mut Self, [state, next]: [Reg; 2]| this.builder.assign(&[state, next], &[next, state]);
-
-        self.builder.open(Runs::Apart);
-        self.steps(&repeat.condition);
-        let (predicate, zero) = (self.load_index(repeat.predicate), self.builder.sum(Sum::default()));
-        let head = self.builder.close();
-        let body = self.block(|this| {
-            this.steps(&repeat.body);
-            pairs.iter().for_each(|&pair| swap(this, pair));
-            let flag = this
-                .builder
-                .pinned(Class::Scalar(Type::I32), Expr::Load(this.arguments[3].into(), cell(ElementType::Pred), 1));
-            let flag = this.builder.pinned(Class::Index, Expr::ToIndex(flag));
-            this.builder.push(Stmt::If(
-                Condition::Below(flag, Operand::Constant(1)),
-                Vec::new(),
-                vec![Stmt::Return(CANCELLED)],
-            ));
-        });
-        self.builder.push(Stmt::While {
-            head,
-            condition: Condition::Below(zero, Operand::Reg(predicate)),
-            body,
-            cold: false,
-        });
-
-        // After an odd number of swaps the state is not at home.
-        for ((&(state, next), pair), home) in repeat.swaps.iter().zip(pairs).zip(homes) {
-            let back = self.builder.index(IndexOp::Mul, home, Operand::Constant(-1));
-            let distance = self.builder.index(IndexOp::Add, pair[0], Operand::Reg(back));
-            let restore = self.block(|this| {
-                this.copy(state, next);
-                swap(this, pair);
-            });
-            self.builder.push(Stmt::If(Condition::Below(distance, Operand::Constant(1)), Vec::new(), restore));
-        }
-        for buffer in own {
-            self.swapped.remove(&buffer);
         }
     }
 

@@ -81,9 +81,9 @@ const PASSES: &[(&str, Pass)] = &[
     ("expand", expand::expand),
     // Dead code would keep a loop from being unrolled.
     ("early-prune", |entry, _| prune::prune(entry)),
-    ("tile", tile::tile),
     ("simplify", |entry, _| simplify::simplify(entry)),
     ("prune", |entry, _| prune::prune(entry)),
+    ("tile", tile::tile),
     ("fuse", |entry, target| fusion::fuse(entry, target, false)),
 ];
 

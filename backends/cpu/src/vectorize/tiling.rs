@@ -25,6 +25,8 @@ const TILE_BYTES: usize = 16 << 10;
 const BYTE_COST: f64 = 0.15;
 /// The threads of a scatter own multiples of this many bytes, so that they share no cache line.
 const OWNED_BYTES: usize = 64;
+/// Each thread tests every index, in vectors along a row of them. That pays if a row has this many updates.
+const LISTED_ELEMENTS: usize = 16;
 /// Windows this large are shared out themselves.
 const SHARED_WINDOW: usize = 4096;
 /// The most ops in a kernel that is written where it is called.
@@ -95,7 +97,8 @@ impl<'a> Tiling<'a> {
                 window == scatter.run || (axes[0].kind == AxisKind::Parallel && scatter.updates.len() == 1);
             if window < SHARED_WINDOW || !is_disjoint {
                 let ranges = kernel.buffers[scatter.targets[0]].elements.div_ceil(owned_elements(kernel, scatter));
-                this.is_by_target = tasks.min(ranges) > 1 && axes[0].kind == AxisKind::Ordered;
+                let row = axes.iter().rfind(|axis| axis.kind == AxisKind::Ordered).map(|axis| axis.extent);
+                this.is_by_target = tasks.min(ranges) > 1 && row.is_some_and(|row| row * window >= LISTED_ELEMENTS);
                 this.tiles = if this.is_by_target { ranges } else { 1 };
             }
         }

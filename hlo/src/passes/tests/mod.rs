@@ -10,7 +10,7 @@ mod movement;
 mod narrow_floats;
 mod numerical;
 mod placement;
-mod random;
+pub(super) mod random;
 mod reductions;
 mod structure;
 
@@ -23,7 +23,7 @@ use crate::op::CustomCall;
 use crate::stablehlo::read_text;
 use crate::{ArrayShape, ElementType, Literal, Location, Module, Outside, Result, evaluate};
 
-const TARGET: Target = Target {
+pub(super) const TARGET: Target = Target {
     fused_product_limit: 4096,
     product_reads: |stored, multiplied| stored == multiplied && stored.is_float(),
     steady_matrices: 0..0,
@@ -42,12 +42,12 @@ fn read(parameters: &str, body: &str) -> Module {
 }
 
 /// Runs the passes that make the canonical form.
-fn canonicalize(module: &Module) -> Result<Module> {
+pub(super) fn canonicalize(module: &Module) -> Result<Module> {
     canonicalize_for(&TARGET, module)
 }
 
 fn canonicalize_for(target: &Target, module: &Module) -> Result<Module> {
-    let last = PASSES.iter().position(|&(name, _)| name == "prune").unwrap();
+    let last = PASSES.iter().position(|&(name, _)| name == "tile").unwrap();
     run(&PASSES[..=last], module, target)
 }
 
@@ -66,14 +66,19 @@ fn check_for(target: &Target, module: &Module, values: impl Fn(ElementType) -> V
     if let Err(flaw) = canonical::check(&optimized.entry) {
         panic!("{flaw:?}\n{module:#}\n{optimized:#}");
     }
+    check_same(module, &optimized, values);
+    optimized
+}
+
+/// Runs two modules on arguments drawn from `values`.
+pub(super) fn check_same(module: &Module, optimized: &Module, values: impl Fn(ElementType) -> Vec<u64>) {
     let elements: usize = module.parameters().iter().map(|shape| shape.elements()).sum();
     let mut rng = Rng::with_seed(0);
     for _ in 0..(4096 / elements.max(1)).clamp(1, 8) {
         let draw = |shape: &ArrayShape| random_array(&mut rng, shape, &values(shape.element));
         let arguments: Vec<_> = module.parameters().into_iter().map(draw).collect();
-        assert_same(module, &optimized, &arguments);
+        assert_same(module, optimized, &arguments);
     }
-    optimized
 }
 
 /// Results must match in every bit, except that any NaN is as good as another. So must the calls to the host.
@@ -137,7 +142,7 @@ fn random_array(rng: &mut Rng, shape: &ArrayShape, values: &[u64]) -> Literal {
 
 /// The bits of the values at which rules go wrong: NaN, infinities, zeros, subnormals and extremes, of both signs. For
 /// a complex type, those of a part.
-fn special_values(element: ElementType) -> Vec<u64> {
+pub(super) fn special_values(element: ElementType) -> Vec<u64> {
     let Some(format) = element.real().float_format() else {
         let (width, sign) = (element.bits() as u64, 1u64 << (element.bits() - 1));
         return vec![0, 0, 1, 1, 2, 3, 4, width - 1, width, sign - 1, sign, sign + 1, u64::MAX - 1, u64::MAX];

@@ -12,14 +12,18 @@ use crate::{Builder, Computation, Dims, Id, Op, Shape};
 fn random_programs_keep_their_meaning() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..3000 {
-        let mut generator = Generator { rng: rng.fork(), builder: Builder::new("main"), values: Vec::new(), depth: 0 };
-        let shape = ArrayShape::new(generator.element(), &generator.dims());
-        let first = generator.array(&shape).unwrap();
-        generator.values.push(first);
-        generator.grow(10);
-        let results: Vec<Id> = generator.values.iter().copied().filter(|_| rng.bool()).collect();
-        check_module(&Module::new(generator.finish(&results)), special_values);
+        check_module(&program(&mut rng), special_values);
     }
+}
+
+pub(in crate::passes) fn program(rng: &mut Rng) -> Module {
+    let mut generator = Generator { rng: rng.fork(), builder: Builder::new("main"), values: Vec::new(), depth: 0 };
+    let shape = ArrayShape::new(generator.element(), &generator.dims());
+    let first = generator.array(&shape).unwrap();
+    generator.values.push(first);
+    generator.grow(10);
+    let results: Vec<Id> = generator.values.iter().copied().filter(|_| rng.bool()).collect();
+    Module::new(generator.finish(&results))
 }
 
 /// Proposes ops with little care, and keeps those that inference accepts.

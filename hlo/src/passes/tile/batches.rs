@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::cuts::{Axis, Cuts};
 use super::frame::{Tile, blank, callee, for_each_tile};
-use super::masked::active_elements;
+use super::masked::{active_elements, any};
 use super::pieces::{Piece, Pieces, Supply, starts_fit};
 use super::{bytes, users_of};
 use crate::passes::Reduction;
@@ -206,9 +206,7 @@ impl<'a> Batch<'a> {
         let (mut test, _, known) = self.emit_callee(builder, &self.condition, &shapes)?;
         let (condition, mut more) = (self.condition.computation, known[&self.test]);
         if self.test.0 != condition.root() {
-            let root = &condition[condition.root()];
-            let start = test.push(condition[root.operands[1]].clone());
-            more = test.add(root.op.clone(), &[more, start])?;
+            more = any(&mut test, more)?;
         }
 
         let (mut inner, mut next, known) = self.emit_callee(builder, &self.body, &shapes)?;

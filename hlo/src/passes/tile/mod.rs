@@ -14,6 +14,8 @@ mod frame;
 mod masked;
 mod pieces;
 mod products;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -23,17 +25,21 @@ use smallvec::SmallVec;
 use self::batches::Batch;
 use self::products::Region;
 use super::Target;
+use super::prune::prune;
 use super::rewrite::Renaming;
+use super::simplify::simplify;
 use crate::{Builder, Computation, Id, Op, Result};
 
 /// The instructions that read each one.
 type Users = Vec<SmallVec<[Id; 2]>>;
 
+/// Takes and leaves the canonical form.
 pub(super) fn tile(entry: &Arc<Computation>, target: &Target) -> Result<Arc<Computation>> {
-    match target.tile_bytes {
-        Some(tile_bytes) if entry.depth() < Computation::MAX_DEPTH => tile_within(entry, tile_bytes),
-        _ => Ok(entry.clone()),
-    }
+    let Some(tile_bytes) = target.tile_bytes.filter(|_| entry.depth() < Computation::MAX_DEPTH) else {
+        return Ok(entry.clone());
+    };
+    let tiled = tile_within(entry, tile_bytes)?;
+    if Arc::ptr_eq(&tiled, entry) { Ok(tiled) } else { prune(&simplify(&prune(&tiled)?)?) }
 }
 
 /// What takes the place of an instruction, and of those that follow it.
@@ -78,7 +84,7 @@ fn tile_within(computation: &Arc<Computation>, tile_bytes: usize) -> Result<Arc<
         }
         renaming.set(id, builder.push(copy));
     }
-    super::prune::prune(&builder.finish(renaming[computation.root()])?)
+    builder.finish(renaming[computation.root()])
 }
 
 fn changes(computation: &Computation, tile_bytes: usize) -> Result<FxHashMap<Id, Change<'_>>> {

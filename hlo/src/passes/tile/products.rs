@@ -113,7 +113,7 @@ impl<'a> Region<'a> {
             let instruction = &computation[*id];
             // What fusion would compute where it is read stays so: views, masks, and cheap ops on one array.
             let is_repeatable = instruction.is_pointwise() && !cuts.is_whole() && loads_one_array(computation, *id);
-            let is_free = is_view(&instruction.op) || matches!(instruction.op, Op::Iota { .. });
+            let is_free = is_view(&instruction.op) || matches!(instruction.op, Op::Iota { .. } | Op::Pad(_));
             members.contains_key(id) || is_free || is_repeatable
         };
         for output in &outputs {
