@@ -4,6 +4,7 @@ use xlift_hlo::ElementType;
 use xlift_hlo::op::{Comparison, Direction};
 
 use super::convert::to_bits;
+use super::narrow_float::as_number;
 use crate::kernel::Relation;
 use crate::math::Expr;
 
@@ -11,7 +12,7 @@ pub fn compare<'g>(comparison: Comparison, element: ElementType, a: Expr<'g>, b:
     let [a, b] = [a, b].map(|x| match element {
         ElementType::Pred => to_bits(element, x),
         _ if comparison.total_order => total_order_key(x),
-        _ => x,
+        _ => as_number(element, x),
     });
     let at_most =
         |a: Expr<'g>, b| if fills_unsigned(element) { !less(element, b, a) } else { a.compare(Relation::Le, b) };

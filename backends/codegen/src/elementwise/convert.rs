@@ -4,7 +4,7 @@ use xlift_hlo::{ElementKind, ElementType};
 
 use super::compare::fills_unsigned;
 use super::integer::wrap;
-use super::narrow_float::{self, fills_exponent, round};
+use super::narrow_float::{self, as_number, fills_exponent, round};
 use super::register_type;
 use crate::kernel::{Binary, Conversion, Relation, Type};
 use crate::math::{Expr, Operand};
@@ -30,10 +30,12 @@ pub fn to_bits(element: ElementType, x: Expr) -> Expr {
 
 pub fn convert(from: ElementType, to: ElementType, x: Expr) -> Expr {
     use ElementKind::*;
-    let ty = register_type(to);
+    if from == to {
+        return x;
+    }
+    let (ty, x) = (register_type(to), as_number(from, x));
     let zero = || x.constant(ty, 0);
     match (from.kind(), to.kind()) {
-        _ if from == to => x,
         (_, Pred) => x.differs(x.constant(x.ty(), 0)),
         (Pred, Float) => x.select(1.0, round(to, zero())),
         (Pred, _) => x.select(1, zero()),

@@ -5,7 +5,7 @@ use std::ops;
 use xlift_hlo::ElementType;
 use xlift_hlo::op::{BinaryOp, UnaryOp};
 
-use super::narrow_float::{self, is_symmetric, round};
+use super::narrow_float::{self, as_number, is_symmetric, round};
 use crate::kernel::{Type, Unary};
 use crate::math::{self, Expr, Operand};
 
@@ -16,6 +16,7 @@ fn widened(element: ElementType, x: Expr) -> Expr {
 
 pub fn unary(op: UnaryOp, element: ElementType, x: Expr) -> Expr {
     use UnaryOp::*;
+    let x = if matches!(op, Abs | Negate) { x } else { as_number(element, x) };
     let signed = |result| if is_symmetric(element) { result } else { round(element, result) };
     // The largest value of a tiny type may have a fraction.
     let whole = |result| if element.bits() < 16 { round(element, result) } else { result };
@@ -70,6 +71,7 @@ fn math_function(op: UnaryOp) -> fn(Expr) -> Expr {
 /// An `f32` has over twice the digits of a narrow float, so rounding twice does no harm to the basic operations.
 pub fn binary<'g>(op: BinaryOp, element: ElementType, a: Expr<'g>, b: Expr<'g>) -> Expr<'g> {
     use BinaryOp::*;
+    let [a, b] = [a, b].map(|x| as_number(element, x));
     let rounded = |function: fn(_, _) -> _| round(element, function(widened(element, a), widened(element, b)));
     match op {
         Add => rounded(ops::Add::add),
@@ -91,7 +93,8 @@ pub fn binary<'g>(op: BinaryOp, element: ElementType, a: Expr<'g>, b: Expr<'g>) 
 }
 
 /// `a * b + c`, rounded once.
-pub fn multiply_add<'g>(element: ElementType, [a, b, c]: [Expr<'g>; 3]) -> Expr<'g> {
+pub fn multiply_add<'g>(element: ElementType, operands: [Expr<'g>; 3]) -> Expr<'g> {
+    let [a, b, c] = operands.map(|x| as_number(element, x));
     if element.bits() < 32 { round(element, narrow_float::multiply_add(element, [a, b, c])) } else { a.mul_add(b, c) }
 }
 

@@ -5,6 +5,7 @@ use xlift_hlo::op::{BinaryOp, UnaryOp};
 
 use super::compare::fills_unsigned;
 use super::division::{quotient, remainder};
+use crate::kernel::Type;
 use crate::math::{Expr, Operand, repeat};
 
 /// The bits of the register that an element leaves over.
@@ -38,10 +39,16 @@ pub fn unary(op: UnaryOp, element: ElementType, x: Expr) -> Expr {
         UnaryOp::Sign => x.at_least(-1).at_most(1),
         UnaryOp::Not => x ^ wrap(element, (-1).like(x)),
         UnaryOp::PopulationCount => wrap_count(element, count_ones(unsigned(element, x))),
+        UnaryOp::CountLeadingZeros if x.ty() == Type::I32 => {
+            // The exponent of a float counts them, once a zero below the first one keeps it from rounding up.
+            let (x, width) = (unsigned(element, x), element.bits() as u32);
+            let x = if width == 32 { x & !(x >> 8) } else { x };
+            let count = (x.bias() + u64::from(width) - 1).like(x) - (x.to(Type::F32).bits() >> x.fraction_bits());
+            wrap_count(element, count.at_least(0).at_most(width))
+        }
         UnaryOp::CountLeadingZeros => {
-            let doublings = 0..element.bits().ilog2();
-            let smeared = doublings.fold(unsigned(element, x), |x, doubling| x | (x >> (1 << doubling)));
-            wrap_count(element, (element.bits() as u32).like(x) - count_ones(smeared))
+            let smeared = (0..6).fold(x, |x, doubling| x | (x >> (1 << doubling)));
+            64.like(x) - count_ones(smeared)
         }
         _ => unreachable!("{} takes no {element}", op.name()),
     }

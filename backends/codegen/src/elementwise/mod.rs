@@ -9,12 +9,14 @@ mod division;
 mod float;
 mod integer;
 mod narrow_float;
+mod primitive;
 #[cfg(test)]
 mod tests;
 
 use xlift_hlo::op::BinaryOp;
 use xlift_hlo::{ElementType, Op};
 
+pub use self::primitive::Primitive;
 use crate::kernel::{Graph, Type, Value};
 use crate::math::build;
 

@@ -2,11 +2,13 @@
 
 use xlift_hlo::{ElementType, FloatFormat, NonFinite};
 
-use super::register_type;
-use crate::kernel::{Relation, Type};
+use super::{Primitive, register_type};
+use crate::kernel::{Binary, Conversion, Node, Relation, Type};
 use crate::math::{Expr, Operand, odd_sum};
 
 const SINGLE: FloatFormat = format(ElementType::F32);
+/// How many selections, one within another, are looked through for the `f16`s that they choose among.
+const SELECTIONS: u32 = 3;
 
 pub const fn format(element: ElementType) -> FloatFormat {
     element.float_format().expect("a float has a format")
@@ -31,12 +33,13 @@ pub fn round(element: ElementType, x: Expr) -> Expr {
             let rounded = bits + 0x7fff + ((bits >> 16) & 1);
             (x.differs(x).select(bits | 0x40_0000, rounded) & !0xffff).as_float()
         }
+        (ElementType::F16, Type::F32) => x.primitive(Primitive::RoundHalf, &[], Type::F32),
         (ElementType::F8E8M0FNU, _) => round_to_power_of_two(element, x).to(Type::F32),
         _ => round_signed(element, x),
     }
 }
 
-fn round_signed(element: ElementType, x: Expr) -> Expr {
+pub fn round_signed(element: ElementType, x: Expr) -> Expr {
     let (format, largest) = (format(element), element.decode(format(element).largest()));
     let magnitude = x.flip(x.sign());
     let binade = |x| Expr::binade(x).at_least(least_normal(format));
@@ -99,10 +102,35 @@ fn rebias<'g>(format: FloatFormat, is_finite: Expr<'g>) -> Expr<'g> {
 
 /// The float in the low bits of an integer. A NaN keeps its payload.
 pub fn decode(element: ElementType, bits: Expr) -> Expr {
-    let format = format(element);
-    if element == ElementType::BF16 {
-        return (bits << field_shift(format)).as_float();
+    match element {
+        ElementType::BF16 => (bits << field_shift(format(element))).as_float(),
+        ElementType::F16 => bits.primitive(Primitive::DecodeHalf, &[], Type::F32),
+        _ => decode_fields(element, bits),
     }
+}
+
+/// The same number for arithmetic, which may let a NaN change on its way from an `f16`.
+pub fn as_number(element: ElementType, x: Expr) -> Expr {
+    if element != ElementType::F16 {
+        return x;
+    }
+    through_selections(x, SELECTIONS, &|x| match x.node() {
+        Node::Primitive(Primitive::DecodeHalf, bits) => {
+            x.beside(bits[0]).primitive(Primitive::WidenHalf, &[], Type::F32)
+        }
+        _ => x,
+    })
+}
+
+/// Selects among what `map` makes of the values that `x` is selected from.
+fn through_selections<'g>(x: Expr<'g>, depth: u32, map: &dyn Fn(Expr<'g>) -> Expr<'g>) -> Expr<'g> {
+    let (Node::Select(condition, a, b), 1..) = (x.node(), depth) else { return map(x) };
+    let [a, b] = [a, b].map(|choice| through_selections(x.beside(choice), depth - 1, map));
+    x.beside(condition).select(a, b)
+}
+
+pub fn decode_fields(element: ElementType, bits: Expr) -> Expr {
+    let format = format(element);
     let magnitude = bits & (format.sign_bit() - 1);
     let is_finite = magnitude.less(format.largest() + 1);
     let normal = ((magnitude << field_shift(format)) + rebias(format, is_finite)).as_float();
@@ -121,10 +149,29 @@ pub fn decode(element: ElementType, bits: Expr) -> Expr {
 
 /// The inverse of [`decode`].
 pub fn encode(element: ElementType, x: Expr) -> Expr {
-    let format = format(element);
     if fills_exponent(element) {
-        return x.bits() >> field_shift(format);
+        let shift = field_shift(format(element));
+        let is = |value, bits: u64| x.beside(value).known() == Some(bits);
+        // What has just been decoded or rounded needs no shift back, or no bits cleared.
+        return match x.bits().node() {
+            Node::Binary(Binary::Shl, bits, amount) if is(amount, shift.into()) => x.beside(bits),
+            Node::Binary(Binary::And, bits, mask) if is(mask, (u32::MAX << shift).into()) => x.beside(bits) >> shift,
+            _ => x.bits() >> shift,
+        };
     }
+    if element != ElementType::F16 {
+        return encode_fields(element, x);
+    }
+    through_selections(x, SELECTIONS, &|x| match x.node() {
+        Node::Primitive(Primitive::DecodeHalf, bits) => x.beside(bits[0]),
+        // These may have moved a NaN, which must keep every bit.
+        Node::Argument(_) | Node::Select(..) | Node::Convert(Conversion::Bitcast, _) => encode_fields(element, x),
+        _ => x.primitive(Primitive::NarrowHalf, &[], Type::I32),
+    })
+}
+
+pub fn encode_fields(element: ElementType, x: Expr) -> Expr {
+    let format = format(element);
     let magnitude = x.flip(x.sign());
     let normal = magnitude.at_least(magnitude.mul_add(0.5, least_normal(format) / 2.0));
     let bits = (normal.bits() - rebias(format, magnitude.less(f64::INFINITY))) >> field_shift(format);

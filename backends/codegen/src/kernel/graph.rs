@@ -9,6 +9,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Binary, Conversion, Index, Relation, Type, Unary, fused_multiply_add};
+use crate::elementwise::Primitive;
 
 /// Names a node of one [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,6 +54,8 @@ pub enum Node {
     Select(Value, Value, Value),
     /// See [`Conversion`].
     Convert(Conversion, Value),
+    /// See [`Primitive`].
+    Primitive(Primitive, SmallVec<[Value; 4]>),
     /// `while state[0] { state = step(state) }`, for slow paths. The step ends on any state, and never loads.
     Repeat(Vec<Value>, Arc<Function>),
     /// One part of the state in which a `Repeat` ends.
@@ -68,6 +71,7 @@ impl Node {
             Self::Unary(_, a) | Self::Convert(_, a) | Self::Part(a, _) => smallvec![*a],
             Self::Binary(_, a, b) | Self::Compare(_, a, b) => smallvec![*a, *b],
             Self::MulAdd(a, b, c) | Self::Select(a, b, c) => smallvec![*a, *b, *c],
+            Self::Primitive(_, operands) => operands.clone(),
             Self::Repeat(state, _) => state.as_slice().into(),
         }
     }
@@ -213,6 +217,7 @@ impl Graph {
                 Node::MulAdd(a, b, c) => Node::MulAdd(get(a), get(b), get(c)),
                 Node::Select(condition, a, b) => Node::Select(get(condition), get(a), get(b)),
                 Node::Convert(conversion, a) => Node::Convert(*conversion, get(a)),
+                Node::Primitive(primitive, operands) => Node::Primitive(*primitive, operands.iter().map(get).collect()),
                 leaf @ (Node::Constant(_) | Node::Index(_) | Node::NotNegative(_) | Node::Load(..)) => leaf.clone(),
             };
             new[value.index()] = self.add(function.graph.ty(value), node);

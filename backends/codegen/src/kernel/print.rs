@@ -86,6 +86,7 @@ fn write_values(f: &mut Formatter<'_>, graph: &Graph, values: &[Value], indent: 
             Node::Binary(op, ..) => named(op),
             Node::Compare(relation, ..) => named(relation),
             Node::Convert(conversion, _) => named(conversion),
+            Node::Primitive(primitive, _) => named(primitive),
             Node::MulAdd(..) => format!("muladd {operands}"),
             Node::Select(..) => format!("select {operands}"),
             Node::Repeat(..) => format!("repeat {operands}"),

@@ -1,6 +1,8 @@
 //! The fields of floats, and the halves of integers.
 
 use super::expr::{Expr, Operand};
+use crate::elementwise::Primitive;
+use crate::kernel::Type;
 
 impl<'g> Expr<'g> {
     /// The stored bits of the significand, in a float of this width.
@@ -62,11 +64,26 @@ impl<'g> Expr<'g> {
         (self << self.fraction_bits()).as_float()
     }
 
+    /// The formula of [`Primitive::Scale`]. Each factor is normal, even when their product is not.
+    pub fn scaled_in_two_steps(self, biased: Self) -> Self {
+        let half = biased >> 1;
+        self * half.power_of_two() * (biased - half).power_of_two()
+    }
+
     /// The upper half of the product of two unsigned integers.
     pub fn mul_high(self, other: impl Operand<'g>) -> Self {
+        let other = other.like(self);
+        match self.ty() {
+            Type::I32 => self.primitive(Primitive::MulHigh, &[other], Type::I32),
+            _ => self.mul_high_by_halves(other),
+        }
+    }
+
+    /// The same, from products that fit.
+    pub fn mul_high_by_halves(self, other: Self) -> Self {
         let half = self.ty().bits() / 2;
         let low = |x: Self| x & ((1u64 << half) - 1);
-        let (a, b) = (self, other.like(self));
+        let (a, b) = (self, other);
         let first = (a >> half) * low(b) + ((low(a) * low(b)) >> half);
         let second = low(a) * (b >> half) + low(first);
         (a >> half) * (b >> half) + (first >> half) + (second >> half)

@@ -5,11 +5,17 @@ use std::f64::consts::{LN_2, LOG2_E};
 use super::expr::Expr;
 use super::polynomial::{odd_polynomial, polynomial};
 use super::tables::{EXP, EXP2, EXPM1, LN_2_PARTS, TANH};
+use crate::elementwise::Primitive;
 
 /// Splits `x` into `n log(2) + r`. Returns `r`, and an integer whose low bits hold `n + offset`.
 pub fn reduce(x: Expr, offset: u64) -> (Expr, Expr) {
     let (n, biased) = x.round_product(LOG2_E, offset);
-    (LN_2_PARTS.row(x).iter().fold(x, |r, part| n.mul_add(-part, r)), biased)
+    (rest(x, n), biased)
+}
+
+/// `x - n log(2)`
+fn rest<'g>(x: Expr<'g>, n: Expr<'g>) -> Expr<'g> {
+    LN_2_PARTS.row(x).iter().fold(x, |r, part| n.mul_add(-part, r))
 }
 
 /// A magnitude beyond which `e^x` is infinite or zero. It is far past the subnormals, which processors are slow to make.
@@ -17,16 +23,10 @@ pub fn saturation(x: Expr) -> f64 {
     x.by_width(120.0, 800.0)
 }
 
-/// Splits `e^x` into `e^r` and two powers of two, each normal even when their product is not. Returns `r` and those.
-fn reduce_whole_range(x: Expr) -> (Expr, [Expr; 2]) {
-    let (r, sum) = reduce(x, 2 * x.bias());
-    (r, two_factors(sum))
-}
-
-/// Two powers of two whose exponent fields add up to the low bits of `sum`.
-fn two_factors(sum: Expr) -> [Expr; 2] {
-    let half = sum >> 1;
-    [half.power_of_two(), (sum - half).power_of_two()]
+/// `2^n` times what `near_one` makes of `n`, which is the whole number nearest to `x * factor`. It may be subnormal.
+fn scaled<'g>(x: Expr<'g>, factor: f64, near_one: impl FnOnce(Expr<'g>) -> Expr<'g>) -> Expr<'g> {
+    let (n, biased) = x.round_product(factor, 2 * x.bias());
+    near_one(n).primitive(Primitive::Scale, &[n, biased], x.ty())
 }
 
 fn saturate(x: Expr) -> Expr {
@@ -39,15 +39,13 @@ fn expm1_reduced(r: Expr) -> Expr {
 }
 
 pub fn exp(x: Expr) -> Expr {
-    let (r, [first, second]) = reduce_whole_range(saturate(x));
-    polynomial(r, &EXP).mul_add(r * first, first) * second
+    let x = saturate(x);
+    scaled(x, LOG2_E, |n| polynomial(rest(x, n), &EXP).mul_add(rest(x, n), 1.0))
 }
 
 pub fn exp2(x: Expr) -> Expr {
     let x = x.at_least(-saturation(x) * LOG2_E).at_most(saturation(x) * LOG2_E);
-    let (n, sum) = x.round_product(1.0, 2 * x.bias());
-    let (r, [first, second]) = (x - n, two_factors(sum));
-    polynomial(r, &EXP2).mul_add(r * first, first) * second
+    scaled(x, 1.0, |n| polynomial(x - n, &EXP2).mul_add(x - n, 1.0))
 }
 
 /// `e^x`, where that is known to be normal.
@@ -59,16 +57,16 @@ pub fn exp_normal(x: Expr) -> Expr {
 
 /// `e^(x + tail)` for a tiny `tail`, to about one ULP.
 pub fn exp_of_sum<'g>(x: Expr<'g>, tail: Expr<'g>) -> Expr<'g> {
-    let (r, [first, second]) = reduce_whole_range(saturate(x));
-    expm1_reduced(r + tail).mul_add(first, first) * second
+    let x = saturate(x);
+    scaled(x, LOG2_E, |n| expm1_reduced(rest(x, n) + tail) + 1.0)
 }
 
 /// `factor * e^(x + offset + tail)`, for an `offset` below 1 and a tiny `tail`. `x` is within the saturation.
 pub fn scaled_exp<'g>(factor: Expr<'g>, [x, offset, tail]: [Expr<'g>; 3]) -> Expr<'g> {
-    let ((n, sum), parts) = ((x + offset).round_product(LOG2_E, 2 * x.bias()), LN_2_PARTS.row(x));
-    let r = n.mul_add(-parts[0], x) + offset + n.mul_add(-parts[1], tail);
-    let [first, second] = two_factors(sum);
-    expm1_reduced(r).mul_add(factor * first, factor * first) * second
+    let parts = LN_2_PARTS.row(x);
+    scaled(x + offset, LOG2_E, |n| {
+        expm1_reduced(n.mul_add(-parts[0], x) + offset + n.mul_add(-parts[1], tail)).mul_add(factor, factor)
+    })
 }
 
 pub fn expm1(x: Expr) -> Expr {
@@ -82,9 +80,8 @@ pub fn expm1(x: Expr) -> Expr {
 
 /// `e^x / (1 + e^x)`, from `e^-|x|`, which cannot overflow.
 pub fn logistic(x: Expr) -> Expr {
-    let negative = (x.bits() | x.sign_mask()).as_float();
-    let (r, [first, second]) = reduce_whole_range(negative.at_least(-saturation(x)));
-    let power = expm1_reduced(r).mul_add(first, first) * second;
+    let negative = (x.bits() | x.sign_mask()).as_float().at_least(-saturation(x));
+    let power = scaled(negative, LOG2_E, |n| expm1_reduced(rest(negative, n)) + 1.0);
     x.exceeds(0.0).select(1.0, power) / (power + 1.0)
 }
 

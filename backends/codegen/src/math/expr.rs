@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::{array, mem, ops};
 
-use crate::kernel::{Binary, Conversion, Function, Graph, Relation, Type, Unary, Value};
+use crate::elementwise::Primitive;
+use crate::kernel::{Binary, Conversion, Function, Graph, Node, Relation, Type, Unary, Value};
 
 /// A value, with the graph that it is in.
 #[derive(Clone, Copy)]
@@ -141,6 +142,22 @@ impl<'g> Expr<'g> {
 
     pub fn known(self) -> Option<u64> {
         self.graph.borrow().known(self.value)
+    }
+
+    /// What computes it.
+    pub fn node(self) -> Node {
+        self.graph.borrow()[self.value].clone()
+    }
+
+    /// Another value of the same graph.
+    pub fn beside(self, value: Value) -> Self {
+        Self { value, ..self }
+    }
+
+    /// A primitive of this and of any other operands, whose result has the type `ty`.
+    pub fn primitive(self, primitive: Primitive, others: &[Self], ty: Type) -> Self {
+        let operands = [self].iter().chain(others).map(|operand| operand.value).collect();
+        self.with(|graph| graph.add(ty, Node::Primitive(primitive, operands)))
     }
 
     /// A constant in the same graph.

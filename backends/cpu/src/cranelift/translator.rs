@@ -233,6 +233,7 @@ impl<'a> Translator<'a> {
                 let result = self.compare(relation, a, b);
                 return if ty.is_vector() { Held::Value(result) } else { Held::Truth(result) };
             }
+            Expr::Primitive(primitive, ..) => unreachable!("{primitive:?} is left to its formula"),
             Expr::MulAdd(a, b, c) => {
                 let [a, b, c] = [a, b, c].map(|reg| self.value(reg));
                 self.ins().fma(a, b, c)

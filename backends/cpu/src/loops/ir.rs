@@ -1,6 +1,7 @@
 //! Loop IR: structured code on indices, scalars and vectors of one register each. Both emitters read it.
 
 use smallvec::SmallVec;
+use xlift_codegen::elementwise::Primitive;
 use xlift_codegen::kernel::{Binary, Conversion, Relation, Type, Unary};
 
 /// Names a virtual register of one [`Procedure`].
@@ -118,6 +119,8 @@ pub enum Expr {
     Select(Reg, Reg, Reg),
     /// See [`Conversion`]. A vector that widens reads the low half of its lanes; one that narrows fills the low half.
     Convert(Conversion, Reg),
+    /// A primitive of its first one or two operands, where [`has_primitive`](crate::wide::has_primitive) allows it.
+    Primitive(Primitive, Reg, Option<Reg>),
 }
 
 /// What a branch tests.
@@ -209,10 +212,12 @@ impl Expr {
             | Self::Lane(a, _)
             | Self::Count(a)
             | Self::Unary(_, a)
+            | Self::Primitive(_, a, None)
             | Self::Convert(_, a) => visit(a),
             Self::Index(_, a, Operand::Reg(b))
             | Self::Shuffle(a, b, _)
             | Self::Compress(a, b)
+            | Self::Primitive(_, a, Some(b))
             | Self::Binary(_, a, b)
             | Self::Compare(_, a, b) => {
                 [a, b].into_iter().for_each(visit);

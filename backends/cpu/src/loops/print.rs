@@ -81,6 +81,7 @@ impl Display for Expr {
             Self::Unary(op, a) => write!(f, "{} {a}", name(op)),
             Self::Binary(op, a, b) => write!(f, "{} {a}, {b}", name(op)),
             Self::Compare(relation, a, b) => write!(f, "{} {a}, {b}", name(relation)),
+            Self::Primitive(primitive, a, b) => write!(f, "{} {}", name(primitive), list([*a].iter().chain(b))),
             Self::MulAdd(a, b, c) => write!(f, "mul_add {a}, {b}, {c}"),
             Self::Select(mask, a, b) => write!(f, "select {mask}, {a}, {b}"),
             Self::Convert(conversion, a) => write!(f, "{} {a}", name(conversion)),

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use xlift_codegen::kernel::{Binary, Conversion, Function, Graph, Node, Type, Value};
 
 use crate::loops::{Builder, Class, Condition, Expr, Reg, Runs, Stmt};
+use crate::wide::has_primitive;
 
 /// The registers of a graph's values at one point.
 #[derive(Clone)]
@@ -73,6 +74,13 @@ impl Registers {
             Node::Compare(relation, a, _) => (graph.ty(a).integer(), Expr::Compare(relation, regs[0], regs[1])),
             Node::MulAdd(..) => (graph.ty(value), Expr::MulAdd(regs[0], regs[1], regs[2])),
             Node::Convert(conversion, _) => (graph.ty(value), Expr::Convert(conversion, regs[0])),
+            Node::Primitive(primitive, _) => {
+                let ty = graph.ty(value);
+                if !has_primitive(primitive, class(ty, is_vector), builder.vector_bytes) {
+                    return self.set(value, call(builder, primitive.formula(ty), &regs, self.lanes)[0]);
+                }
+                (ty, Expr::Primitive(primitive, regs[0], regs.get(1).copied()))
+            }
             Node::Select(..) => return self.set(value, select(builder, regs[0], regs[1], regs[2])),
             Node::Repeat(_, ref step) => return self.states.push((value, repeat(builder, step, &regs, self.lanes))),
             _ => unreachable!("the caller gives {node:?} its register"),

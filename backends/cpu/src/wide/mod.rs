@@ -18,6 +18,7 @@ mod select;
 use xlift_hlo::{Error, Result};
 
 use self::machine::{Encoding, Width};
+pub(crate) use self::select::has_primitive;
 use crate::link::Code;
 use crate::loops::Procedure;
 

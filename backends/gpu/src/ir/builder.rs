@@ -176,6 +176,9 @@ impl Builder {
             Node::MulAdd(a, b, c) => get(a).mul_add(get(b), get(c)),
             Node::Select(condition, a, b) => get(condition).select(get(a), get(b)),
             Node::Convert(conversion, a) => get(a).convert(*conversion, ty),
+            Node::Primitive(primitive, operands) => {
+                self.call(primitive.formula(ty), &operands.iter().map(get).collect::<Vec<_>>())[0]
+            }
             Node::Repeat(state, step) => {
                 let last = self.repeat(&state.iter().map(get).collect::<Vec<_>>(), |state| self.call(step, state));
                 // The parts of a repeat come right after it.

@@ -207,6 +207,7 @@ fn cost(Function { graph, results }: &Function) -> (usize, usize) {
             Node::Constant(_) | Node::Argument(_) | Node::Part(..) => {}
             Node::Convert(Conversion::Bitcast, _) => {}
             Node::Repeat(_, step) => slow += cost(step).0,
+            Node::Primitive(primitive, _) => fast += cost(primitive.formula(graph.ty(value))).0,
             _ => fast += 1,
         }
     }
@@ -229,11 +230,11 @@ fn operation_counts_in_f32() {
     log 25 + 0
     log2 26 + 0
     log-plus-one 24 + 0
-    logistic 22 + 0
+    logistic 23 + 0
     tanh 17 + 0
-    sine 15 + 103
-    cosine 22 + 103
-    tan 28 + 103
+    sine 15 + 105
+    cosine 22 + 105
+    tan 28 + 105
     asin 18 + 0
     acos 21 + 0
     sinh 23 + 0
@@ -244,7 +245,7 @@ fn operation_counts_in_f32() {
     erf 31 + 0
     erfc 50 + 0
     erf-inv 30 + 19
-    power 100 + 0
+    power 101 + 0
     atan2 30 + 0
     remainder 15 + 18
     maximum 4 + 0

@@ -75,6 +75,9 @@ fn interpret(Function { graph, results }: &Function, arguments: &[u64]) -> Vec<u
                 let fits = || (-(least as f64)..least as f64).contains(&from.number(get(a)));
                 if truncates && !fits() { 12345 } else { conversion.apply(from, ty, get(a)) }
             }
+            Node::Primitive(primitive, operands) => {
+                interpret(primitive.formula(ty), &operands.iter().map(get).collect::<Vec<_>>())[0]
+            }
             Node::Repeat(state, step) => {
                 let mut state: Vec<_> = state.iter().map(get).collect();
                 while state[0] == 1 {

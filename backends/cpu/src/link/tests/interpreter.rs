@@ -124,6 +124,7 @@ impl Machine<'_> {
             Expr::Compare(relation, a, b) => {
                 ty.all_ones() * u64::from(relation.holds(type_of(a), get(a, lane), get(b, lane)))
             }
+            Expr::Primitive(..) => panic!("primitives are checked against their formulas"),
             Expr::MulAdd(a, b, c) => fused_multiply_add(ty, [a, b, c].map(|reg| get(reg, lane))),
             Expr::Select(mask, a, b) => get(if get(mask, lane) != 0 { a } else { b }, lane),
             Expr::Convert(conversion, a) => conversion.apply(type_of(a), ty, get(a, lane)),

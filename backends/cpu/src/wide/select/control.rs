@@ -22,6 +22,7 @@ impl Selector<'_> {
                 Stmt::Set(target, source) => {
                     let Value::Var(var) = self.read(target) else { unreachable!("what is assigned is a variable") };
                     let class = self.classes[target.index()];
+                    let class = if self.is_in_vector(Value::Var(var)) { Class::Vector(class.element()) } else { class };
                     let (source, width) = self.on_lanes_of(target, |this| this.movable(class, this.read(source)));
                     self.push(Form::Move, Some(var.view(width)), &[source]);
                     self.epoch += 1;

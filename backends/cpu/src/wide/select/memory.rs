@@ -59,7 +59,7 @@ impl Selector<'_> {
     }
 
     /// The register that holds the cells of a vector of 32-bit lanes.
-    fn cells_width(&self, cell: Cell) -> Width {
+    pub(super) fn cells_width(&self, cell: Cell) -> Width {
         Width::holding(self.width.bytes() / 4 * usize::from(cell.bytes))
     }
 
@@ -76,7 +76,7 @@ impl Selector<'_> {
             return self.plain(code, Width::Dword, 0, &[memory.into()]).into();
         };
         if lanes * lane_bytes(ty) >= self.width.bytes() {
-            return self.extend(Value::Row(memory), cell);
+            return if cell.bytes < 4 { self.extend(memory.into(), cell) } else { Value::Row(memory) };
         }
         self.on_lanes(ty, lanes, |this| {
             if let Some(mask) = this.tail_mask(ty, lanes) {
@@ -85,7 +85,7 @@ impl Selector<'_> {
                 return loaded.into();
             }
             let cells = this.assemble(pieces(lanes * usize::from(cell.bytes)), |_, start| memory.plus(start).into());
-            this.extend(cells, cell)
+            this.extend(cells.into(), cell)
         })
     }
 
@@ -93,14 +93,15 @@ impl Selector<'_> {
         let size = usize::from(cell.bytes);
         let pieces = (0..addresses.len().min(self.lanes)).map(|lane| (lane * size, size));
         let cells = self.assemble(pieces, |this, start| this.address(addresses[start / size]).into());
-        self.extend(cells, cell)
+        self.extend(cells.into(), cell)
     }
 
     /// Spreads neighbouring cells over the lanes. Of a row in memory it reads only those cells.
-    fn extend(&mut self, cells: Value, cell: Cell) -> Value {
-        let Some(extension) = extension(cell) else { return cells };
-        let source = self.vector(I32, cells).at_width(self.cells_width(cell));
-        self.plain(self.code(extension), self.width, 0, &[source]).into()
+    pub(super) fn extend(&mut self, cells: Arg, cell: Cell) -> Value {
+        let Some(extension) = extension(cell) else { return self.in_variable(cells, self.width).into() };
+        let lanes = self.plain(self.code(extension), self.width, 0, &[cells.at_width(self.cells_width(cell))]);
+        self.variables[lanes.var.index()].cells = Some((cells, cell.bytes, self.epoch));
+        lanes.into()
     }
 
     /// Joins `(start, size)` pieces into a vector. `source` gives the one at a start, as memory or a general variable.
@@ -108,7 +109,7 @@ impl Selector<'_> {
         &mut self,
         pieces: impl Iterator<Item = (usize, usize)>,
         mut source: impl FnMut(&mut Self, usize) -> Arg,
-    ) -> Value {
+    ) -> View {
         let (mut blocks, mut end) = ([Arg::None; 4], 0);
         for (start, size) in pieces {
             let (block, piece) = (&mut blocks[start / BLOCK_BYTES], source(self, start));
@@ -126,7 +127,7 @@ impl Selector<'_> {
             let sources = [whole.var.view(width).into(), block, Arg::byte(number)];
             whole = self.plain(insert.code(self.encoding, width), width, 1, &sources);
         }
-        whole.into()
+        whole
     }
 
     /// Puts a piece at a position in a block, or starts a block with it.
@@ -157,6 +158,7 @@ impl Selector<'_> {
             let result = compute(this, slots.map(|slot| Value::Cell(slot.plus(start / size * lane_bytes(from)))));
             this.general(to, result)
         })
+        .into()
     }
 
     pub(super) fn store(&mut self, class: Class, address: Address, cell: Cell, value: Value) {
@@ -169,6 +171,7 @@ impl Selector<'_> {
                 return self.guard(Guard { mask: mask.var, zeroes: false });
             }
             let cells = self.truncate(vector, cell);
+            let cells = self.in_variable(cells, self.cells_width(cell));
             return self.store_pieces(memory, cells, self.lanes * usize::from(cell.bytes));
         }
         let (code, width) = match cell.bytes {
@@ -182,10 +185,18 @@ impl Selector<'_> {
     }
 
     /// Gathers the low bytes of the leading lanes at the start of a vector.
-    fn truncate(&mut self, vector: View, cell: Cell) -> View {
-        let Some(truncation) = truncation(cell).filter(|_| self.lanes > 1) else { return vector };
+    pub(super) fn truncate(&mut self, vector: View, cell: Cell) -> Arg {
+        let Some(truncation) = truncation(cell).filter(|_| self.lanes > 1) else { return vector.into() };
+        // Memory may hold no more than the cells, so it serves only if they fill a register.
+        let fills_register = self.width.bytes() / 4 * usize::from(cell.bytes) >= BLOCK_BYTES;
+        if let Some((cells, bytes, epoch)) = self.variables[vector.var.index()].cells
+            && (bytes, epoch) == (cell.bytes, self.epoch)
+            && (fills_register || matches!(cells, Arg::View(_)))
+        {
+            return cells.at_width(self.cells_width(cell));
+        }
         if truncation.exists(self.encoding) {
-            return self.op(Form::Plain(self.code(truncation), None), self.cells_width(cell), &[vector.into()]);
+            return self.op(Form::Plain(self.code(truncation), None), self.cells_width(cell), &[vector.into()]).into();
         }
         let (bytes, words): ([u64; 2], &[u8]) =
             if cell.bytes == 1 { ([0x0c08_0400, 0], &[0, 4]) } else { ([0x0504_0100, 0x0d0c_0908], &[0, 1, 4, 5]) };
@@ -194,7 +205,7 @@ impl Selector<'_> {
         let code = self.code(Packed(VEX_Vpshufb_ymm_ymm_ymmm256, INVALID));
         let halves = self.plain(code, self.width, 1, &[vector.into(), picks]).into();
         let joined = self.shuffle(I32, halves, halves, &words[..(self.lanes * usize::from(cell.bytes)).div_ceil(4)]);
-        self.in_vector(I32, joined)
+        self.vector(I32, joined).at_width(Width::Xmm)
     }
 
     fn store_pieces(&mut self, memory: Memory, vector: View, bytes: usize) {

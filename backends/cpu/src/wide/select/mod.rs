@@ -4,10 +4,12 @@
 //! where its operands are: the bits of a float stay in a vector register, and a loaded index stays in a general one.
 
 mod control;
+mod integer;
 mod logic;
 mod mask;
 mod memory;
 mod packed;
+mod primitive;
 mod scalar;
 mod shuffle;
 mod survey;
@@ -18,6 +20,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use xlift_codegen::kernel::{Binary, Conversion, Type};
 
+pub(crate) use self::primitive::has_primitive;
 use self::scalar::Test;
 use self::survey::{Usage, survey};
 use self::value::Value;
@@ -91,6 +94,8 @@ struct Variable {
     kind: Kind,
     /// Whether a `Set` writes it, so that its present value must be copied to be kept.
     assigned: bool,
+    /// The narrow cells that its lanes were spread from, their size, and the epoch in which they may stand in for it.
+    cells: Option<(Arg, u8, u32)>,
 }
 
 /// The innermost loop, before which the constants of its body are loaded.
@@ -141,7 +146,7 @@ impl<'a> Selector<'a> {
     }
 
     fn variable(&mut self, kind: Kind) -> Var {
-        self.variables.push(Variable { kind, assigned: false });
+        self.variables.push(Variable { kind, assigned: false, cells: None });
         Var(self.variables.len() as u32 - 1)
     }
 
@@ -204,7 +209,9 @@ impl<'a> Selector<'a> {
         let mut origin = None;
         let kept = match value {
             _ if assigned => {
-                let var = self.copy(class, value);
+                // A scalar integer stays in the kind of register that it starts in.
+                let is_packed = class != Class::Index && self.is_in_vector(value);
+                let var = self.copy(if is_packed { Class::Vector(class.element()) } else { class }, value);
                 self.variables[var.index()].assigned = true;
                 Value::Var(var)
             }
@@ -280,6 +287,7 @@ impl<'a> Selector<'a> {
                 }
             }
             Expr::Convert(conversion, a) => self.convert(conversion, a, ty),
+            Expr::Primitive(primitive, a, b) => self.primitive(primitive, ty, a, b),
         }
     }
 
@@ -306,6 +314,7 @@ impl<'a> Selector<'a> {
                 return self.scalar_binary(op, ty, a, b);
             }
             _ if !self.is_packed(class, &[a, b]) => return self.scalar_binary(op, ty, a, b),
+            (Binary::Mul, _) if ty == Type::I64 => return self.multiply_longs([first, second]),
             (Binary::And | Binary::Or | Binary::Xor, Class::Vector(_)) if self.encoding == Encoding::Evex => {
                 self.fused_logic(op, ty, first, second)
             }

@@ -1,6 +1,5 @@
 //! Arithmetic in vector registers. A scalar takes the same instructions, and ignores all lanes but the first.
 
-use iced_x86::Code::*;
 use xlift_codegen::kernel::Type::{self, I32, I64};
 use xlift_codegen::kernel::{Binary, Conversion, Relation, Unary};
 
@@ -48,7 +47,6 @@ impl Selector<'_> {
         match (op, instruction.exists(self.encoding)) {
             (Add | Mul | And | Or | Xor, true) => self.commutative(instruction, ty, a, b),
             (_, true) => self.ordered(instruction, ty, a, b, Arg::None),
-            (Mul, false) => self.multiply_longs(a, b),
             (Greater | Lesser, false) => {
                 let (low, high) = if op == Greater { (b, a) } else { (a, b) };
                 let picks_first = self.packed_compare(Relation::Lt, ty, low, high);
@@ -61,7 +59,7 @@ impl Selector<'_> {
                 let shifted = self.packed_binary(Shr, ty, flipped, b);
                 self.packed_binary(Xor, ty, shifted, negative)
             }
-            (_, false) => self.by_lanes(ty, ty, [a, b], |this, [a, b]| this.scalar_binary(op, ty, a, b)),
+            (_, false) => self.divide(op, ty, a, b),
         }
     }
 
@@ -75,27 +73,6 @@ impl Selector<'_> {
         let code = instructions::binary_on_cell(op, ty, self.encoding)?;
         let sources = [self.in_vector(ty, a).into(), cell.into()];
         Some(self.plain(code, Width::Xmm, 1, &sources).into())
-    }
-
-    /// Builds a 64-bit product from 32-bit halves.
-    fn multiply_longs(&mut self, a: Value, b: Value) -> Value {
-        let multiply =
-            |this: &mut Self, a, b| this.commutative(Packed(VEX_Vpmuludq_ymm_ymm_ymmm256, INVALID), I64, a, b);
-        let mut cross = None;
-        for (whole, other) in [(a, b), (b, a)] {
-            let high = match whole {
-                Value::Constant(..0x1_0000_0000) => continue,
-                Value::Constant(bits) => Value::Constant(bits >> 32),
-                _ => self.packed_binary(Binary::Shr, I64, whole, Value::Constant(32)),
-            };
-            let term = multiply(self, high, other);
-            cross = Some(cross.map_or(term, |sum| self.packed_binary(Binary::Add, I64, sum, term)));
-        }
-        let low = multiply(self, a, b);
-        cross.map_or(low, |cross| {
-            let high = self.packed_binary(Binary::Shl, I64, cross, Value::Constant(32));
-            self.packed_binary(Binary::Add, I64, low, high)
-        })
     }
 
     /// The sources of an op that may have any one of them at an address.
@@ -122,7 +99,7 @@ impl Selector<'_> {
             return self.shuffle(to, a, a, &[0, 2, 4, 6, 8, 10, 12, 14][..lanes]);
         }
         if !instruction.exists(self.encoding) {
-            return self.by_lanes(from, to, [a], |this, [a]| this.scalar_convert(conversion, from, to, a));
+            return self.convert_longs(from, to, a);
         }
         let source = self.on_lanes(from, lanes, |this| this.vector(from, a));
         self.plain(instruction.code(self.encoding, source_width.max(width)), width, 0, &[source]).into()
