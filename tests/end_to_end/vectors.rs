@@ -40,12 +40,26 @@ fn transposes_and_reversals() {
 
 #[test]
 fn short_rows_are_interleaved() {
-    for width in [2, 3, 4, 9] {
-        check(&[21, width], |graph, x| {
+    for width in [2, 3, 4, 5, 7, 9, 16] {
+        check(&[37, width], |graph, x| {
             let mut columns = x.split(1, width);
             columns.rotate_left(1);
             vec![graph.concatenate(&columns, 1) + 1, columns[0] * columns[1]]
         });
+    }
+}
+
+#[test]
+fn short_rows_meet_their_own_sums() {
+    for width in [5, 6, 12] {
+        check(&[35, width], |_, x| vec![x - x.sum(1).reshape(&[35, 1]), x.max(1)]);
+    }
+}
+
+#[test]
+fn several_rows_end_their_reductions_together() {
+    for dims in [[3, 32], [13, 48], [21, 19]] {
+        check(&dims, |_, x| vec![x.sum(1), x.max(1).flip(0), x.argmax(1)]);
     }
 }
 

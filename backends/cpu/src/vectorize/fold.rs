@@ -2,7 +2,7 @@
 
 use xlift_codegen::kernel::{AxisKind, Fold, Regrouping, Type, Value};
 
-use super::arithmetic::{Registers, call, class, lane, like, select};
+use super::arithmetic::{Registers, call, like, select};
 use super::nest::NestWriter;
 use super::points::Point;
 use super::strided::picked;
@@ -63,19 +63,19 @@ impl NestWriter<'_> {
         if is_scan {
             return;
         }
+        let lanes = self.strategy.lanes;
+        if let Some(regrouping) = regrouping.filter(|_| is_across_lanes) {
+            for (outputs, states) in outputs.chunks(lanes).zip(states.chunks(lanes * partials)) {
+                let states = states.chunks(partials).map(|states| self.merged(regrouping, states, lanes)).collect();
+                self.finish_across_lanes((fold, regrouping), states, outputs, &constants);
+            }
+            return;
+        }
         for (point, states) in outputs.iter().zip(states.chunks(partials)) {
             let mut state = states[0].clone();
             if let Some(regrouping) = regrouping {
-                state = self.merged(
-                    regrouping,
-                    states,
-                    point.lanes.max(if is_across_lanes { self.strategy.lanes } else { 1 }),
-                );
-                if is_across_lanes {
-                    state = self.across_lanes(regrouping, state);
-                }
-                let start = start(self, is_vector && !is_across_lanes);
-                state = call(self.builder, &regrouping.merge, &[start, state].concat(), point.lanes);
+                let halves = [start(self, is_vector), self.merged(regrouping, states, point.lanes)];
+                state = call(self.builder, &regrouping.merge, &halves.concat(), point.lanes);
             }
             self.finish(fold, &state, point, &constants);
         }
@@ -102,9 +102,8 @@ impl NestWriter<'_> {
     ) -> Vec<Reg> {
         terms.iter_mut().zip(state).for_each(|(term, &part)| *term = like(self.builder, *term, part));
         let identity = self.identity(fold, regrouping, &terms);
-        let merge = |this: &mut Self, earlier: &[Reg], later: &[Reg]| -> Vec<Reg> {
-            let merged = call(this.builder, &regrouping.merge, &[earlier, later].concat(), this.strategy.lanes);
-            merged.into_iter().zip(state).map(|(part, &old)| like(this.builder, part, old)).collect()
+        let merge = |this: &mut Self, earlier: &[Reg], later: &[Reg]| {
+            this.merge(regrouping, earlier, later, this.strategy.lanes)
         };
         let rearranged = |this: &mut Self, terms: &[Reg], source: &dyn Fn(usize) -> Option<usize>| -> Vec<Reg> {
             let part = |(&term, &none): (&Reg, &Reg)| {
@@ -131,20 +130,7 @@ impl NestWriter<'_> {
         }
         let (left, right) = states.split_at(states.len() / 2);
         let halves = [self.merged(regrouping, left, lanes), self.merged(regrouping, right, lanes)];
-        call(self.builder, &regrouping.merge, &halves.concat(), lanes)
-    }
-
-    /// Merges the lanes of a state into one scalar state.
-    fn across_lanes(&mut self, regrouping: &Regrouping, mut state: Vec<Reg>) -> Vec<Reg> {
-        for half in (0..self.strategy.lanes.ilog2()).rev().map(|level| 1u8 << level) {
-            let mut upper = |&part: &Reg| {
-                self.builder
-                    .pure(class(self.builder.ty(part), true), Expr::Shuffle(part, part, (half..2 * half).collect()))
-            };
-            let upper: Vec<_> = state.iter().map(&mut upper).collect();
-            state = call(self.builder, &regrouping.merge, &[state, upper].concat(), half.into());
-        }
-        state.into_iter().map(|part| lane(self.builder, part, 0)).collect()
+        self.merge(regrouping, &halves[0], &halves[1], lanes)
     }
 
     fn finish(&mut self, fold: &Fold, state: &[Reg], point: &Point, registers: &Registers) {

@@ -1,5 +1,6 @@
 //! From kernel IR to loop IR: tiles, vector lanes, unrolling and addresses.
 
+mod across;
 mod arithmetic;
 mod fold;
 mod memory;

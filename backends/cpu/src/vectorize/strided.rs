@@ -4,6 +4,9 @@ use super::arithmetic::splat;
 use super::memory::{Array, Placement, Positions};
 use crate::loops::{Builder, Expr, Reg, Sum};
 
+/// From this stride on, a [`Network`] takes fewer shuffles than picking from each vector in turn.
+const NETWORK_STRIDE: usize = 4;
+
 /// Lanes that lie a fixed distance apart.
 #[derive(Clone)]
 pub struct Strided {
@@ -18,7 +21,7 @@ pub struct Strided {
 
 /// Whether lanes this far apart are cheaper to pick out of whole vectors than to move one by one.
 pub fn is_dense(stride: i64, lanes: usize) -> bool {
-    2 * stride.unsigned_abs() as usize <= lanes
+    stride.unsigned_abs() as usize <= if lanes > 4 { lanes } else { lanes / 2 }
 }
 
 impl Strided {
@@ -26,6 +29,13 @@ impl Strided {
     fn is_before(&self, other: &Self, distance: usize) -> bool {
         (self.stride, self.lanes, &self.first.terms) == (other.stride, other.lanes, &other.first.terms)
             && self.first.offset + distance as i64 == other.first.offset
+    }
+
+    /// The network that takes its groups of `stride` elements apart, if one is worth it.
+    fn network(&self) -> Option<Network> {
+        let stride =
+            usize::try_from(self.stride).ok().filter(|stride| (NETWORK_STRIDE..=self.lanes).contains(stride))?;
+        self.lanes.is_power_of_two().then_some(Network { lanes: self.lanes, size: stride.next_power_of_two() })
     }
 
     fn adjacent(&self, distance: i64, lanes: usize) -> Positions {
@@ -105,10 +115,30 @@ impl Array {
                         self.store(builder, &first.adjacent(lane * first.stride, count), row);
                     }
                 }
+                Block::Interleaved(first) if let Some(network) = first.network() => {
+                    let (mut parts, Network { lanes, size }) = (vectors(), network);
+                    let groups = lanes / size;
+                    parts.resize(size, parts[count - 1]);
+                    let source = |_, lane| lane % size * groups + lane / size;
+                    let target = |lane| if lane < groups * count { lane / count * size + lane % count } else { lane };
+                    // Each store but the last ends in lanes that the next one overwrites.
+                    for (start, mixed) in
+                        (0..).step_by(groups * count).zip(network.run(builder, parts, None, source, target))
+                    {
+                        self.store(builder, &first.adjacent(start as i64, lanes.min(lanes * count - start)), mixed);
+                    }
+                }
                 Block::Interleaved(first) => {
-                    let parts = vectors();
-                    for start in (0..count).map(|vector| vector * first.lanes) {
-                        let picks = (start..start + first.lanes).map(|at| (parts[at % count], at / count));
+                    let (mut parts, lanes) = (vectors(), first.lanes);
+                    let blends = prefers_blends(builder, first);
+                    for (member, part) in parts.iter_mut().enumerate().filter(|_| blends) {
+                        let mut picks = vec![(*part, 0); lanes];
+                        (0..lanes).for_each(|group| picks[(group * count + member) % lanes].1 = group);
+                        *part = picked(builder, &picks);
+                    }
+                    for start in (0..count).map(|vector| vector * lanes) {
+                        let pick = |at| (parts[at % count], if blends { at % lanes } else { at / count });
+                        let picks = (start..start + lanes).map(pick);
                         let mixed = picked(builder, &picks.collect::<Vec<_>>());
                         self.store(builder, &first.adjacent(start as i64, first.lanes), mixed);
                     }
@@ -126,6 +156,9 @@ impl Array {
         // With whole groups of `stride` elements, the loads of each member are the same.
         let (start, end) = if stride > 0 && access.is_aligned && self.elements.is_multiple_of(stride as usize) {
             let start = -access.first.offset.rem_euclid(stride);
+            if let Some(network) = access.network() {
+                return self.load_member(builder, access, -start as usize, network, place);
+            }
             (start, start + lanes * stride)
         } else {
             (reach.min(0), reach.max(0) + 1)
@@ -138,8 +171,34 @@ impl Array {
             }
             (vectors[vectors.len() - 1].1, (at - first) as usize)
         };
-        let picks: Vec<_> = (0..lanes).map(|lane| pick(lane * stride)).collect();
+        let mut picks: Vec<_> = (0..lanes).map(|lane| pick(lane * stride)).collect();
+        if prefers_blends(builder, access) && end - start == lanes * stride {
+            let mut in_place = picks.clone();
+            in_place.sort_unstable_by_key(|&(_, lane)| lane);
+            let blended = picked(builder, &in_place);
+            picks.iter_mut().for_each(|pick| pick.0 = blended);
+        }
         picked(builder, &picks)
+    }
+
+    /// Loads one member of each of some whole groups. Other members share the loads, and the first of the shuffles.
+    fn load_member(
+        &self,
+        builder: &mut Builder,
+        access: &Strided,
+        member: usize,
+        network: Network,
+        place: Placement,
+    ) -> Reg {
+        let (Network { lanes, size }, stride) = (network, access.stride as usize);
+        let groups = lanes / size;
+        // The last vectors start early, so as to end with the groups.
+        let start = |vector: usize| (vector * groups * stride).min(lanes * (stride - 1));
+        let load = |vector| self.load(builder, &access.adjacent(start(vector) as i64 - member as i64, lanes), place);
+        let vectors = (0..size).map(load).collect();
+        let source =
+            |vector, lane: usize| ((vector * groups + lane / size) * stride + lane % size - start(vector)) % lanes;
+        network.run(builder, vectors, Some(member), source, |lane| lane % groups * size + lane / groups)[member]
     }
 
     /// Stores lanes whose stride is -1.
@@ -148,6 +207,12 @@ impl Array {
         let reversed = picked(builder, &(0..access.lanes).rev().map(|lane| (value, lane)).collect::<Vec<_>>());
         self.store(builder, &access.adjacent(1 - access.lanes as i64, access.lanes), reversed);
     }
+}
+
+/// Whether to blend whole vectors and permute once. An odd stride meets each lane once, and only AVX-512 takes any
+/// lanes of two vectors as quickly as it blends them.
+fn prefers_blends(builder: &Builder, access: &Strided) -> bool {
+    builder.vector_bytes < 64 && access.stride % 2 == 1 && access.lanes.is_power_of_two()
 }
 
 /// A vector whose leading lanes are these lanes of these vectors.
@@ -171,15 +236,46 @@ pub fn picked(builder: &mut Builder, picks: &[(Reg, usize)]) -> Reg {
     }
 }
 
-/// Transposes a square of lanes, by swapping ever smaller blocks across its diagonal.
-fn transposed(builder: &mut Builder, mut rows: Vec<Reg>) -> Vec<Reg> {
-    let size = rows.len();
-    for block in (0..size.ilog2()).rev().map(|level| 1 << level) {
-        let mut swapped = |row: usize| {
-            let pick = |lane: usize| (rows[row & !block | lane & block], lane & !block | row & block);
-            picked(builder, &(0..size).map(pick).collect::<Vec<_>>())
-        };
-        rows = (0..size).map(&mut swapped).collect();
+/// Transposes a square of lanes.
+fn transposed(builder: &mut Builder, rows: Vec<Reg>) -> Vec<Reg> {
+    Network { lanes: rows.len(), size: rows.len() }.run(builder, rows, None, |_, lane| lane, |lane| lane)
+}
+
+/// Transposes each square of `size` lanes in `size` vectors, by swapping ever smaller blocks across its diagonal.
+#[derive(Clone, Copy)]
+struct Network {
+    lanes: usize,
+    size: usize,
+}
+
+impl Network {
+    /// Computes every row, or only the `wanted` one. Lane `l` of row `r` is first taken from its lane `source(r, l)`,
+    /// and lane `l` of a result is last taken from its lane `target(l)`.
+    fn run(
+        self,
+        builder: &mut Builder,
+        mut rows: Vec<Reg>,
+        wanted: Option<usize>,
+        source: impl Fn(usize, usize) -> usize,
+        target: impl Fn(usize) -> usize,
+    ) -> Vec<Reg> {
+        let width = builder.vector_bytes * 8 / builder.ty(rows[0]).bits() as usize;
+        for block in (0..self.size.ilog2()).rev().map(|level| 1 << level) {
+            let mut swapped = |row: usize| {
+                if wanted.is_some_and(|wanted| wanted ^ row >= block) {
+                    return rows[row];
+                }
+                let pick = |lane| {
+                    let lane = if block == 1 { target(lane) } else { lane };
+                    let (from, within) = (row & !block | lane & block, lane & !block | row & block);
+                    let within = if 2 * block == self.size { source(from, within) } else { within };
+                    (usize::from(lane & block != 0) * width + within) as u8
+                };
+                let shuffle = Expr::Shuffle(rows[row & !block], rows[row | block], (0..self.lanes).map(pick).collect());
+                builder.pure(builder.class(rows[row]), shuffle)
+            };
+            rows = (0..self.size).map(&mut swapped).collect();
+        }
+        rows
     }
-    rows
 }
