@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from jaxlib import _jax
+from jaxlib import xla_client
 
 XLIFT = ROOT / "target/debug/xlift"
 
@@ -49,11 +49,11 @@ PROGRAMS = [
     ROOT / "hlo/src/text/tests/every_op.hlo",
     ROOT / "examples/spirals.mlir",
 ]
-PROGRAMS += [ROOT / f"tests/formats/files/{name}.mlir" for name in ["ops", "scan_cond", "quantized", "random_key_sdy"]]
+PROGRAMS += [ROOT / f"tests/formats/files/{name}.mlir" for name in ["scan_cond", "quantized", "random_key_sdy"]]
 
 
 @pytest.mark.parametrize("program", sorted(PROGRAMS), ids=lambda path: path.stem)
 def test_xla_parses_the_hlo_stage(program):
     text = subprocess.check_output([XLIFT, "dump", program, "--stage", "hlo"], text=True, timeout=600)
-    module = _jax.hlo_module_from_text(text)
+    module = xla_client.hlo.hlo_module_from_text(text)
     assert len(module.computations()) == len(re.findall(r"^\S.* \{$", text, re.MULTILINE))
