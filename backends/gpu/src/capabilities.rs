@@ -19,7 +19,7 @@ pub const TARGET: Target = Target {
 /// What a device can do. Kernels use nothing else, and emulate the floating-point ops that it lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capabilities {
-    /// How many neighbouring threads can shuffle and vote: a power of two, up to 32.
+    /// How many neighbouring threads can shuffle: a power of two, up to 32.
     pub subgroup: Option<usize>,
     /// Whether it computes in `f64`.
     pub f64: bool,
@@ -66,7 +66,7 @@ impl Capabilities {
     /// What both can do.
     pub fn within(&self, other: &Self) -> Self {
         Self {
-            subgroup: self.subgroup.filter(|_| self.subgroup == other.subgroup),
+            subgroup: self.subgroup.min(other.subgroup),
             f64: self.f64 && other.f64,
             subnormals: self.subnormals && other.subnormals,
             exact_division: self.exact_division && other.exact_division,

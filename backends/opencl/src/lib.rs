@@ -8,7 +8,7 @@ use xlift_gpu::run::{GpuBackend, GpuOptions};
 use xlift_gpu::{Capabilities, GpuGenerator};
 use xlift_hlo::Result;
 
-/// What kernels use of a large device with every optional feature. Other devices have less.
+/// What kernels use of a large device with every optional feature of the standard.
 pub const CAPABILITIES: Capabilities = Capabilities {
     subgroup: None,
     f64: true,

@@ -1,9 +1,10 @@
 //! Dots and convolutions of small integers, whose sums are exact in any order.
 
 use fastrand::Rng;
-use xlift::{Capabilities, Module, Stage};
+use xlift::{Capabilities, GpuOptions, Module, Stage};
 
-use super::{BARE, NARROW, NVIDIA, check, client, module, small_numbers};
+use super::{BARE, NARROW, NVIDIA, check, module, small_numbers};
+use crate::backends::cuda;
 
 const DEVICES: &[Capabilities] = &[NVIDIA, NARROW, BARE];
 
@@ -83,7 +84,12 @@ fn a_long_depth_is_shared_among_blocks() {
 #[test]
 fn halves_use_the_matrix_instruction_where_there_is_one() {
     let product = dot(["bf16"; 2], [64; 3], 0);
-    let uses_it = |device| client(device).dump(&product, Stage::Ptx).unwrap().contains("mma.sync");
+    let uses_it = |device| {
+        cuda(GpuOptions { capabilities: Some(device), ..GpuOptions::default() })
+            .dump(&product, Stage::Ptx)
+            .unwrap()
+            .contains("mma.sync")
+    };
     assert_eq!([uses_it(NVIDIA), uses_it(BARE)], [true, false]);
 }
 

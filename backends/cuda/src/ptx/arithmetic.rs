@@ -1,7 +1,7 @@
 //! Choosing instructions for expressions.
 
 use smallvec::{SmallVec, smallvec};
-use xlift_gpu::ir::{Binary, Conversion, Expr, Operand, Relation, Shuffle, Type, Unary};
+use xlift_gpu::ir::{Binary, Conversion, Expr, Operand, Relation, Type, Unary};
 
 use super::select::Selector;
 use super::tree::{Instruction, Opcode, Pointer, Register, Rounding, Space, Suffix, Symbol, Test, Value};
@@ -44,10 +44,10 @@ impl Selector<'_> {
             Expr::Select(condition, a, b) => self.apply(Opcode::Selp, Suffix::unsigned(ty), result, &[a, b, condition]),
             Expr::Convert(conversion, a) => self.convert(result, conversion, a),
             Expr::CountOnes(a) => self.apply(Opcode::Popc, Suffix::Bits(32), result, &[a]),
-            Expr::Shuffle(shuffle, a, lane) => self.shuffle(result, shuffle, a, lane),
-            Expr::Ballot(a) => {
-                let vote = self.value(a);
-                self.emit(Opcode::Ballot, Suffix::Bits(32), result, &[vote, ALL_LANES]);
+            Expr::Shuffle(a, distance) => {
+                let [distance, last] = [distance as u64, WARP - 1].map(|lane| Value::Constant(Type::I32, lane));
+                let operands = [self.in_register(a).into(), distance, last, ALL_LANES];
+                self.emit(Opcode::Shfl, Suffix::Bits(32), result, &operands);
             }
         }
     }
@@ -138,19 +138,5 @@ impl Selector<'_> {
         };
         let suffix = if conversion == Conversion::ZeroExtend { Suffix::unsigned } else { Suffix::signed };
         self.emit(Opcode::Cvt(rounding, suffix(from)), suffix(to), result, &[a]);
-    }
-
-    fn shuffle(&mut self, result: Register, shuffle: Shuffle, a: Operand, lane: Operand) {
-        let (a, lane) = (self.in_register(a).into(), self.value(lane));
-        let edge = Value::Constant(Type::I32, if shuffle == Shuffle::Up { 0 } else { WARP - 1 });
-        let (opcode, operands) = (Opcode::Shfl(shuffle), [a, lane, edge, ALL_LANES]);
-        if matches!(lane, Value::Constant(_, ..WARP)) {
-            return self.emit(opcode, Suffix::Bits(32), result, &operands);
-        }
-        // PTX reads only five bits of the lane.
-        let shuffled = self.compute(opcode, Suffix::Bits(32), result.class, &operands).into();
-        let limit = Value::Constant(Type::I32, WARP);
-        let exists = self.compute(Opcode::Setp(Test::Lt), Suffix::Unsigned(32), Type::Bool, &[lane, limit]).into();
-        self.emit(Opcode::Selp, Suffix::unsigned(result.class), result, &[shuffled, a, exists]);
     }
 }

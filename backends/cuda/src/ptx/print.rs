@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use xlift_gpu::ir::{Shuffle, Type};
+use xlift_gpu::ir::Type;
 
 use super::tree::*;
 
@@ -100,11 +100,7 @@ fn mnemonic(opcode: Opcode, is_float: bool) -> &'static str {
         Opcode::Cvt(Some(Rounding::Down), _) => "cvt.rmi",
         Opcode::Cvt(Some(Rounding::Up), _) => "cvt.rpi",
         Opcode::Cvt(Some(Rounding::TowardsZero), _) => "cvt.rzi",
-        Opcode::Shfl(Shuffle::Lane) => "shfl.sync.idx",
-        Opcode::Shfl(Shuffle::Xor) => "shfl.sync.bfly",
-        Opcode::Shfl(Shuffle::Up) => "shfl.sync.up",
-        Opcode::Shfl(Shuffle::Down) => "shfl.sync.down",
-        Opcode::Ballot => "vote.sync.ballot",
+        Opcode::Shfl => "shfl.sync.bfly",
     }
 }
 

@@ -1,7 +1,7 @@
 //! The part of PTX that we write.
 
 use smallvec::SmallVec;
-use xlift_gpu::ir::{Shuffle, Type};
+use xlift_gpu::ir::Type;
 use xlift_hlo::ElementType;
 
 /// The types of registers, in the order that they are declared.
@@ -126,8 +126,7 @@ pub enum Opcode {
     Setp(Test),
     /// To the instruction's suffix from this one.
     Cvt(Option<Rounding>, Suffix),
-    Shfl(Shuffle),
-    Ballot,
+    Shfl,
 }
 
 #[derive(Clone, Copy)]

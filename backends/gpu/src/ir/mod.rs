@@ -12,6 +12,6 @@ mod value;
 pub use array::Array;
 pub use builder::Builder;
 pub use control::Variable;
-pub use tree::{Address, Atomic, Cell, Expr, Kernel, Memory, Operand, Reg, Shuffle, Stmt};
+pub use tree::{Address, Atomic, Cell, Expr, Kernel, Memory, Operand, Reg, Stmt};
 pub use value::{IntoVal, Val};
 pub use xlift_codegen::kernel::{Binary, Conversion, Relation, Type, Unary};

@@ -70,11 +70,10 @@ impl Display for Expr {
             Self::Binary(op, ..) => name(op),
             Self::Compare(relation, ..) => name(relation),
             Self::Convert(conversion, _) => name(conversion),
-            Self::Shuffle(how, ..) => format!("shuffle {}", name(how)),
+            Self::Shuffle(a, distance) => return write!(f, "shuffle {a}, {distance}"),
             Self::MulAdd(..) => "muladd".to_owned(),
             Self::Select(..) => "select".to_owned(),
             Self::CountOnes(_) => "countones".to_owned(),
-            Self::Ballot(_) => "ballot".to_owned(),
         };
         write!(f, "{op} {}", list(&self.operands()))
     }

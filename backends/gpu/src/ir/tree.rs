@@ -57,19 +57,6 @@ pub struct Cell {
     pub signed: bool,
 }
 
-/// Which lane of its subgroup a thread reads. If there is no such lane, it reads its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Shuffle {
-    /// The one of this number.
-    Lane,
-    /// Its own number, exclusive-or this.
-    Xor,
-    /// Its own number, less this.
-    Up,
-    /// Its own number, plus this.
-    Down,
-}
-
 /// What an atomic does to a cell of 4 or 8 bytes, which has the type of its value. It orders no other access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atomic {
@@ -120,10 +107,9 @@ pub enum Expr {
     Convert(Conversion, Operand),
     /// The number of bits set in an `I32`.
     CountOnes(Operand),
-    /// Another lane's `I32` or `F32`, picked by an `I32`. All threads of a subgroup reach it together.
-    Shuffle(Shuffle, Operand, Operand),
-    /// An `I32` with each lane's `Bool` as one bit. All threads of a subgroup reach it together.
-    Ballot(Operand),
+    /// The `I32` or `F32` of the thread whose number is this one's, exclusive-or a distance below the size of a
+    /// subgroup. All threads of the block reach it together.
+    Shuffle(Operand, usize),
 }
 
 /// One statement. A register has one definition, and is visible from there to the end of that block.
@@ -197,6 +183,17 @@ impl Kernel {
         "xlift_".chars().chain(safe).collect()
     }
 
+    /// Whether it has an [`Expr::Shuffle`].
+    pub fn shuffles(&self) -> bool {
+        fn within(block: &[Stmt]) -> bool {
+            block.iter().any(|statement| match statement {
+                Stmt::If(_, a, b) | Stmt::While { head: a, body: b, .. } => within(a) || within(b),
+                _ => matches!(statement, Stmt::Let(_, Expr::Shuffle(..))),
+            })
+        }
+        within(&self.body)
+    }
+
     /// The type of an operand.
     pub fn ty(&self, operand: Operand) -> Type {
         match operand {
@@ -211,10 +208,10 @@ impl Expr {
     pub fn operands(&self) -> SmallVec<[Operand; 4]> {
         match *self {
             Self::Thread | Self::Block | Self::Scalar(_) => SmallVec::new(),
-            Self::Copy(a) | Self::Unary(_, a) | Self::Convert(_, a) | Self::CountOnes(a) | Self::Ballot(a) => {
+            Self::Copy(a) | Self::Unary(_, a) | Self::Convert(_, a) | Self::CountOnes(a) | Self::Shuffle(a, _) => {
                 SmallVec::from_slice(&[a])
             }
-            Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Shuffle(_, a, b) => SmallVec::from_slice(&[a, b]),
+            Self::Binary(_, a, b) | Self::Compare(_, a, b) => SmallVec::from_slice(&[a, b]),
             Self::MulAdd(a, b, c) | Self::Select(a, b, c) => SmallVec::from_slice(&[a, b, c]),
         }
     }

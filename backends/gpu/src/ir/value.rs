@@ -2,7 +2,7 @@
 
 use std::ops;
 
-use super::{Binary, Builder, Conversion, Expr, Operand, Relation, Shuffle, Type, Unary};
+use super::{Binary, Builder, Conversion, Expr, Operand, Relation, Type, Unary};
 
 /// A value of one thread, which never changes.
 ///
@@ -210,22 +210,15 @@ impl<'b> Val<'b> {
         self.builder.pure(Type::I32, Expr::CountOnes(self.operand))
     }
 
-    /// See [`Expr::Ballot`].
-    pub fn ballot(self) -> Self {
-        self.builder.pinned(Type::I32, Expr::Ballot(self.operand))
-    }
-
     /// See [`Expr::Shuffle`]. This takes any type.
-    pub fn shuffle(self, how: Shuffle, lane: impl IntoVal<'b>) -> Self {
-        let lane = lane.into_val(self.builder, Type::I32);
+    pub fn shuffle(self, distance: usize) -> Self {
         match self.ty {
             _ if self.known().is_some() => self,
-            Type::Bool => self.to(Type::I32).shuffle(how, lane).to(Type::Bool),
-            Type::I32 | Type::F32 => self.builder.pinned(self.ty, Expr::Shuffle(how, self.operand, lane.operand)),
+            Type::Bool => self.to(Type::I32).shuffle(distance).to(Type::Bool),
+            Type::I32 | Type::F32 => self.builder.pinned(self.ty, Expr::Shuffle(self.operand, distance)),
             Type::I64 | Type::F64 => {
                 let bits = self.bitcast(Type::I64);
-                let half =
-                    |bits: Self| bits.to(Type::I32).shuffle(how, lane).convert(Conversion::ZeroExtend, Type::I64);
+                let half = |bits: Self| bits.to(Type::I32).shuffle(distance).convert(Conversion::ZeroExtend, Type::I64);
                 (half(bits) | half(bits >> 32) << 32).bitcast(self.ty)
             }
         }

@@ -2,7 +2,7 @@
 
 use xlift_gpu::ir::{Binary, Conversion, Expr, Operand, Relation, Type, Unary};
 
-use super::{Printer, signed_name, type_name};
+use super::{Printer, SUBGROUP, signed_name, type_name};
 
 /// Numbers below this are written in decimal.
 const SMALL: u64 = 1 << 20;
@@ -44,6 +44,8 @@ impl Printer<'_> {
     pub(super) fn expression(self, ty: Type, expr: Expr) -> String {
         let value = |operand| self.value(operand);
         match expr {
+            // OpenCL does not say which work-items make a subgroup, so they are numbered by the one that they are in.
+            Expr::Thread if self.shuffles => format!("get_sub_group_id() * {SUBGROUP}u + get_sub_group_local_id()"),
             Expr::Thread => "get_local_id(0)".to_owned(),
             Expr::Block => "get_group_id(0)".to_owned(),
             Expr::Scalar(number) => format!("scalar{number}"),
@@ -70,7 +72,7 @@ impl Printer<'_> {
             }
             Expr::Convert(Conversion::Numeric, a) => format!("({}){}", type_name(ty), self.signed(a)),
             Expr::CountOnes(a) => format!("popcount({})", value(a)),
-            Expr::Shuffle(..) | Expr::Ballot(_) => unreachable!("no OpenCL device has the capability"),
+            Expr::Shuffle(a, distance) => format!("intel_sub_group_shuffle_xor({}, {distance}u)", value(a)),
         }
     }
 

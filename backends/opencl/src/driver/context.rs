@@ -19,6 +19,7 @@ pub struct Context {
     pub number: usize,
     pub raw: opencl3::context::Context,
     pub capabilities: Capabilities,
+    pub build_options: String,
     pub room: Room,
     /// The bytes of all its buffers.
     pub allocated: AtomicUsize,
@@ -40,11 +41,12 @@ impl Context {
         Ok(*open.entry(number).or_insert(Box::leak(Box::new(context))))
     }
 
-    fn new(number: usize, Found { device, capabilities, .. }: &Found) -> opencl3::Result<Self> {
+    fn new(number: usize, Found { device, capabilities, build_options, .. }: &Found) -> opencl3::Result<Self> {
         let raw = opencl3::context::Context::from_device(device)?;
         Ok(Self {
             number,
             capabilities: *capabilities,
+            build_options: build_options.clone(),
             room: Room { total: device.global_mem_size()? as usize, largest: device.max_mem_alloc_size()? as usize },
             allocated: AtomicUsize::new(0),
             mapper: CommandQueue::create_default(&raw, 0)?,

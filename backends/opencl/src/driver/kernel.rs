@@ -32,8 +32,7 @@ pub fn load(context: &Context, kernels: &[&Kernel]) -> Result<Vec<OpenClKernel>>
     }
     let (device, source) = (context.raw.default_device(), c::program(kernels));
     let mut program = Program::create_from_source(&context.raw, &source).map_err(failed("reading kernels"))?;
-    let rounding = if context.capabilities.exact_division { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
-    program.build(&[device], &format!("-cl-std=CL1.2 -w {rounding}")).map_err(|status| match status {
+    program.build(&[device], &context.build_options).map_err(|status| match status {
         ClError(CL_BUILD_PROGRAM_FAILURE) => {
             let log = program.get_build_log(device).unwrap_or_default();
             let start = Vec::from_iter(log.lines().take(LOG_LINES)).join("\n");

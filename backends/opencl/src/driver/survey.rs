@@ -14,11 +14,14 @@ use crate::{CAPABILITIES, c};
 
 /// OpenCL tells only the number of compute units, each of which runs from about 100 to 2,500 threads.
 const UNIT_THREADS: usize = 1024;
+/// The query of `cl_intel_required_subgroup_size`, which `opencl3` does not export.
+const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
 
 /// A device, with what kernels may use on it.
 pub struct Found {
     pub device: Device,
     pub capabilities: Capabilities,
+    pub build_options: String,
     pub summary: DeviceSummary,
 }
 
@@ -53,25 +56,51 @@ fn examine(platform: &Platform, device: Device) -> Found {
         Err(error) => (CAPABILITIES, Some(format!("asking about it failed with {error}"))),
     };
     let bytes = device.global_mem_size().unwrap_or(0) as usize;
-    Found { device, capabilities, summary: DeviceSummary::new(&name, bytes, &capabilities, fault) }
+    let build_options = build_options(&platform.version().unwrap_or_default(), &capabilities);
+    Found { device, capabilities, build_options, summary: DeviceSummary::new(&name, bytes, &capabilities, fault) }
+}
+
+fn build_options(platform_version: &str, capabilities: &Capabilities) -> String {
+    let options = [
+        (true, "-cl-std=CL1.2 -w"),
+        (capabilities.exact_division, "-cl-fp32-correctly-rounded-divide-sqrt"),
+        // It repeats a plain load after a barrier in place of keeping the value, even if the memory has changed.
+        (platform_version.contains("PoCL 7."), "-DACCESS=volatile"),
+    ];
+    Vec::from_iter(options.into_iter().filter_map(|(applies, option)| applies.then_some(option))).join(" ")
 }
 
 fn capabilities(device: &Device) -> opencl3::Result<Capabilities> {
     let (extensions, single) = (device.extensions()?, device.single_fp_config()?);
     let has = |extension| extensions.split_whitespace().any(|it| it == extension);
     let threads = device.max_work_item_sizes()?.into_iter().take(1).fold(device.max_work_group_size()?, usize::min);
-    Ok(CAPABILITIES.within(&Capabilities {
+    let shuffles = has("cl_intel_subgroups")
+        && has("cl_intel_required_subgroup_size")
+        && subgroup_sizes(device)?.contains(&c::SUBGROUP);
+    Ok(Capabilities {
+        subgroup: shuffles.then_some(c::SUBGROUP),
         f64: has("cl_khr_fp64"),
         subnormals: single & CL_FP_DENORM != 0,
         exact_division: single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         fma: single & CL_FP_FMA != 0,
         wide_atomics: has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
-        shared_bytes: device.local_mem_size()? as usize,
-        block_threads: 1 << threads.max(1).ilog2(),
-        buffers: Some(c::buffers_within(device.max_parameter_size()?.max(256))),
+        shared_bytes: CAPABILITIES.shared_bytes.min(device.local_mem_size()? as usize),
+        block_threads: CAPABILITIES.block_threads.min(1 << threads.max(1).ilog2()),
+        buffers: CAPABILITIES.buffers.min(Some(c::buffers_within(device.max_parameter_size()?))),
         resident_threads: device.max_compute_units()?.max(2) as usize * UNIT_THREADS,
         ..CAPABILITIES
-    }))
+    })
+}
+
+fn subgroup_sizes(device: &Device) -> opencl3::Result<Vec<usize>> {
+    Ok(device
+        .get_data(CL_DEVICE_SUB_GROUP_SIZES_INTEL)?
+        .as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(usize::from_ne_bytes)
+        .collect())
 }
 
 /// Why kernels cannot run on a device.
@@ -85,4 +114,19 @@ fn fault(device: &Device, capabilities: &Capabilities) -> opencl3::Result<Option
         (!device.endian_little()?, "it is big-endian"),
     ];
     Ok(faults.into_iter().find_map(|(holds, fault)| holds.then_some(fault)).or(capabilities.fault()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn build_options_follow_the_platform_and_the_device() {
+        let rough = Capabilities { exact_division: false, ..CAPABILITIES };
+        assert_eq!(build_options("OpenCL 3.0 PoCL 7.1  Linux", &rough), "-cl-std=CL1.2 -w -DACCESS=volatile");
+        assert_eq!(
+            build_options("OpenCL 3.0 PoCL 3.1+debian", &CAPABILITIES),
+            "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+        );
+    }
 }

@@ -1,6 +1,6 @@
 //! Merging the states of the threads that share an output.
 
-use crate::ir::{Shuffle, Val};
+use crate::ir::Val;
 use crate::map::writer::{Slots, Writer};
 
 /// The most states that a thread reads from shared memory between two barriers.
@@ -48,7 +48,7 @@ impl Partners {
         };
         let (mut distance, span) = (self.distance, self.distance * self.count);
         while distance < span.min(writer.job.capabilities.subgroup.unwrap_or(1)) {
-            let other: Vec<_> = total.iter().map(|part| part.shuffle(Shuffle::Xor, distance)).collect();
+            let other: Vec<_> = total.iter().map(|part| part.shuffle(distance)).collect();
             precede((thread & distance).differs(0), &other);
             total = merge(&total, &other);
             distance *= 2;
