@@ -27,6 +27,20 @@ fn a_listed_device_opens_or_says_why_not() {
 }
 
 #[test]
+fn only_the_clients_of_its_device_can_use_a_buffer() {
+    let Some(owner) = opencl(GpuOptions { device: Some(0), ..GpuOptions::default() }) else { return };
+    let x = owner.buffer(&[2], &[3, 4]).unwrap();
+    let negate = xlift::parse("HloModule m ENTRY main { x = s32[2] parameter(0)  ROOT y = s32[2] negate(x) }").unwrap();
+    let usable = xlift::devices().into_iter().filter(|it| it.backend == "opencl" && it.unavailable.is_none());
+    for number in usable.flat_map(|device| device.number) {
+        match Client::on_device("opencl", number).unwrap().compile(&negate).unwrap().run([&x]) {
+            Ok(results) => assert_eq!((number, results[0].to_vec().unwrap()), (0, vec![-3, -4])),
+            Err(error) => assert!(error.to_string().ends_with(&format!("of device 0 on device {number}")), "{error}"),
+        }
+    }
+}
+
+#[test]
 fn a_program_runs_on_opencl_and_its_names_stay_out_of_the_code() {
     let module = xlift::parse(
         r#"module @"m\0A#error" { func.func @main(%x: tensor<100xf32> loc("*/ #error")) -> tensor<f32> {
