@@ -128,6 +128,21 @@ mod standin {
     use super::*;
 
     #[test]
+    fn idle_blocks_make_room_for_code() {
+        isolated(|standin| {
+            // A kernel of this many arrays has a table of them, which the driver allocates as it is loaded.
+            let (client, count) = (cuda(GpuOptions::default()), 3100);
+            let mut builder = xlift::Builder::new("join");
+            let shape = xlift::ArrayShape::new(xlift::ElementType::U8, &[1]);
+            let pieces: Vec<_> = (0..count).map(|_| builder.parameter(shape.clone()).unwrap()).collect();
+            let whole = builder.add(xlift::Op::Concatenate(0), &pieces).unwrap();
+            standin.set_memory_limit(1 << 20);
+            drop(client.buffer(&[1 << 20], &vec![0u8; 1 << 20]).unwrap());
+            client.compile(&Module::new(builder.finish(whole).unwrap())).unwrap();
+        });
+    }
+
+    #[test]
     fn by_default_the_limit_is_what_the_device_has_free() {
         isolated(|standin| {
             standin.set_memory_limit(19 << 10);

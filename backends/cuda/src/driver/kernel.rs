@@ -10,7 +10,7 @@ use xlift_gpu::ir::Kernel;
 use xlift_gpu::run::Address;
 use xlift_hlo::{Error, Result};
 
-use super::call::call;
+use super::call::{call, had_memory, status};
 use super::context::{Context, Owned};
 use super::memory::{self, Memory};
 use crate::ptx;
@@ -49,7 +49,12 @@ pub fn load(context: Context, kernels: &[&Kernel]) -> Result<Vec<CudaKernel>> {
     // SAFETY: the text ends with a null, and the options describe the log.
     let module = unsafe {
         let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
-        let compile = |it: &mut _| call!(cuModuleLoadDataEx(it, text.as_ptr().cast(), 2, options, values));
+        let compile = |it: &mut _| {
+            let status = status!(driver::cuModuleLoadDataEx(it, text.as_ptr().cast(), 2, options, values))?;
+            let full =
+                || Error::OutOfMemory { bytes: text.count_bytes(), purpose: "a module of PTX on cuda".to_owned() };
+            had_memory("cuModuleLoadDataEx", status)?.then_some(()).ok_or_else(full)
+        };
         Owned::create(context, compile, |it| call!(cuModuleUnload(it)))
     };
     let module = Arc::new(module.map_err(|error| match (error, CStr::from_bytes_until_nul(&log)) {

@@ -33,7 +33,7 @@ pub struct GpuExecutable<D: Device> {
 impl<D: Device> GpuExecutable<D> {
     pub fn new(queue: &Arc<Queue<D>>, module: &Module, program: &Program, vendor_products: bool) -> Result<Self> {
         let plan = &program.plan;
-        let script = script::write(&queue.device, program, vendor_products)?;
+        let script = queue.beside_pool(|| script::write(&queue.device, program, vendor_products))?;
         let mut results: Vec<_> = module.results().into_iter().map(|shape| (shape.clone(), None)).collect();
         aliases_within_spaces(module).iter().for_each(|alias| results[alias.result].1 = Some(alias.parameter));
 

@@ -105,6 +105,11 @@ impl<M, F: Fence> Pool<M, F> {
         [state.used, state.idle]
     }
 
+    /// Frees the idle blocks, once their work has ended.
+    pub fn trim(&self) -> Result<()> {
+        lock(&self.state).trim()
+    }
+
     /// Takes a block back.
     pub fn put(&self, block: Block<M, F>) {
         let mut state = lock(&self.state);

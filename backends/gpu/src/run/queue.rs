@@ -45,6 +45,14 @@ impl<D: Device> Queue<D> {
         Ok((self.device.room(used + idle)?, used))
     }
 
+    /// What `allocate` makes with memory from the driver itself. If there is too little, the idle blocks are freed first.
+    pub fn beside_pool<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        match allocate() {
+            Err(Error::OutOfMemory { .. }) => self.memory.trim().and_then(|()| allocate()),
+            outcome => outcome,
+        }
+    }
+
     /// A fence after all that the compute stream has been given. Whoever queues work on an allocation calls this
     /// before letting go of it.
     pub fn fence(&self) -> Result<Arc<D::Fence>> {

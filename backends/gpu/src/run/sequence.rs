@@ -3,6 +3,7 @@
 //! A recording holds addresses. The pool hands a repeated run the same few sets of them, so a sequence keeps one
 //! recording for each set that it has lately seen twice. Addresses that never recur cost no more than plain launches.
 
+use std::mem;
 use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
@@ -36,6 +37,8 @@ impl<D: Device> Command<D> {
 
 struct Seen<D: Device> {
     addresses: Vec<Address>,
+    /// Whether the device has been asked for a recording, which it may not have made.
+    is_asked: bool,
     recording: Option<D::Recording>,
 }
 
@@ -83,10 +86,10 @@ impl<D: Device> Sequence<D> {
             {
                 queue.retire(forgotten);
             }
-            seen.push(Seen { addresses: addresses().collect(), recording: None });
+            seen.push(Seen { addresses: addresses().collect(), is_asked: false, recording: None });
             return Ok(false);
         };
-        if seen[found].recording.is_none() {
+        if !mem::replace(&mut seen[found].is_asked, true) {
             let commands = self.commands.iter().map(|command| (&*command.work, command.addresses(slots)));
             seen[found].recording = queue.device.record(&Vec::from_iter(commands))?;
         }
