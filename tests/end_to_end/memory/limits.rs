@@ -1,9 +1,8 @@
 //! What is swapped, left alone or refused under a limit.
 
-use std::sync::mpsc;
 use std::thread;
 
-use xlift::{CancelHandle, Client, Error, GpuOptions, InterpBackend, Literal, Module, Stage};
+use xlift::{Client, Error, GpuOptions, HostArray, InterpBackend, Literal, Module, Stage};
 
 use super::generator::generate;
 use super::{least_memory, limited, peak};
@@ -107,17 +106,16 @@ fn a_run_that_stops_with_a_transfer_under_way_harms_no_other() {
          }",
     )
     .unwrap();
-    let (mut client, (verdicts, next)) = (gpu(GpuOptions::default()), mpsc::channel());
-    let next = std::sync::Mutex::new(next);
-    client.register("check", move |_, _| if next.lock().unwrap().recv()? { Ok(Vec::new()) } else { Err("no".into()) });
+    let mut client = gpu(GpuOptions::default());
+    client.register("check", |_, _| Err("it fails".into()));
     let executable = client.compile(&module).unwrap();
+    let (x, shape) = (client.buffer(&[4096], &[-1; 4096]).unwrap(), &executable.results()[0]);
     for value in 0..8 {
-        verdicts.send(value % 2 == 1).unwrap();
-        let x = client.to_device(&Literal::new(&[4096], &[value; 4096]).unwrap()).unwrap();
-        match executable.launch([x.lend()], &CancelHandle::new()).unwrap().wait() {
-            Ok(results) => assert!(results[0].to_vec::<i32>().unwrap() == [value; 4096] && value % 2 == 1),
-            Err(error) => assert!(matches!(error, Error::HostCall { .. }) && value % 2 == 0),
-        }
+        assert!(matches!(executable.run([&x]), Err(Error::HostCall { .. })));
+        // This takes the memory of that result. Reading `x` then waits for the stream that was to write it.
+        let next = client.upload(&HostArray::new(shape, &[value; 4 * 4096]).unwrap()).unwrap();
+        x.to_literal().unwrap();
+        assert!(next.device_bytes().unwrap().iter().all(|&byte| byte == value));
     }
 }
 

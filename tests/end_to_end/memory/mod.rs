@@ -21,6 +21,15 @@ fn peak(executable: &Executable) -> usize {
     on_device.map(|shape| shape.device_bytes()).sum::<usize>() + executable.temporary_bytes()
 }
 
+/// Whether a plan has a kernel between the start of each transfer and the wait for it.
+fn every_copy_overlaps(plan: &str) -> bool {
+    let steps: Vec<_> = plan.lines().filter(|line| !line.contains("//")).collect();
+    steps.iter().enumerate().filter(|(_, line)| line.contains("= copy-to-")).all(|(start, line)| {
+        let wait = format!("await({})", line.split_whitespace().nth(1).unwrap());
+        steps[start..].iter().take_while(|it| !it.ends_with(&wait)).any(|it| it.contains("kernel"))
+    })
+}
+
 /// The least memory that a module can run in, as its refusal says.
 pub fn least_memory(module: &Module) -> usize {
     match gpu(limited(0)).compile(module) {

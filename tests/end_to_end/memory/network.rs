@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use xlift::{Error, GpuOptions, Literal, Module, Stage};
 
-use super::{limited, peak};
+use super::{every_copy_overlaps, limited, peak};
 use crate::backends::gpu;
 use crate::case::run;
 
@@ -150,12 +150,7 @@ fn a_deep_network_trains_alike_in_half_the_memory() {
     let plan = check_in_half_the_memory(&unrolled(WIDE));
     let [out, back] = ["= copy-to-host(", "= copy-to-device("].map(|name| plan.matches(name).count());
     assert!((LAYERS / 2..LAYERS).contains(&out) && back == out, "{plan}");
-    // Each has a kernel to overlap with.
-    let steps: Vec<_> = plan.lines().filter(|line| !line.contains("//")).collect();
-    for (start, line) in steps.iter().enumerate().filter(|(_, line)| line.contains("= copy-to-")) {
-        let wait = format!("await({})", line.split_whitespace().nth(1).unwrap());
-        assert!(steps[start..].iter().take_while(|it| !it.ends_with(&wait)).any(|it| it.contains("kernel")), "{plan}");
-    }
+    assert!(every_copy_overlaps(&plan), "{plan}");
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Arrays that a caller or a program puts in host memory, on every backend.
 
-use xlift::{ArrayShape, Client, ElementType, HostArray, Literal, MemorySpace, Stage};
+use xlift::{ArrayShape, Client, ElementType, GpuOptions, HostArray, Literal, MemorySpace, Stage};
 
+use super::every_copy_overlaps;
+use crate::backends::gpu;
 use crate::case::{check, run};
 use crate::on_every_backend;
 
@@ -73,6 +75,27 @@ fn a_bounded_array_keeps_its_size_on_the_host() {
         let [y] = head.call([&x]).unwrap();
         assert_eq!((y.shape(), y.to_vec::<i32>().unwrap()), (&bounds, vec![6, 7]));
     });
+}
+
+#[test]
+fn a_copy_overlaps_with_the_kernel_that_overwrites_its_source() {
+    let module = xlift::parse(
+        r#"!m = tensor<64x64xf32>
+           func.func @main(%x: !m) -> (!m {mhlo.memory_kind = "pinned_host"}, !m) {
+             %z = stablehlo.dot %x, %x : (!m, !m) -> !m
+             %kept = stablehlo.custom_call @MoveToHost(%z) : (!m) -> !m
+             %y = stablehlo.multiply %z, %z : !m
+             %next = stablehlo.dot %y, %x : (!m, !m) -> !m
+             return %kept, %next : !m, !m
+           }"#,
+    )
+    .unwrap();
+    let client = gpu(GpuOptions::default());
+    let plan = client.dump(&module, Stage::Buffers).unwrap();
+    assert!(plan.contains("= copy-to-host(") && every_copy_overlaps(&plan), "{plan}");
+    let results = run(&client, &module, &[Literal::new(&[64, 64], &[1f32; 4096]).unwrap()]).unwrap();
+    assert!(results[0].as_slice::<f32>().unwrap() == [64.0; 4096]);
+    assert!(results[1].as_slice::<f32>().unwrap() == [262_144.0; 4096]);
 }
 
 #[test]

@@ -2,9 +2,12 @@
 
 use std::mem;
 
+use rustc_hash::FxHashMap;
 use xlift_hlo::passes::{PLACEMENT_CALL, placement_call};
 use xlift_hlo::{MemorySpace, Op, Shape};
 
+use super::overlap::OVERLAPPED_STEPS;
+use super::uses::{Side, direct_uses};
 use crate::plan::{Buffer, BufferId, Home, HostCall, Phase, Plan, Rows, Step, Transfer};
 
 /// What a placement call does.
@@ -54,7 +57,7 @@ pub(super) struct Marked {
     pub plan: Plan,
     /// For each buffer, whether the program wants it in host memory at some time.
     pub is_hosted: Vec<bool>,
-    has_spare_rows: bool,
+    has_spares: bool,
 }
 
 pub(super) fn transfer(from: BufferId, to: BufferId, rows: Option<Rows>) -> Step {
@@ -62,10 +65,10 @@ pub(super) fn transfer(from: BufferId, to: BufferId, rows: Option<Rows>) -> Step
 }
 
 impl Marked {
-    /// With spare rows, a loop moves those of one iteration during another.
-    pub fn new(plan: &Plan, has_spare_rows: bool) -> Self {
+    /// Spare buffers take room, and let more transfers overlap with kernels.
+    pub fn new(plan: &Plan, has_spares: bool) -> Self {
         let is_hosted = plan.buffers.iter().map(|buffer| buffer.shape.memory == MemorySpace::Host).collect();
-        let mut this = Self { plan: plan.clone(), is_hosted, has_spare_rows };
+        let mut this = Self { plan: plan.clone(), is_hosted, has_spares };
         let steps = mem::take(&mut this.plan.steps);
         this.plan.steps = this.lower(steps);
         this
@@ -82,7 +85,7 @@ impl Marked {
                 Step::Loop(mut repeat) => {
                     (repeat.condition, repeat.body) = (self.lower(repeat.condition), self.lower(repeat.body));
                     let mut after = Vec::new();
-                    if self.has_spare_rows {
+                    if self.has_spares {
                         repeat.body = self.stagger(repeat.body, &mut lowered, &mut after);
                     }
                     lowered.push(Step::Loop(repeat));
@@ -91,7 +94,30 @@ impl Marked {
                 _ => lowered.push(step),
             }
         }
-        lowered
+        if self.has_spares { self.set_aside(lowered) } else { lowered }
+    }
+
+    /// Steps in which an array that is overwritten soon after it leaves for the host goes by way of a spare buffer. A copy
+    /// within the device is much quicker than waiting for the transfer.
+    fn set_aside(&mut self, steps: Vec<Step>) -> Vec<Step> {
+        let (mut next_write, mut reversed) = (FxHashMap::default(), Vec::with_capacity(steps.len()));
+        for (time, step) in steps.into_iter().enumerate().rev() {
+            let written = direct_uses(self, &step).into_iter().filter(|it| it.writes && it.side == Side::Device);
+            match step {
+                Step::Transfer(_, Transfer { from, to, rows: None })
+                    if from != to
+                        && self.is_hosted[to.index()]
+                        && next_write.get(&from).is_some_and(|next| next - time <= OVERLAPPED_STEPS) =>
+                {
+                    let spare = self.spare(from);
+                    reversed.extend([transfer(spare, to, None), transfer(from, spare, None)]);
+                }
+                _ => reversed.push(step),
+            }
+            next_write.extend(written.map(|it| (it.buffer, time)));
+        }
+        reversed.reverse();
+        reversed
     }
 
     fn mark(&mut self, mark: Mark, call: &HostCall, steps: &mut Vec<Step>) {

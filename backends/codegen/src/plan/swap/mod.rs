@@ -26,7 +26,7 @@ use super::{Home, Plan, arena};
 use crate::all_instructions;
 
 /// The sixteenths of an arena that are filled in turn, until the gaps between its buffers fit in the rest.
-const FILLS: [usize; 6] = [16, 15, 14, 12, 8, 4];
+const FILLS: [usize; 7] = [16, 15, 14, 13, 12, 8, 4];
 
 /// Whether a module, as it was read, takes, returns or puts any array in host memory.
 pub fn uses_host_memory(module: &Module) -> bool {
@@ -62,8 +62,8 @@ impl Plan {
             plan
         };
         let fitting = |marked, fill| Some(attempt(marked, bytes / 16 * fill)).filter(|plan| plan.arena_bytes <= bytes);
-        let staggered = Marked::new(self, true);
-        if let Some(plan) = fitting(&staggered, 16) {
+        let roomy = Marked::new(self, true);
+        if let Some(plan) = fitting(&roomy, 16) {
             return Ok(plan);
         }
         let plain = Marked::new(self, false);
@@ -71,7 +71,7 @@ impl Plan {
         if smallest.arena_bytes > bytes {
             return Err(Box::new(smallest));
         }
-        let mut tries = [&staggered, &plain].into_iter().flat_map(|marked| FILLS.map(|fill| (marked, fill))).skip(1);
+        let mut tries = [&roomy, &plain].into_iter().flat_map(|marked| FILLS.map(|fill| (marked, fill))).skip(1);
         Ok(tries.find_map(|(marked, fill)| fitting(marked, fill)).unwrap_or(smallest))
     }
 

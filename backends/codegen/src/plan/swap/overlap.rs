@@ -9,7 +9,7 @@ use super::uses::pressure;
 use crate::plan::{Buffer, BufferId, Phase, Step};
 
 /// A buffer stays on the device for at most this many more steps, so that they overlap with its transfer.
-const OVERLAPPED_STEPS: usize = 8;
+pub(super) const OVERLAPPED_STEPS: usize = 8;
 /// Other transfers do not count among those, up to this many.
 const OVERLAPPED_TRANSFERS: usize = 56;
 

@@ -60,7 +60,7 @@ fn merged(mut uses: Vec<Use>) -> Vec<Use> {
 }
 
 /// The uses of a step, without those of the steps inside it.
-fn direct_uses(marked: &Marked, step: &Step) -> Vec<Use> {
+pub(super) fn direct_uses(marked: &Marked, step: &Step) -> Vec<Use> {
     let on_device = |buffers: &[BufferId], inputs: usize| {
         let each = |(number, &buffer)| Use { writes: number >= inputs, ..Use::read(buffer, Side::Device) };
         buffers.iter().enumerate().map(each).collect()
