@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
 use xlift::inspect::pass_names;
-use xlift::{Client, Result, Stage};
+use xlift::{Client, GpuOptions, Result, Stage};
 
 use crate::files::Output;
 
@@ -180,11 +180,25 @@ pub struct Backend {
     /// Which of its devices to run on, as `xlift devices` numbers them [default: the first that is usable]
     #[arg(long, value_name = "NUMBER")]
     pub device: Option<usize>,
+    /// The most memory to use on a GPU, such as 512MiB. A larger program swaps arrays to the host [default: all that is free]
+    #[arg(long, value_name = "SIZE", value_parser = GpuOptions::parse_bytes)]
+    pub memory_limit: Option<usize>,
 }
 
 impl Backend {
     pub fn client(&self) -> Result<Client> {
-        self.device.map_or_else(|| Client::named(&self.name), |number| Client::on_device(&self.name, number))
+        match (self.limited()?, self.device) {
+            (Some(options), _) => Client::gpu(&self.name, options),
+            (None, Some(number)) => Client::on_device(&self.name, number),
+            (None, None) => Client::named(&self.name),
+        }
+    }
+
+    /// The options of a GPU, if it has a memory limit.
+    pub fn limited(&self) -> Result<Option<GpuOptions>> {
+        let Self { device, memory_limit, .. } = *self;
+        let limit = |options: GpuOptions| GpuOptions { device: device.or(options.device), memory_limit, ..options };
+        memory_limit.map(|_| GpuOptions::from_env().map(limit)).transpose()
     }
 }
 

@@ -15,7 +15,10 @@ pub fn dump(options: &Dump, file: &SourceFile) -> Result<String> {
     let passes = Passes { only: options.passes.clone(), skip: options.skip.clone(), last: options.after.clone() };
     let stage = Stage::ALL.iter().copied().find(|stage| Some(stage.name()) == options.stage.as_deref());
     let backend = stage.and_then(Inspection::backend_for).unwrap_or(&options.program.backend.name);
-    let inspection = Inspection::new(backend, &module, &passes)?;
+    let inspection = match options.program.backend.limited()? {
+        Some(limited) => Inspection::for_gpu(backend, limited, &module, &passes)?,
+        None => Inspection::new(backend, &module, &passes)?,
+    };
     let refuse = |reason: &str| Err(Error::InvalidArgument(reason.to_owned()));
 
     let saves = options.html.is_some() || options.graphviz.is_some();

@@ -8,15 +8,15 @@ use xlift_codegen::{Generator, Listing, Passed, Section};
 use xlift_hlo::passes::Trail;
 
 use super::{Passes, one_line};
+use crate::devices::not_a_gpu;
 use crate::{Backend, Client, Error, GpuOptions, Module, Result, Stage};
 
-/// Makes a generator with the settings of the environment.
-type Constructor = fn() -> Result<Box<dyn Generator>>;
+type Constructor = fn(GpuOptions) -> Box<dyn Generator>;
 
 /// The backends that would need a device, each with the stage that only it has.
 const DEVICELESS: &[(&str, Stage, Constructor)] = &[
-    ("cuda", Stage::Ptx, || Ok(Box::new(xlift_cuda::generator(GpuOptions::from_env()?)))),
-    ("opencl", Stage::OpenCl, || Ok(Box::new(xlift_opencl::generator(GpuOptions::from_env()?)))),
+    ("cuda", Stage::Ptx, |options| Box::new(xlift_cuda::generator(options))),
+    ("opencl", Stage::OpenCl, |options| Box::new(xlift_opencl::generator(options))),
 ];
 
 enum Compiler {
@@ -54,10 +54,17 @@ impl Client {
 impl Inspection {
     /// As [`Client::inspect`] on the backend of this name, but with no need of its device.
     pub fn new(backend: &str, module: &Module, passes: &Passes) -> Result<Self> {
-        match DEVICELESS.iter().find(|(name, ..)| *name == backend) {
-            Some((.., construct)) => Self::with(Compiler::Deviceless(construct()?), module, passes),
-            None => Client::named(backend)?.inspect(module, passes),
+        match DEVICELESS.iter().any(|(name, ..)| *name == backend) {
+            true => Self::for_gpu(backend, GpuOptions::from_env()?, module, passes),
+            false => Client::named(backend)?.inspect(module, passes),
         }
+    }
+
+    /// The same for a GPU backend with these options, such as a memory limit.
+    pub fn for_gpu(backend: &str, options: GpuOptions, module: &Module, passes: &Passes) -> Result<Self> {
+        let (.., construct) =
+            DEVICELESS.iter().find(|(name, ..)| *name == backend).ok_or_else(|| not_a_gpu(backend))?;
+        Self::with(Compiler::Deviceless(construct(options)), module, passes)
     }
 
     /// The backend for GPUs that alone has this stage, if there is one.

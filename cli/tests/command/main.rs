@@ -4,6 +4,7 @@ mod devices;
 mod feeds;
 mod folder;
 mod inspect;
+mod memory;
 mod programs;
 
 use std::{fs, io};

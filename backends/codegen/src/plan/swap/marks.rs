@@ -146,9 +146,12 @@ impl Marked {
         let (mut stores, mut rest) = (Vec::new(), Vec::with_capacity(body.len()));
         for step in body {
             // Those that do not step are what an inner loop left before and after itself.
-            let Step::Transfer(_, Transfer { from, to, rows: Some(rows @ Rows { step: ..0 | 1.., .. }) }) = step else {
-                rest.push(step);
-                continue;
+            let (from, to, rows) = match step {
+                Step::Transfer(_, Transfer { from, to, rows: Some(rows) }) if rows.step != 0 => (from, to, rows),
+                _ => {
+                    rest.push(step);
+                    continue;
+                }
             };
             let last = rows.trips.end - 1;
             let spare = self.spare(if rows.is_store { from } else { to });
