@@ -122,7 +122,7 @@ pub struct Dump {
     #[command(flatten)]
     pub program: Program,
     /// What to print; `hlo` is the program as it was read [default: optimized]
-    #[arg(long, value_parser = PossibleValuesParser::new(["hlo"].into_iter().chain(Stage::ALL.iter().map(|it| it.name()))))]
+    #[arg(long, value_parser = stage_names())]
     pub stage: Option<String>,
     /// Print only the code of this kernel, as `--stage buffers` or a profile names it
     #[arg(long, value_name = "NAME", requires = "stage")]
@@ -200,6 +200,10 @@ impl Backend {
         let limit = |options: GpuOptions| GpuOptions { device: device.or(options.device), memory_limit, ..options };
         memory_limit.map(|_| GpuOptions::from_env().map(limit)).transpose()
     }
+}
+
+fn stage_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(["hlo"].into_iter().chain(Stage::ALL.iter().map(|stage| stage.name())))
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {

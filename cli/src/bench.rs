@@ -10,7 +10,7 @@ use crate::arguments::Bench;
 use crate::feeds::{self, Infeed};
 use crate::job::{self, Job};
 use crate::source::SourceFile;
-use crate::streams::save;
+use crate::streams::{is_standard, save};
 
 const COMPILES: usize = 3;
 const MIN_RUNS: usize = 3;
@@ -34,6 +34,7 @@ struct Report {
 pub fn bench(options: &Bench, file: &SourceFile) -> Result<String> {
     let report = measure(options, file)?;
     Ok(match &report.profile {
+        _ if options.trace.iter().chain(&options.html).any(|path| is_standard(path)) => String::new(),
         _ if options.json => report.to_json(),
         Some(profile) if options.all => format!("{report}\n{profile:#}"),
         Some(profile) => format!("{report}\n{profile}"),

@@ -88,6 +88,8 @@ pub struct Buffer {
     pub shape: String,
     /// The size of each.
     pub bytes: usize,
+    /// A short name, if it is a parameter or a constant.
+    pub name: String,
     /// Whose memory it is, in words.
     pub home: String,
     /// Where it is in the arena, if it is there.
@@ -160,6 +162,11 @@ impl Frame {
 }
 
 impl Report {
+    /// A short name for what a buffer holds when a block starts: its number, and whose it is if it came from outside.
+    pub(crate) fn input_name(&self, number: usize) -> String {
+        format!("%{number} {}", self.buffers[number].name).trim_end().to_owned()
+    }
+
     /// The innermost frame of a place, in brief.
     pub(crate) fn line_of(&self, place: Option<usize>) -> Option<String> {
         self.places[place?].frames.first().map(Frame::brief)

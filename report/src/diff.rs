@@ -9,7 +9,7 @@ const CONTEXT_LINES: usize = 2;
 /// A longer line is nearly always a large constant.
 const LINE_BYTES: usize = 400;
 /// Texts of more lines get only so long to find a short diff, and after that a longer one is made.
-const PATIENT_LINES: usize = 8000;
+const PATIENT_LINES: usize = 12_000;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// The hunks of a unified diff. Removing one instruction renumbers all later ones, so lines that differ only in the

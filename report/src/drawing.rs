@@ -56,11 +56,7 @@ pub fn steps(report: &Report, block: &Block) -> Drawing {
         figure(kind, buffer, vec![(title, None), (report.buffers[buffer].shape.clone(), None)])
     };
     let figure = |node: &Node| match *node {
-        Node::Input(buffer) if report.buffers[buffer].offset.is_some() => end("buffer", buffer, format!("%{buffer}")),
-        Node::Input(buffer) => {
-            let home = report.buffers[buffer].home.split(", donated").next().unwrap_or_default();
-            end("buffer", buffer, format!("%{buffer} {}", home.split('`').nth(1).unwrap_or(home)))
-        }
+        Node::Input(buffer) => end("buffer", buffer, report.input_name(buffer)),
         Node::Output(buffer) => end("buffer", buffer, format!("result {}", report.buffers[buffer].result.unwrap_or(0))),
         Node::Step(number, ref cases) => step(report, number, cases),
     };

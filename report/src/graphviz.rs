@@ -41,7 +41,7 @@ impl Report {
                 Node::Input(number) | Node::Output(number) => {
                     let (buffer, name) = (&self.buffers[number], &end(position, &|_| true)[0]);
                     let result = buffer.result.filter(|_| matches!(node, Node::Output(_)));
-                    let title = result.map_or_else(|| buffer.home.clone(), |result| format!("result {result}"));
+                    let title = result.map_or_else(|| self.input_name(number), |result| format!("result {result}"));
                     writeln!(f, "  {name} [label={}, fillcolor=gray92];", label([&*title, &buffer.shape]))
                 }
                 Node::Step(number, ref cases) => self.write_step(f, number, cases),

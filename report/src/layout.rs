@@ -1,7 +1,7 @@
 //! Placing the nodes of a directed acyclic graph in rows, from the top down.
 //!
-//! `rust-sugiyama` orders each row and spaces it. It gives no routes, so each edge that crosses a row is given a thin node
-//! there. A training step has as many long edges as rows, which would make that quadratic: those get no route.
+//! `rust-sugiyama` orders each row and spaces it. It gives no routes, so an edge gets a thin node in each row
+//! that it crosses. A training step has as many long edges as rows, which would make that quadratic: they get no route.
 
 use rust_sugiyama::configure::Config;
 
@@ -28,16 +28,23 @@ pub fn layout(sizes: &[Point], edges: &[(usize, usize)]) -> Layout {
     arranged(sizes, edges).unwrap_or_else(|| column(sizes, edges))
 }
 
-/// Each node is just below the last that it reads, or if it reads none, just above its first reader.
+/// Each node is just below the last that it reads. But one that reads nothing, or is a link in a chain from such a
+/// node, is just above its first reader.
 fn rows(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
-    let (mut rows, mut sorted) = (vec![0; count], edges.to_vec());
-    sorted.sort_unstable_by_key(|&(_, to)| to);
-    sorted.iter().for_each(|&(from, to)| rows[to] = rows[to].max(rows[from] + 1));
-    let mut lowest = vec![None; count];
-    for &(from, to) in edges.iter().filter(|(from, _)| rows[*from] == 0) {
-        lowest[from] = Some(lowest[from].unwrap_or(usize::MAX).min(rows[to] - 1));
+    let (mut sources, mut readers) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+    for &(from, to) in edges {
+        sources[to].push(from);
+        readers[from].push(to);
     }
-    rows.into_iter().zip(lowest).map(|(row, lowest)| lowest.unwrap_or(row)).collect()
+    let (mut rows, mut sinks) = (Vec::new(), Vec::new());
+    for own in &sources {
+        rows.push(own.iter().map(|&from| rows[from] + 1).max().unwrap_or(0));
+        sinks.push(own.len() <= 1 && own.iter().all(|&from| sinks[from] && readers[from].len() == 1));
+    }
+    for node in (0..count).rev().filter(|&node| sinks[node]) {
+        rows[node] = readers[node].iter().map(|&to| rows[to] - 1).min().unwrap_or(rows[node]);
+    }
+    rows
 }
 
 fn arranged(sizes: &[Point], edges: &[(usize, usize)]) -> Option<Layout> {
@@ -103,6 +110,13 @@ fn column(sizes: &[Point], edges: &[(usize, usize)]) -> Layout {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_longest_chain_that_is_arranged_fits_a_small_stack() {
+        let edges: Vec<_> = (1..ARRANGED_NODES).map(|to| (to - 1, to)).collect();
+        let placed = arranged(&[(10.0, 10.0); ARRANGED_NODES], &edges).unwrap();
+        assert!(placed.corners.iter().all(|corner| corner.0 == 0.0));
+    }
 
     #[test]
     fn nodes_never_overlap_edges_lead_down_and_every_run_agrees() {

@@ -10,7 +10,7 @@ use super::report::isolated;
 use super::{Passes, compare, nans};
 use crate::{Buffer, Client, Error, Executable, Literal, Location, Module, Result};
 
-/// What a run checks after each step. The first finding stops it with [`Error::Check`].
+/// What [`Client::compile_checked`] checks after each step. The first finding stops a run with [`Error::Check`].
 #[derive(Clone, Debug, Default)]
 pub struct Checks {
     /// That no NaN was stored. A backend with no kernels checks the result of every op.
@@ -69,10 +69,10 @@ impl Client {
     /// # Ok::<(), xlift::Error>(())
     /// ```
     pub fn compile_checked(&self, module: &Module, checks: Checks) -> Result<Executable> {
-        let inspection = self.inspect(module, &Passes::default())?;
         if !checks.nans && checks.reference.is_none() {
             return self.compile(module);
         }
+        let inspection = self.inspect(module, &Passes::default())?;
         if inspection.generator().is_none() && checks.reference.is_none() {
             return nans::compile_watching_ops(self, module);
         }

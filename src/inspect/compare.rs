@@ -6,9 +6,9 @@ use crate::{ElementType, Instruction, Literal, Module, Op};
 
 /// A sentence on how two results of a module differ, unless they agree. Each comes with the name of its backend.
 ///
-/// Floats agree when they are equal, are both NaN, or differ by at most `tolerance` times the largest finite magnitude in
-/// the second array. With no tolerance given, it is 0 if every op of the module has one right result, and otherwise the
-/// square root of the precision of the module's coarsest float type.
+/// Floats agree when they are equal, are both NaN, or differ by at most `tolerance` times the largest finite magnitude
+/// in the second array. With no tolerance given, it is 0 if every op of the module has one right result, and otherwise
+/// the square root of the precision of the module's coarsest float type.
 pub fn difference(module: &Module, sides: [(&str, &Literal); 2], tolerance: Option<f64>) -> Option<String> {
     let [(first, found), (second, expected)] = sides;
     let shape = expected.shape();

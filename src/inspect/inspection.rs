@@ -105,8 +105,8 @@ impl Inspection {
         }
     }
 
-    /// The code of one kernel at a stage that has code. Its name is as in [`Stage::Buffers`], such as `kernel3`, or that
-    /// of a section of the stage.
+    /// The code of one kernel at a stage that has code. Its name is as in [`Stage::Buffers`], such as `kernel3`, or
+    /// that of a section of the stage.
     pub fn kernel_text(&self, stage: Stage, kernel: &str) -> Result<String> {
         let (mut sections, outline) = (self.listing(stage)?.sections, self.plan()?.outline());
         sections.retain(|it| it.name == kernel || it.steps.iter().any(|&step| outline[step].name == kernel));

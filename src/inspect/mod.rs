@@ -1,10 +1,10 @@
-//! Looking inside the compiler: what it makes of a program and why, where a run spends its time, and where it goes wrong.
+//! Looking inside: what the compiler makes of a program and why, where a run spends its time, and where it goes wrong.
 //!
 //! | To see | Use |
 //! | --- | --- |
 //! | A stage as text, what each pass changed, the page, or a graph | [`Inspection`], and its [`Report`] |
-//! | The time of each kernel and source line | [`Client::profile`](crate::Client::profile) |
-//! | The first op that makes a NaN, or the first kernel on which two backends differ | [`Client::compile_checked`](crate::Client::compile_checked) |
+//! | The time of each kernel and source line | [`Profiler`] |
+//! | The first op that makes a NaN, or the first kernel on which two backends differ | [`Checks`] |
 
 mod checks;
 mod compare;

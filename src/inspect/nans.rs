@@ -31,7 +31,7 @@ pub(super) fn describe(array: &Literal) -> Option<String> {
     first_nan(array).map(|at| format!("a NaN {}", place(array, at)))
 }
 
-/// Evaluates one step, and names its first op that makes a NaN which reaches a result. `homes` says what each argument is.
+/// Evaluates one step, and names its first op that makes a NaN which reaches a result. `homes` names the arguments.
 pub(super) fn blame(step: &Module, arguments: &[Literal], homes: &[String]) -> Result<Option<(Location, String)>> {
     let (body, values) = (&*step.entry, values(&step.entry, arguments)?);
     let has_nan: Vec<_> = values.iter().map(|arrays| arrays.iter().any(|array| first_nan(array).is_some())).collect();

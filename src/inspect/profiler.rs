@@ -1,7 +1,7 @@
 //! Timing each step of a run.
 //!
-//! A probe costs more than a tiny kernel, and keeps threads from sharing the iterations of a loop. So the times of the steps
-//! in a loop or a branch only divide among them the time of the whole, which a second executable takes.
+//! A probe costs more than a tiny kernel, and keeps threads from sharing the iterations of a loop. So a second
+//! executable times each loop and branch whole, and the times of the steps inside only divide that among them.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -18,7 +18,7 @@ const KEPT_EVENTS: usize = 100_000;
 /// A step that seems to take no time is given this part of a probe's, as its weight within a loop.
 const LEAST_WEIGHT: f64 = 0.01;
 
-/// A program that times its own steps. Run it from one thread at a time.
+/// A program that times its own steps, from [`Client::profile`]. Run it from one thread at a time.
 ///
 /// ```
 /// use xlift::inspect::Sources;

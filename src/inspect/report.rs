@@ -13,7 +13,7 @@ use crate::{Builder, Instruction, Location, MemorySpace, Module, Position, Resul
 /// How many lines a page holds on each side of one that an op came from.
 const NEARBY_LINES: u32 = 2;
 /// A page holds the diffs of programs of at most this many instructions.
-const DIFFED_INSTRUCTIONS: usize = 3000;
+const DIFFED_INSTRUCTIONS: usize = 4000;
 
 impl Inspection {
     /// What each pass did.
@@ -151,13 +151,18 @@ fn buffers(plan: &Plan, module: &Module) -> Vec<Buffer> {
     let donated: BTreeMap<_, _> = module.aliases.iter().map(|alias| (alias.parameter, alias.result)).collect();
     let buffers = plan.buffers.iter().zip(plan.homes(module)).zip(plan.lifetimes());
     let buffers = buffers.map(|((buffer, home), live)| {
-        let (offset, result) = match buffer.home {
-            Home::Arena(offset) => ((buffer.shape.memory == MemorySpace::Device).then_some(offset), None),
-            Home::Result(number) => (None, Some(number)),
-            Home::Parameter(number) => (None, donated.get(&number).copied()),
-            Home::Constant(_) => (None, None),
+        let (name, offset, result) = match buffer.home {
+            Home::Arena(offset) => {
+                (String::new(), (buffer.shape.memory == MemorySpace::Device).then_some(offset), None)
+            }
+            Home::Result(number) => (String::new(), None, Some(number)),
+            Home::Parameter(number) => {
+                let name = module.entry[module.entry.parameters()[number]].location.name.as_deref();
+                (name.map_or_else(|| format!("parameter {number}"), str::to_owned), None, donated.get(&number).copied())
+            }
+            Home::Constant(_) => ("constant".to_owned(), None, None),
         };
-        Buffer { shape: buffer.shape.to_string(), bytes: buffer.shape.device_bytes(), home, offset, live, result }
+        Buffer { shape: buffer.shape.to_string(), bytes: buffer.shape.device_bytes(), name, home, offset, live, result }
     });
     buffers.collect()
 }

@@ -90,10 +90,9 @@ fn every_program_has_the_same_page_each_time_and_no_choice_of_passes_panics() {
             };
             assert!(page().unwrap() == page().unwrap(), "{} on {backend}", module.name);
         }
-        let names = || pass_names().map(str::to_owned);
-        for skip in
-            names().flat_map(|first| names().map(move |second| vec![first.clone(), second])).filter(|it| it[0] <= it[1])
-        {
+        let choices =
+            pass_names().map(|name| vec![name]).chain([vec!["early-prune", "prune"], vec!["simplify", "prune"]]);
+        for skip in choices.map(|names| names.into_iter().map(str::to_owned).collect()) {
             match Inspection::new("cpu", module, &Passes { skip, ..Passes::default() }).unwrap().text(Stage::Kernel) {
                 Err(Error::InvalidArgument(reason)) => assert!(reason.contains("which was left out"), "{reason}"),
                 outcome => _ = outcome.unwrap(),

@@ -158,5 +158,5 @@ def test_graphviz_draws_the_graph_and_names_stay_text(xlift):
         assert not done.stderr
         return [element.text for element in ElementTree.fromstring(done.stdout).findall(".//{*}text")]
 
-    assert {NAME, f"parameter 0 `{NAME}`", "exponential", "<b>.py:5"} <= set(texts("p.mlir"))
+    assert {NAME, f"%0 {NAME}", "exponential", "<b>.py:5"} <= set(texts("p.mlir"))
     assert {"each iteration", "case 1"} <= set(texts(ROOT / "tests/formats/files/scan_cond.mlir"))

@@ -72,7 +72,7 @@ impl Trail {
         Ok(trail)
     }
 
-    /// A verified module after the first pass, which is the same for every target: it has no calls and no nested tuples.
+    /// A verified module with its calls inlined and its tuples taken apart.
     pub fn flattened(module: &Module) -> Result<Module> {
         Ok(Module { entry: flatten::flatten(&module.entry)?, ..module.clone() })
     }

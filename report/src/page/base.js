@@ -78,9 +78,14 @@ const describeBuffer = (number) => {
 
 /** A table that sorts by a click on a heading. A column is a title, a value to sort by, and how to show that. */
 function table(columns, count, attributes) {
-  const cell = (number, { value, show = String, style = "" }) => html("td", { class: style }, show(value(number), number));
+  const cell = (number, { value, show = String, style = "" }) =>
+    html("td", { class: style }, show(value(number), number));
   const rows = Array.from({ length: count }, (_, number) =>
-    html("tr", attributes(number), columns.map((column) => cell(number, column))),
+    html(
+      "tr",
+      attributes(number),
+      columns.map((column) => cell(number, column)),
+    ),
   );
   const body = html("tbody", {}, rows);
   const sort = (column) => {
@@ -92,4 +97,3 @@ function table(columns, count, attributes) {
   const heading = (column) => html("th", { class: column.style ?? "", onclick: () => sort(column) }, column.title);
   return { element: html("table", {}, html("thead", {}, html("tr", {}, columns.map(heading))), body), rows, sort };
 }
-

@@ -1,7 +1,8 @@
 // Listings, with a little colour.
 
 /** A comment, a type or shape, or a number. */
-const TOKENS = /(\/\/.*|;\s.*)|(\b(?:pred|bool|bf16|[fsuic]\d+\w*)\b(?:\[[\d,<=]*\]))|((?<![\w.%])-?(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)\b)/g;
+const TOKENS =
+  /(\/\/.*|;\s.*)|(\b(?:pred|bool|bf16|[fsuic]\d+\w*)\b(?:\[[\d,<=]*\]))|((?<![\w.%])-?(?:0x[\da-f]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)\b)/g;
 /** A longer listing is shown this many lines at a time. */
 const PAGE_LINES = 1500;
 
@@ -30,7 +31,11 @@ function listing(text, show = plainLine) {
   const add = (start) => {
     const end = start + PAGE_LINES;
     element.append(...lines.slice(start, end).map((line) => show(line)));
-    const more = html("div", { class: "line link hunk", onclick: () => (more.remove(), add(end)) }, `Show more of the other ${lines.length - end} lines`);
+    const more = html(
+      "div",
+      { class: "line link hunk", onclick: () => (more.remove(), add(end)) },
+      `Show more of the other ${lines.length - end} lines`,
+    );
     if (end < lines.length) element.append(more);
   };
   add(0);
@@ -47,7 +52,10 @@ function machineCode(text) {
   const longest = innermost.reduce((best, loop) => (loop[1] - loop[0] > best[1] - best[0] ? loop : best), [-1, -1]);
   return listing(text, (line) => {
     const [element, at] = [plainLine(line), offset(line)];
-    element.classList.toggle("inner", innermost.some(([start, end]) => start <= at && at <= end));
+    element.classList.toggle(
+      "inner",
+      innermost.some(([start, end]) => start <= at && at <= end),
+    );
     element.classList.toggle("start", at === longest[0]);
     return element;
   });
@@ -56,6 +64,10 @@ function machineCode(text) {
 const note = (text) => html("p", { class: "empty" }, text);
 
 function column(title, content, style = "") {
-  return html("div", { class: `column ${style}`, "data-title": title }, html("h3", {}, title), html("div", { class: "scroll" }, content));
+  return html(
+    "div",
+    { class: `column ${style}`, "data-title": title },
+    html("h3", {}, title),
+    html("div", { class: "scroll" }, content),
+  );
 }
-

@@ -37,19 +37,39 @@ function summary(number) {
   const [step, timing] = [report.steps[number], timings.get(number)];
   const facts = [step.bytes > 0 && `${bytes(step.bytes)} moved`, step.flops > 0 && `${amount(step.flops)} FLOP`];
   if (timing) {
-    const rates = [[timing.gb_per_second, "GB/s"], [timing.gflop_per_second, "GFLOP/s"]];
-    facts.push(timing.calls !== 1 && `${timing.calls} calls`, ...rates.map(([rate, unit]) => rate && `${+rate.toPrecision(3)} ${unit}`));
+    const rates = [
+      [timing.gb_per_second, "GB/s"],
+      [timing.gflop_per_second, "GFLOP/s"],
+    ];
+    facts.push(
+      timing.calls !== 1 && `${timing.calls} calls`,
+      ...rates.map(([rate, unit]) => rate && `${+rate.toPrecision(3)} ${unit}`),
+    );
   }
-  const buffer = (it, shape) => [html("a", { title: describeBuffer(it), onclick: () => selectBuffer(it) }, `%${it}`), shape && ` ${shape}`];
-  const list = (buffers, shapes = []) => buffers.map((it, position) => [position > 0 && ", ", buffer(it, shapes[position])]);
-  const heading = html("div", { class: "heading" },
+  const buffer = (it, shape) => [
+    html("a", { title: describeBuffer(it), onclick: () => selectBuffer(it) }, `%${it}`),
+    shape && ` ${shape}`,
+  ];
+  const list = (buffers, shapes = []) =>
+    buffers.map((it, position) => [position > 0 && ", ", buffer(it, shapes[position])]);
+  const heading = html(
+    "div",
+    { class: "heading" },
     html("h2", {}, `Step ${number}: ${step.name}`),
     html("span", { class: "badge" }, step.kind),
     timing && html("b", {}, `${duration(timing.seconds)}, ${(100 * shareOf(number)).toFixed(1)}%`),
     html("span", { class: "hint" }, facts.filter(Boolean).join(" · ")),
   );
-  const call = [list(step.outputs, step.shapes), step.outputs.length > 0 && " = ", `${step.name}(`, list(step.inputs), ")"];
-  return html("div", { class: step.kind },
+  const call = [
+    list(step.outputs, step.shapes),
+    step.outputs.length > 0 && " = ",
+    `${step.name}(`,
+    list(step.inputs),
+    ")",
+  ];
+  return html(
+    "div",
+    { class: step.kind },
     heading,
     step.inputs.length + step.outputs.length > 0 && html("div", { class: "signature" }, call),
     selection.buffer != null && html("div", { class: "signature" }, describeBuffer(selection.buffer)),
@@ -67,25 +87,49 @@ function sourceColumn(number) {
   const row = (file, line, indent, style) => {
     const name = brief({ file, line });
     const text = textOf(file, line)?.slice(indent) ?? html("span", { class: "comment" }, "(the file was not read)");
-    const link = uses.has(name) ? { class: `line source link ${style}`, onclick: () => selectLine(name) } : { class: `line source ${style}` };
+    const link = uses.has(name)
+      ? { class: `line source link ${style}`, onclick: () => selectLine(name) }
+      : { class: `line source ${style}` };
     return html("div", link, html("span", { class: "gutter" }, `${line}`), text);
   };
   const rows = [];
   for (const file of new Set(frames.map((frame) => frame.file))) {
     const used = new Set(frames.filter((frame) => frame.file === file).map((frame) => frame.line));
-    const near = [...used].flatMap((line) => Array.from({ length: 2 * NEARBY_LINES + 1 }, (_, at) => line + at - NEARBY_LINES));
-    const lines = [...new Set(near)].filter((line) => used.has(line) || textOf(file, line) != null).sort((a, b) => a - b);
-    const indent = Math.min(...lines.map((line) => textOf(file, line)?.search(/\S/) ?? -1).filter((spaces) => spaces >= 0));
+    const near = [...used].flatMap((line) =>
+      Array.from({ length: 2 * NEARBY_LINES + 1 }, (_, at) => line + at - NEARBY_LINES),
+    );
+    const lines = [...new Set(near)]
+      .filter((line) => used.has(line) || textOf(file, line) != null)
+      .sort((a, b) => a - b);
+    const indent = Math.min(
+      ...lines.map((line) => textOf(file, line)?.search(/\S/) ?? -1).filter((spaces) => spaces >= 0),
+    );
     rows.push(html("div", { class: "line file", title: file }, file.split(/[/\\]/).pop()));
     lines.forEach((line, position) => {
-      if (position > 0 && lines[position - 1] < line - 1) rows.push(html("div", { class: "line" }, html("span", { class: "gutter" }, "⋮")));
-      rows.push(row(file, line, indent, current?.file === file && current.line === line ? "selected" : used.has(line) ? "used" : ""));
+      if (position > 0 && lines[position - 1] < line - 1)
+        rows.push(html("div", { class: "line" }, html("span", { class: "gutter" }, "⋮")));
+      rows.push(
+        row(
+          file,
+          line,
+          indent,
+          current?.file === file && current.line === line ? "selected" : used.has(line) ? "used" : "",
+        ),
+      );
     });
   }
-  if (place?.name) rows.push(html("div", { class: "line file" }, "Named"), html("div", { class: "line source" }, place.name));
+  if (place?.name)
+    rows.push(html("div", { class: "line file" }, "Named"), html("div", { class: "line source" }, place.name));
   if (callers.length) rows.push(html("div", { class: "line file" }, "Called from"));
   for (const frame of callers) {
-    rows.push(html("div", { class: "line source", title: frame.file }, html("span", { class: "comment" }, `${brief(frame)}  `), textOf(frame.file, frame.line)?.trim()));
+    rows.push(
+      html(
+        "div",
+        { class: "line source", title: frame.file },
+        html("span", { class: "comment" }, `${brief(frame)}  `),
+        textOf(frame.file, frame.line)?.trim(),
+      ),
+    );
   }
   return html("div", { class: "text wrapped" }, rows);
 }
@@ -106,16 +150,22 @@ function hloColumn(number) {
 function fusionColumn(number) {
   const step = report.steps[number];
   const drawn = drawFusion(number);
-  return drawn?.picture ?? note(step.ops.length ? "It has too many ops to draw." : `A ${step.kind} step has no ops of its own.`);
+  return (
+    drawn?.picture ??
+    note(step.ops.length ? "It has too many ops to draw." : `A ${step.kind} step has no ops of its own.`)
+  );
 }
 
 function codeColumn(stage, number) {
   const step = report.steps[number];
   const own = stage.sections.filter((section) => section.steps.includes(number));
   const show = stage.name === "asm" ? machineCode : listing;
-  const titled = (section) => [html("div", { class: "text" }, html("div", { class: "line file" }, section.name)), show(section.text)];
-  if (own.length) return own.length > 1 ? own.map(titled) : show(own[0].text);
-  if (step.kind === "library") return note("A routine of the backend's library does this, so no code is generated for it.");
+  const titled = (section) => [
+    html("div", { class: "text" }, html("div", { class: "line file" }, section.name)),
+    show(section.text),
+  ];
+  if (own.length) return own.length > 1 || own[0].name !== step.name ? own.map(titled) : show(own[0].text);
+  if (step.kind === "library") return note("A routine of the backend's library does this: no code is generated.");
   const shared = stage.sections.filter((section) => section.steps.length === 0);
   if (shared.length === 0) return note(`No code is generated for this ${step.kind} step at this stage.`);
   const why = step.kind === "kernel" ? "This kernel is so small that it is part" : "This step is part";
@@ -156,7 +206,10 @@ function showDetail() {
     for (const { dataset, lastChild: pane } of columns.children) {
       const picture = pane.querySelector("svg");
       if (picture) fitWidth(picture, pane.clientWidth - 12);
-      const start = [picture ? (pane.scrollWidth - pane.clientWidth) / 2 : 0, pane.querySelector(".start")?.offsetTop - 34 || 0];
+      const start = [
+        picture ? (pane.scrollWidth - pane.clientWidth) / 2 : 0,
+        pane.querySelector(".start")?.offsetTop - 34 || 0,
+      ];
       pane.scrollTo(...(scrolls.get(dataset.title) ?? start));
       reveal(pane.querySelector(".line.selected"), false);
       reveal(pane.querySelector(".box.selected"));
@@ -164,8 +217,9 @@ function showDetail() {
   };
   for (const stage of stages) {
     const toggle = () => (button.setAttribute("aria-pressed", (stage.isShown = !stage.isShown)), update());
-    const button = $("stages").appendChild(html("button", { "aria-pressed": stage.isShown, onclick: toggle }, stage.title));
+    const button = $("stages").appendChild(
+      html("button", { "aria-pressed": stage.isShown, onclick: toggle }, stage.title),
+    );
   }
   watchers.push(update);
 }
-

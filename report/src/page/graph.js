@@ -34,7 +34,12 @@ function draw(drawing, click, visit) {
       return svg("text", { class: style, x: 9, y: 17 + 15 * row, onclick: () => click(box, op) }, text);
     });
     const inner = box.inner.map(([title, at, part]) =>
-      svg("g", { transform: `translate(${at})` }, svg("text", { y: -5, class: "axis" }, title), draw(part, click, visit)),
+      svg(
+        "g",
+        { transform: `translate(${at})` },
+        svg("text", { y: -5, class: "axis" }, title),
+        draw(part, click, visit),
+      ),
     );
     const frame = svg("rect", { class: "frame", width: box.size[0], height: box.size[1] });
     const attributes = { class: `box ${box.kind}`, transform: `translate(${box.at})`, onclick: () => click(box, null) };
@@ -58,7 +63,10 @@ function drawFusion(step) {
   if (!fusions[step]) return null;
   const mark = ({ box, element, edges }) =>
     [element, ...edges].forEach((it) => box.number === selection.op && it.classList.add("selected"));
-  return canvas(fusions[step], draw(fusions[step], (box) => select(step, box.number), mark));
+  return canvas(
+    fusions[step],
+    draw(fusions[step], (box) => select(step, box.number), mark),
+  );
 }
 
 /** Shows the graph of the steps, and returns the element of each. */
@@ -73,7 +81,8 @@ function showGraph() {
     steps[box.number] = figure;
     element.dataset.step = box.number;
     const heat = shareOf(box.number) * (box.size[0] - 8);
-    if (heat > 0) element.append(svg("rect", { class: "heat", x: 4, y: box.size[1] - 5, width: Math.max(1, heat), height: 3 }));
+    if (heat > 0)
+      element.append(svg("rect", { class: "heat", x: 4, y: box.size[1] - 5, width: Math.max(1, heat), height: 3 }));
   };
   const click = (box, op) => (box.kind === "buffer" ? selectBuffer(box.number) : select(box.number, op));
   const shape = { id: "arrow", viewBox: "0 0 6 6", refX: 5, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto" };
@@ -91,7 +100,11 @@ function showGraph() {
     scale = next;
   };
   const fitting = () => Math.min(1, (pane.clientWidth - 2) / width, (pane.clientHeight - 2) / height);
-  const zooms = [["−", () => scale / 1.3], ["+", () => scale * 1.3], ["Fit", fitting]];
+  const zooms = [
+    ["−", () => scale / 1.3],
+    ["+", () => scale * 1.3],
+    ["Fit", fitting],
+  ];
   $("zoom").append(...zooms.map(([label, next]) => html("button", { onclick: () => rescale(next()) }, label)));
   rescale(Math.max(0.75, fitting()), 0, 0);
   pane.addEventListener("wheel", (event) => {
@@ -116,4 +129,3 @@ function showGraph() {
   });
   return steps.map((figure) => figure.element);
 }
-

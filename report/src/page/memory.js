@@ -1,6 +1,10 @@
 // The arena over time: each buffer is a block, as wide as its life and as high as its size, at its offset.
 
-const temporaries = [...report.buffers.keys()].filter((it) => report.buffers[it].offset != null && report.buffers[it].live);
+/** The least that a buffer takes of the arena. */
+const ALIGNMENT = 64;
+const temporaries = [...report.buffers.keys()].filter(
+  (it) => report.buffers[it].offset != null && report.buffers[it].live,
+);
 
 /** The bytes that are in use at each step. */
 function liveBytes() {
@@ -26,23 +30,42 @@ function drawTimeline(width, height) {
   const levels = (height > 200 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1]).map((part) => {
     const level = y(part * report.arena_bytes);
     const label = { class: "axis", x: left - 6, y: level + 4, "text-anchor": "end" };
-    return [svg("path", { class: "grid", d: `M${left},${level}H${width - 12}` }), svg("text", label, bytes(part * report.arena_bytes))];
+    return [
+      svg("path", { class: "grid", d: `M${left},${level}H${width - 12}` }),
+      svg("text", label, bytes(part * report.arena_bytes)),
+    ];
   });
   const every = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((count) => count * stride > 44) ?? Math.ceil(60 / stride);
-  const ticks = [...report.steps.keys()].filter((step) => step % every === 0).map((step) =>
-    svg("text", { class: "axis", x: x(step + 0.5), y: height - 4, "text-anchor": "middle" }, `${step}`),
-  );
+  const ticks = [...report.steps.keys()]
+    .filter((step) => step % every === 0)
+    .map((step) => svg("text", { class: "axis", x: x(step + 0.5), y: height - 4, "text-anchor": "middle" }, `${step}`));
   const blocks = new Map();
   for (const number of temporaries) {
     const { live, offset, bytes } = report.buffers[number];
-    const size = { width: (live[1] + 1 - live[0]) * stride, height: Math.max(1.5, y(offset) - y(offset + bytes)) };
+    const size = {
+      width: (live[1] + 1 - live[0]) * stride,
+      height: Math.max(1.5, y(offset) - y(offset + Math.max(bytes, ALIGNMENT))),
+    };
     const attributes = { class: "block", x: x(live[0]), y: y(offset) - size.height, ...size };
     const title = svg("title", {}, `${describeBuffer(number)}, live in steps ${live[0]} to ${live[1]}`);
     blocks.set(number, svg("rect", { ...attributes, onclick: (event) => select(stepAt(event), null, number) }, title));
   }
-  const live = svg("path", { class: "live", d: `M${left},${bottom}${liveBytes().map((sum, step) => `V${y(sum)}H${x(step + 1)}`).join("")}` });
+  const live = svg("path", {
+    class: "live",
+    d: `M${left},${bottom}${liveBytes()
+      .map((sum, step) => `V${y(sum)}H${x(step + 1)}`)
+      .join("")}`,
+  });
   const cursor = svg("rect", { class: "cursor", y: top, width: Math.max(2, stride), height: bottom - top });
-  const picture = svg("svg", { width, height, onclick: (event) => select(stepAt(event)) }, levels, ticks, [...blocks.values()], live, cursor);
+  const picture = svg(
+    "svg",
+    { width, height, onclick: (event) => select(stepAt(event)) },
+    levels,
+    ticks,
+    [...blocks.values()],
+    live,
+    cursor,
+  );
 
   const mark = () => {
     const step = report.steps[selection.step];
@@ -56,7 +79,12 @@ function drawTimeline(width, height) {
 function showTimeline(pane) {
   const [step, peak] = report.peak;
   const link = html("a", { onclick: () => select(step) }, `${bytes(peak)} at step ${step}`);
-  const legend = html("span", {}, "Each block is a buffer. The line is the sum of those that are live: its peak is ", link);
+  const legend = html(
+    "span",
+    {},
+    "Each block is a buffer. The line is the sum of those that are live: its peak is ",
+    link,
+  );
   pane.append(html("div", { class: "caption" }, "Temporary memory by step", peak > 0 && legend));
   if (peak === 0) return pane.append(html("p", { class: "empty" }, "The program needs no temporary buffer."));
   const chart = pane.appendChild(html("div", { class: "chart" }));
@@ -74,7 +102,13 @@ function showBuffers(openStep) {
   const writers = [];
   report.steps.forEach((step, number) => step.outputs.forEach((buffer) => (writers[buffer] ??= number)));
   const writer = (step) =>
-    step < 0 ? "" : html("a", { onclick: () => openStep(step) }, `${step} ${report.steps[step].name} ${brief(frameOf(report.steps[step].place))}`);
+    step < 0
+      ? ""
+      : html(
+          "a",
+          { onclick: () => openStep(step) },
+          `${step} ${report.steps[step].name} ${brief(frameOf(report.steps[step].place))}`,
+        );
   const of = (number) => report.buffers[number];
   const span = (_, number) => (of(number).offset != null && of(number).live ? of(number).live.join(" to ") : "");
   const columns = [
@@ -85,7 +119,9 @@ function showBuffers(openStep) {
     { title: "live in steps", value: (number) => of(number).live?.[0] ?? -1, show: span },
     { title: "first written by", value: (number) => writers[number] ?? -1, show: writer },
   ];
-  const { element, rows, sort } = table(columns, report.buffers.length, (number) => ({ onclick: () => selectBuffer(number) }));
+  const { element, rows, sort } = table(columns, report.buffers.length, (number) => ({
+    onclick: () => selectBuffer(number),
+  }));
   sort(columns[2]);
   $("buffers").append(element);
   watchers.push(() => {
@@ -93,4 +129,3 @@ function showBuffers(openStep) {
     reveal(rows[selection.buffer], false);
   });
 }
-

@@ -9,6 +9,7 @@ mod control;
 mod elementwise;
 mod graph;
 mod indexing;
+mod inspecting;
 mod movement;
 mod numerical;
 mod operands;

@@ -1,5 +1,6 @@
 //! The steps of a plan as a numbered list, which dumps, pages and profiles are made from.
 
+use xlift_hlo::op::FusionKind;
 use xlift_hlo::{Location, Module, Op};
 
 use super::{BufferId, Origin, Phase, Plan, Step, Work};
@@ -38,8 +39,13 @@ impl Plan {
             };
             let number = entries.len();
             match step {
-                Step::Kernel(kernel, buffers, _) => {
-                    entries.push(entry("kernel", &format!("kernel{kernel}"), buffers, self.kernels[*kernel].inputs));
+                Step::Kernel(kernel, buffers, origin) => {
+                    let mut entry = entry("kernel", &format!("kernel{kernel}"), buffers, self.kernels[*kernel].inputs);
+                    // An update finds its array where it leaves it, since it was copied there if need be.
+                    if matches!(&origin.op, Op::Fusion(fusion) if fusion.kind == FusionKind::InPlace) {
+                        entry.inputs[..entry.outputs.len()].copy_from_slice(&entry.outputs);
+                    }
+                    entries.push(entry);
                 }
                 Step::Library(call, _, buffers, _) => {
                     entries.push(entry("library", call.name(), buffers, call.operands()))
@@ -117,7 +123,10 @@ impl<'a> Entry<'a> {
                 let trips = repeat.trips.map(|trips| format!("it runs {trips} times{order}"));
                 let overwritten =
                     repeat.overwritten.iter().map(|state| format!("it writes all of {state}, and reads none"));
-                trips.into_iter().chain(swaps).chain(overwritten).collect()
+                let is_tiled = matches!(&repeat.origin.op, Op::While { body, .. } if body.name() == "tile");
+                let maker =
+                    is_tiled.then(|| "the `tile` pass made it, to keep some rows at a time in cache".to_owned());
+                maker.into_iter().chain(trips).chain(swaps).chain(overwritten).collect()
             }
             _ => Vec::new(),
         };

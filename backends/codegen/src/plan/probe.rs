@@ -48,7 +48,7 @@ impl Probe {
 }
 
 impl Plan {
-    /// Adds probes that show each step's [operands](Entry::operands) before it, and its [results](Entry::results) after.
+    /// Adds probes that show a step's [operands](Entry::operands) before, and [results](Entry::results) after.
     pub fn watch_arrays(&mut self) {
         let around = |(number, entry): (usize, &Entry)| {
             let before = Probe::Before(number).step(entry.operands());
@@ -59,7 +59,7 @@ impl Plan {
         self.surround(probes);
     }
 
-    /// Adds a probe before and after each step that `is_timed`. Each reads one byte, which makes the host wait for a device.
+    /// Adds a probe before and after each step that `is_timed`. Each reads a byte, and so waits for a device.
     pub fn watch_time(&mut self, is_timed: impl Fn(&Entry) -> bool) {
         let byte = Literal::scalar(0u8);
         let watched = vec![(BufferId(self.buffers.len()), byte.shape().clone())];
