@@ -40,7 +40,7 @@ fn passes_can_be_watched_stopped_after_and_left_out() {
         "--diff --backend interp",
     ];
     assert_snapshot!(lines.map(|options| folder.xlift(&format!("dump p.mlir {options}"))).concat(), @r"
-    [1] error: the `fuse` pass needs the `prune` pass, which was left out: the `abs` at p.mlir:2 is dead code
+    [1] error: the `tile` pass needs the `prune` pass, which was left out: the `abs` at p.mlir:2 is dead code
     [1] error: the `simplify` pass needs the `flatten` pass, which was left out: it would change this program
     [1] error: planning needs the `fuse` pass, which was left out: kernels are made from fusions
     [1] error: `--stage hlo` is the program before any pass: to choose passes, use `--stage optimized`
