@@ -102,3 +102,19 @@ def test_scatters_apply_updates_in_index_order(dtype, window, places):
     assert_array_equal(getattr(jnp.asarray(target).at[indices], name)(updates), added)
     assert_array_equal(jnp.asarray(target).at[indices].set(updates), overwritten)
     assert_array_equal(jax.jit(lambda x, at: getattr(x.at[at], name)(x[at // 2]))(target, indices), gathered)
+
+
+@pytest.mark.parametrize("shape", [(3, 1001), (37, 1001), (5, 9, 101, 3), (5, 101, 40)])
+def test_scatters_along_a_later_axis_apply_updates_in_index_order(shape):
+    target, axis = normal(*shape), int(np.argmax(shape))
+    at = (slice(None),) * axis + (RNG.integers(0, shape[axis], 9001),)
+    updates, expected = normal(*target[at].shape), target.copy()
+    np.add.at(expected, at, updates)
+    assert_array_equal(jnp.asarray(target).at[at].add(updates), expected)
+
+
+@pytest.mark.parametrize("rows", [3, 131])
+def test_batched_scatters_keep_to_their_own_rows(rows):
+    indices = RNG.integers(0, 60, (rows, 500_000 // rows), np.int32)
+    expected = np.stack([np.bincount(row)[:50] for row in indices])
+    assert_array_equal(jax.vmap(lambda row: jnp.bincount(row, length=50))(indices), expected)

@@ -99,6 +99,8 @@ pub struct Scatter {
     pub may_overlap: bool,
     /// No window crosses a multiple of this many elements, so threads can own such runs.
     pub run: usize,
+    /// The ordered points fall into this many equal runs, no two of which write the same element.
+    pub apart: usize,
     /// See [`IndexingDimensions::in_order`](xlift_hlo::op::IndexingDimensions::in_order).
     pub in_order: bool,
 }

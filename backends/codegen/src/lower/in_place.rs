@@ -11,6 +11,10 @@ use super::{PIECES, scalar};
 use crate::elementwise::{self, register_type, stored_type};
 use crate::kernel::{Action, AxisKind, Binary, Conversion, Function, Index, Nest, Node, Scatter, Store, Type, Update};
 
+/// The fewest index vectors that are worth an inner loop, and the fewest neighbouring elements that are worth one more.
+const MANY_VECTORS: usize = 16;
+const SHORT_WINDOW: usize = 16;
+
 /// The nests of an in-place fusion whose results start at buffer `first`.
 pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec<Nest> {
     let root = &body[body.root()];
@@ -22,19 +26,21 @@ pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec
 
     let windows = Windows::new(root, dimensions, body[root.operands[parts + 1]].dims());
     let combine = Arc::new(combine(combiner, parts));
-    let ranges =
-        [(windows.batch.iter().product(), AxisKind::Ordered), (windows.window.iter().product(), AxisKind::Parallel)];
+    let (outer, inner) = windows.window.split_at(windows.outer_dimensions());
+    let ordered = [outer, &windows.batch].concat();
+    let ranges = [(ordered.iter().product(), AxisKind::Ordered), (inner.iter().product(), AxisKind::Parallel)];
     Domain::new(ranges, 1).nests(1, |[vector, within], _| {
         let mut elements = Elements::new(body, sources);
-        let (batch, within) = (coordinates(vector, &windows.batch), coordinates(within, &windows.window));
-        let mut place = batch.clone();
-        dimensions.window.iter().zip(&within).for_each(|(&dim, coordinate)| place.insert(dim, coordinate.clone()));
+        let (vector, within) = (coordinates(vector, &ordered), coordinates(within, inner));
+        let (part, batch) = vector.split_at(outer.len());
+        let mut place: Coordinates = batch.iter().cloned().collect();
+        dimensions.window.iter().zip(part.iter().chain(&within)).for_each(|(&dim, at)| place.insert(dim, at.clone()));
         let update = |scatter: &&Instruction| Update {
-            start: windows.start(&mut elements, scatter.operands[parts], &batch),
+            start: windows.start(&mut elements, scatter.operands[parts], batch, windows.offset(0, part)),
             values: scatter.operands[parts + 1..].iter().map(|&update| elements.at(update, &place)).collect(),
         };
         let updates = chain.iter().map(update).collect();
-        let (targets, offset) = ((first..first + parts).collect(), windows.offset(within));
+        let (targets, offset) = ((first..first + parts).collect(), windows.offset(outer.len(), &within));
         (
             elements.graph,
             Action::Scatter(Scatter {
@@ -44,7 +50,8 @@ pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec
                 combine: combine.clone(),
                 op: combiner.as_binary_op(),
                 may_overlap: windows.may_overlap(),
-                run: windows.run(),
+                run: windows.run(outer.len()),
+                apart: windows.apart(outer),
                 in_order: dimensions.in_order,
             }),
         )
@@ -104,11 +111,29 @@ impl<'a> Windows<'a> {
         Self { dimensions, target, sizes, batch, window }
     }
 
-    /// See [`Update::start`].
-    fn start(&self, elements: &mut Elements, indices: Id, batch: &[Index]) -> crate::kernel::Value {
+    /// How many dimensions of a window are better looped over outside the indices: those before all that are indexed,
+    /// if the rest is only a few elements. Each element still gets its updates in order.
+    fn outer_dimensions(&self) -> usize {
+        let is_outer = |&&dim: &&usize| self.dimensions.indexed.iter().all(|&indexed| dim < indexed);
+        let count = self.dimensions.operand_window(self.target.len()).iter().take_while(is_outer).count();
+        let [vectors, rest] = [&self.batch[..], &self.window[count..]].map(|sizes| sizes.iter().product::<usize>());
+        if vectors >= MANY_VECTORS && rest < SHORT_WINDOW { count } else { 0 }
+    }
+
+    /// See [`Scatter::apart`].
+    fn apart(&self, outer: &[usize]) -> usize {
+        let IndexingDimensions { indices_batch, index_vector, .. } = self.dimensions;
+        let is_apart = |&(dim, &size): &(usize, &usize)| {
+            size == 1 || indices_batch.contains(&(dim + usize::from(dim >= *index_vector)))
+        };
+        self.batch.iter().enumerate().take_while(is_apart).map(|(_, size)| size).chain(outer).product()
+    }
+
+    /// See [`Update::start`]. The part of the window that is applied begins at `part`.
+    fn start(&self, elements: &mut Elements, indices: Id, batch: &[Index], part: Index) -> crate::kernel::Value {
         let (place, vector) = elements.index_vector(indices, self.dimensions, batch, self.target.len());
         let ty = if self.target.iter().product::<usize>() < i32::MAX as usize { Type::I32 } else { Type::I64 };
-        let mut start = elements.graph.add(ty, Node::Index(position(&place, self.target)));
+        let mut start = elements.graph.add(ty, Node::Index(position(&place, self.target) + part));
         let mut all_fit = elements.graph.constant(Type::Bool, 1);
         for (&dim, value) in self.dimensions.indexed.iter().zip(vector) {
             let element = elements.body[indices].array().element;
@@ -124,9 +149,11 @@ impl<'a> Windows<'a> {
         elements.graph.select(all_fit, start, dropped)
     }
 
-    fn offset(&self, within: Coordinates) -> Index {
+    /// The distance to these coordinates in the dimensions of a window from number `first`.
+    fn offset(&self, first: usize, within: &[Index]) -> Index {
         let mut place: Coordinates = smallvec::smallvec![0.into(); self.target.len()];
-        self.dimensions.operand_window(place.len()).into_iter().zip(within).for_each(|(dim, at)| place[dim] = at);
+        let dims = self.dimensions.operand_window(place.len());
+        dims[first..].iter().zip(within).for_each(|(&dim, at)| place[dim] = at.clone());
         position(&place, self.target)
     }
 
@@ -136,7 +163,8 @@ impl<'a> Windows<'a> {
     }
 
     /// See [`Scatter::run`].
-    fn run(&self) -> usize {
-        self.target[self.sizes.iter().take_while(|&&size| size == 1).count()..].iter().product()
+    fn run(&self, outer: usize) -> usize {
+        let inner = &self.dimensions.operand_window(self.target.len())[outer..];
+        inner.iter().find(|&&dim| self.sizes[dim] > 1).map_or(1, |&dim| self.target[dim..].iter().product())
     }
 }

@@ -27,6 +27,8 @@ const BYTE_COST: f64 = 0.15;
 const OWNED_BYTES: usize = 64;
 /// Each thread tests every index, in vectors along a row of them. That pays if a row has this many updates.
 const LISTED_ELEMENTS: usize = 16;
+/// With fewer rows than this that write apart, threads own ranges of the target all the same.
+const SEPARATE_ROWS: usize = 8;
 /// Windows this large are shared out themselves.
 const SHARED_WINDOW: usize = 4096;
 /// The most ops in a kernel that is written where it is called.
@@ -95,7 +97,9 @@ impl<'a> Tiling<'a> {
             // Windows may overlap unless each fills its run, or there is only one.
             let is_disjoint =
                 window == scatter.run || (axes[0].kind == AxisKind::Parallel && scatter.updates.len() == 1);
-            if window < SHARED_WINDOW || !is_disjoint {
+            if let Some(rows) = separate_rows(&kernel.nests[0]) {
+                this.tiles = tasks.min(rows.div_ceil(this.nests[0].1.step(0)));
+            } else if window < SHARED_WINDOW || !is_disjoint {
                 let ranges = kernel.buffers[scatter.targets[0]].elements.div_ceil(owned_elements(kernel, scatter));
                 let row = axes.iter().rfind(|axis| axis.kind == AxisKind::Ordered).map(|axis| axis.extent);
                 this.is_by_target = tasks.min(ranges) > 1 && row.is_some_and(|row| row * window >= LISTED_ELEMENTS);
@@ -197,9 +201,17 @@ impl<'a> Tiling<'a> {
         }
         let steps = |axis: usize| nest.axes[axis].extent.div_ceil(strategy.step(axis));
         let parallel = (0..nest.axes.len()).filter(|&axis| nest.axes[axis].kind == AxisKind::Parallel);
-        let axis = parallel.rev().max_by_key(|&axis| steps(axis).min(self.tiles).min(EVEN_STEPS))?;
+        let best = parallel.rev().max_by_key(|&axis| steps(axis).min(self.tiles).min(EVEN_STEPS));
+        let axis = separate_rows(nest).map(|_| 0).or(best)?;
         Some((axis, steps(axis).div_ceil(self.tiles) * strategy.step(axis)))
     }
+}
+
+/// The extent of a scatter's first axis, if its iterations write different elements and are enough to share out.
+fn separate_rows(nest: &Nest) -> Option<usize> {
+    let (Action::Scatter(scatter), Some(axis)) = (&nest.action, nest.axes.first()) else { return None };
+    let is_separate = axis.kind == AxisKind::Ordered && scatter.apart.is_multiple_of(axis.extent);
+    Some(axis.extent).filter(|&rows| is_separate && rows >= SEPARATE_ROWS)
 }
 
 /// The elements of a scatter's target in one tile: whole runs, and whole cache lines if runs are short.
