@@ -5,7 +5,7 @@ use xlift_hlo::op::{BinaryOp, UnaryOp};
 
 use super::compare::fills_unsigned;
 use super::division::{quotient, remainder};
-use crate::kernel::Type;
+use crate::kernel::{Binary, Node, Type};
 use crate::math::{Expr, Operand, repeat};
 
 /// The bits of the register that an element leaves over.
@@ -25,6 +25,17 @@ fn sign_extend(element: ElementType, x: Expr) -> Expr {
 /// The element that has the low bits of `x`.
 pub fn wrap(element: ElementType, x: Expr) -> Expr {
     if element.is_signed() { sign_extend(element, x) } else { zero_extend(element, x) }
+}
+
+/// Any value with the low bits of an element, for ops whose low bits depend on no others.
+pub fn unwrapped(element: ElementType, x: Expr) -> Expr {
+    let spare = spare_bits(element, x);
+    let operand = |x: Expr, op, constant: u64| match x.node() {
+        Node::Binary(own, a, b) if own == op && x.beside(b).known() == Some(constant) => Some(a),
+        _ => None,
+    };
+    let raised = || operand(x.beside(operand(x, Binary::Sar, spare.into())?), Binary::Shl, spare.into());
+    operand(x, Binary::And, x.ty().all_ones() >> spare).or_else(raised).map_or(x, |whole| x.beside(whole))
 }
 
 /// The bits of an element, read without a sign.
@@ -70,12 +81,13 @@ fn count_ones(x: Expr) -> Expr {
 
 pub fn binary<'g>(op: BinaryOp, element: ElementType, a: Expr<'g>, b: Expr<'g>) -> Expr<'g> {
     use BinaryOp::*;
+    let low = |x| unwrapped(element, x);
     match op {
         Add | Maximum if element == ElementType::Pred => a | b,
         Multiply | Minimum if element == ElementType::Pred => a & b,
-        Add => wrap(element, a + b),
-        Subtract => wrap(element, a - b),
-        Multiply => wrap(element, a * b),
+        Add => wrap(element, low(a) + low(b)),
+        Subtract => wrap(element, low(a) - low(b)),
+        Multiply => wrap(element, low(a) * low(b)),
         Divide => wrap(element, quotient(element, a, b)),
         Remainder => remainder(element, a, b),
         Maximum if fills_unsigned(element) => a.below(b).select(b, a),
@@ -87,7 +99,7 @@ pub fn binary<'g>(op: BinaryOp, element: ElementType, a: Expr<'g>, b: Expr<'g>) 
         Or => a | b,
         Xor => a ^ b,
         // An amount that its sign extends was already past the width.
-        ShiftLeft => wrap(element, a << b),
+        ShiftLeft => wrap(element, low(a) << b),
         ShiftRightArithmetic if element.is_signed() => a.sar(b),
         ShiftRightArithmetic => wrap(element, sign_extend(element, a).sar(b)),
         ShiftRightLogical if element.is_signed() => wrap(element, unsigned(element, a) >> b),

@@ -43,7 +43,11 @@ pub fn decode(graph: &mut Graph, element: ElementType, loaded: Value) -> Value {
 
 /// Turns an element in a register into what a store takes, which keeps only the low bits.
 pub fn encode(graph: &mut Graph, element: ElementType, value: Value) -> Value {
-    build(graph, [value], |[x]| if element.bits() < 32 { convert::to_bits(element, x) } else { x })
+    build(graph, [value], |[x]| match element.bits() {
+        32.. => x,
+        _ if element.is_integer() => integer::unwrapped(element, x),
+        _ => convert::to_bits(element, x),
+    })
 }
 
 /// An element in a register, from its bits in a literal.

@@ -25,6 +25,11 @@ impl Translator<'_> {
                     let value = self.value(value);
                     self.store(address, cell, lanes, value);
                 }
+                Stmt::Stream(address, value) => {
+                    let value = self.value(value);
+                    let pointer = self.pointer(address);
+                    self.ins().store(UNALIGNED, value, pointer, 0);
+                }
                 Stmt::Prefetch(_) => {}
                 Stmt::For { counter, start, end, step, ref body } => self.counted_loop(counter, start, end, step, body),
                 Stmt::While { ref head, condition, ref body, cold } => self.while_loop(head, condition, body, cold),

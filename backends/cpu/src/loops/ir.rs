@@ -150,6 +150,8 @@ pub enum Stmt {
     Set(Reg, Reg),
     /// Writes this many leading lanes of a scalar or vector to neighbouring cells, and no byte more.
     Store(Address, Cell, usize, Reg),
+    /// Writes a whole vector, past the caches where that is possible. Other threads see it once the procedure returns.
+    Stream(Address, Reg),
     /// Asks for the cache line at an address, which need not be valid. It has no effect that a program can see.
     Prefetch(Address),
     /// `for counter in (start..end).step_by(step)`, with signs. It may run no times.

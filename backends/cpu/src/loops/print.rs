@@ -26,6 +26,7 @@ impl Procedure {
             },
             Stmt::Set(target, source) => writeln!(f, "{target} <- {source}"),
             Stmt::Store(address, cell, lanes, value) => writeln!(f, "store.{cell}x{lanes} {address}, {value}"),
+            Stmt::Stream(address, value) => writeln!(f, "stream {address}, {value}"),
             Stmt::Prefetch(address) => writeln!(f, "prefetch {address}"),
             Stmt::For { counter, start, end, step, body } => {
                 writeln!(f, "for {counter} in {start}..{end} by {step}")?;

@@ -18,6 +18,7 @@ impl Stmt {
                 Self::Let(..)
                 | Self::Set(..)
                 | Self::Store(..)
+                | Self::Stream(..)
                 | Self::Prefetch(_)
                 | Self::Call(..)
                 | Self::Return(_) => {}

@@ -13,6 +13,7 @@ mod scatter;
 mod strategy;
 mod strided;
 mod tiling;
+mod unroll;
 
 pub use arithmetic::call;
 pub use memory::cell;

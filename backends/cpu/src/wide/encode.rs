@@ -23,7 +23,8 @@ pub(super) fn encode(program: &Program, allocation: &Allocation) -> Result<link:
     let mut bytes = Vec::with_capacity(pool.len() + 8 * program.insts.len());
     bytes.extend_from_slice(pool);
     let assembler = Assembler::new(bytes, program.labels);
-    let mut encoder = Encoder { assembler, allocation, encoding: program.encoding, widest: program.widest };
+    let mut encoder =
+        Encoder { assembler, allocation, encoding: program.encoding, widest: program.widest, streams: program.streams };
     encoder.prologue();
     let mut ranges = vec![&program.insts[..]];
     while let Some(range) = ranges.pop() {
@@ -37,6 +38,7 @@ struct Encoder<'a> {
     allocation: &'a Allocation,
     encoding: Encoding,
     widest: Width,
+    streams: bool,
 }
 
 /// The scratch register of this number for a value.
@@ -79,6 +81,9 @@ impl Encoder<'_> {
     }
 
     fn epilogue(&mut self, status: u32) {
+        if self.streams {
+            self.assembler.emit(Sfence, &[]);
+        }
         if let Some(size) = self.frame_bytes() {
             self.transfer(STACK_POINTER, Place::stack(size - 8), Width::Qword);
         }

@@ -289,4 +289,6 @@ pub(super) struct Program {
     pub kinds: Vec<Kind>,
     pub labels: usize,
     pub pool: Vec<u8>,
+    /// Whether it stores past the caches, and so must wait for those stores before it returns.
+    pub streams: bool,
 }

@@ -48,6 +48,10 @@ impl Machine<'_> {
                         write(self.memory, self.offset(address) + lane * usize::from(cell.bytes), cell, bits);
                     }
                 }
+                Stmt::Stream(address, value) => {
+                    let class = self.procedure.classes[value.index()];
+                    self.block(&[Stmt::Store(address, cell(class), lanes(class, self.procedure.vector_bytes), value)])?;
+                }
                 Stmt::Prefetch(_) => {}
                 Stmt::For { counter, start, end, step, ref body } => {
                     for value in (self.operand(start) as i64..self.operand(end) as i64).step_by(step as usize) {

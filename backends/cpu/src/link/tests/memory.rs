@@ -39,6 +39,17 @@ fn loads_extend_and_stores_write_no_other_byte() {
 }
 
 #[test]
+fn streams_need_no_alignment() {
+    for target in targets() {
+        let mut builder = Builder::new(target.vector_bytes);
+        let vector = builder.load(Class::Vector(Type::F32), at(0));
+        // Wherever the memory starts, one of these is aligned.
+        builder.block.extend((0..ROW).map(|row| Stmt::Stream(at(row * (ROW + 1)), vector)));
+        interpreter::check(&target, &builder.finish(), &pattern().repeat(9));
+    }
+}
+
+#[test]
 fn offsets_reach_the_limits_of_32_bits() {
     for (target, offset) in targets().iter().flat_map(|target| [(target, i32::MAX), (target, i32::MIN)]) {
         let mut builder = Builder::new(target.vector_bytes);

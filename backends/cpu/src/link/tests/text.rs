@@ -211,6 +211,45 @@ fn wide_code_folds_loads_and_accumulates_in_place() {
     ");
 }
 
+/// A round of ThreeFry, on those of 7 words that a key makes wrap.
+fn round(vector_bytes: usize) -> Procedure {
+    let class = Class::Vector(Type::I32);
+    let mut builder = Builder::new(vector_bytes);
+    let x = builder.define(class, Expr::Load(at(0), cell(class), 7));
+    let key = builder.load(Class::Scalar(Type::I32), at(64));
+    let key = builder.define(class, Expr::Splat(key));
+    let sum = builder.define(class, Expr::Binary(Binary::Add, x, key));
+    let [left, right] = [(Binary::Shl, 13), (Binary::Shr, 19)].map(|(op, amount)| {
+        let amount = builder.define(class, Expr::Constant(amount));
+        builder.define(class, Expr::Binary(op, x, amount))
+    });
+    let rotated = builder.define(class, Expr::Binary(Binary::Or, left, right));
+    let mixed = builder.define(class, Expr::Binary(Binary::Xor, sum, rotated));
+    let is_small = builder.define(class, Expr::Compare(Relation::Below, sum, x));
+    let result = builder.define(class, Expr::Select(is_small, mixed, x));
+    builder.block.push(Stmt::Store(at(0), cell(class), 7, result));
+    builder.finish()
+}
+
+#[test]
+fn avx512_code_takes_masks_and_only_the_width_that_it_needs() {
+    assert_snapshot!(wide(&round(64)), @"
+    40  mov rcx, rdi
+    43  kmovw k1, [0]
+    4b  vmovups ymm1{k1}{z}, [rcx]
+    51  vpaddd ymm2, ymm1, [rcx+0x40]{1to8}
+    58  vprold ymm0, ymm1, 0xd
+    5f  vpxord ymm0, ymm2, ymm0
+    65  vpcmpltud k1, ymm2, ymm1
+    6c  vblendmps ymm0{k1}, ymm1, ymm0
+    72  kmovw k1, [0]
+    7a  vmovups [rcx]{k1}, ymm0
+    80  mov eax, 0
+    85  vzeroupper
+    88  ret
+    ");
+}
+
 #[test]
 fn wide_code_keeps_indices_in_general_registers() {
     assert_snapshot!(wide(&scatter(32)), @"

@@ -5,8 +5,9 @@ use xlift_codegen::kernel::{Relation, Type};
 
 use super::scalar::Flags;
 use super::{Scope, Selector, Value};
-use crate::loops::{Class, Condition, Operand, Reg, Stmt};
-use crate::wide::machine::{Form, Inst, Label, Memory, Width};
+use crate::loops::{Address, Class, Condition, Operand, Reg, Stmt};
+use crate::wide::instructions::{STORE, STREAM};
+use crate::wide::machine::{Arg, Bank, Form, Inst, Label, Memory, Width};
 
 /// How often a loop is taken to repeat if its bounds are not known.
 const USUAL_TRIPS: f32 = 16.0;
@@ -25,13 +26,15 @@ impl Selector<'_> {
                     let class = if self.is_in_vector(Value::Var(var)) { Class::Vector(class.element()) } else { class };
                     let (source, width) = self.on_lanes_of(target, |this| this.movable(class, this.read(source)));
                     self.push(Form::Move, Some(var.view(width)), &[source]);
-                    self.epoch += 1;
+                    self.variables[var.index()].cells = None;
+                    if width.bank() == Bank::General { self.epoch += 1 } else { self.turn += 1 }
                 }
                 Stmt::Store(address, cell, lanes, value) => {
                     let class = self.classes[value.index()];
                     self.on_lanes(class.element(), lanes, |this| this.store(class, address, cell, this.read(value)));
                     self.epoch += 1;
                 }
+                Stmt::Stream(address, value) => self.on_lanes_of(value, |this| this.stream(address, value)),
                 Stmt::Prefetch(address) => self.prefetch(address),
                 Stmt::For { counter, start, end, step, ref body } => self.counted_loop(counter, start, end, step, body),
                 Stmt::While { ref head, condition, ref body, cold: false } => self.while_loop(head, condition, body),
@@ -138,6 +141,24 @@ impl Selector<'_> {
         self.mark(Inst::LeaveCold);
         self.scope = scope;
         self.mark(Inst::LeaveLoop);
+    }
+
+    /// Only an aligned store can pass the caches.
+    fn stream(&mut self, address: Address, value: Reg) {
+        let (memory, ty) = (self.address(address), self.classes[value.index()].element());
+        let (base, vector) =
+            (self.plain(Code::Lea_r64_m, Width::Qword, 0, &[memory.into()]), self.in_vector(ty, self.read(value)));
+        let sources = [Memory::At { base: base.var, index: None, offset: 0 }.into(), vector.into()];
+        let (unaligned, exit) = (self.label(), self.label());
+        let low_bits = Arg::Immediate(self.width.bytes() as i32 - 1, Width::Qword);
+        self.push(Form::Plain(Code::Test_rm64_imm32, Some(0)), None, &[base.into(), low_bits]);
+        self.jump(Flags::NOT_ZERO.jump_if, unaligned);
+        self.push(Form::Plain(self.code(STREAM), Some(0)), None, &sources);
+        self.jump(Jmp_rel32_64, exit);
+        self.mark(Inst::Label(unaligned));
+        self.push(Form::Plain(self.code(STORE), Some(0)), None, &sources);
+        self.mark(Inst::Label(exit));
+        self.streams = true;
     }
 
     fn branch(&mut self, condition: Condition, then: &[Stmt], otherwise: &[Stmt]) {

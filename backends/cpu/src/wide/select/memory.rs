@@ -8,12 +8,14 @@ use xlift_codegen::kernel::Type::{self, I32, I64};
 
 use super::{Selector, Value};
 use crate::loops::bytes::{lane_bytes, pieces};
-use crate::loops::{Address, Cell, Class};
+use crate::loops::{Address, Cell, Class, Expr, Reg};
 use crate::wide::instructions::{LOAD, Packed, STORE};
 use crate::wide::machine::{Arg, Encoding, Form, Guard, Memory, View, Width};
 
 /// The parts of a vector that single values are put into and taken from.
 const BLOCK_BYTES: usize = 16;
+/// How many ops, one after another, a gather does again for each address.
+const INDEX_DEPTH: usize = 4;
 
 /// The instruction that spreads neighbouring cells over the lanes.
 fn extension(cell: Cell) -> Option<Packed> {
@@ -36,15 +38,38 @@ fn truncation(cell: Cell) -> Option<Packed> {
 }
 
 impl Selector<'_> {
+    pub(super) fn address(&mut self, address: Address) -> Memory {
+        self.address_from(address, |this, reg| this.read(reg))
+    }
+
     /// Leaves room in the offset for the bytes of a vector.
-    fn address(&mut self, address: Address) -> Memory {
-        let base = self.in_general(I64, self.read(address.base)).var;
-        let index = address.index.map(|(index, scale)| (self.in_general(I64, self.read(index)).var, scale));
+    fn address_from(&mut self, address: Address, read: fn(&mut Self, Reg) -> Value) -> Memory {
+        let mut in_general = |reg| {
+            let value = read(self, reg);
+            self.in_general(I64, value).var
+        };
+        let (base, index) = (in_general(address.base), address.index.map(|(index, scale)| (in_general(index), scale)));
         let memory = Memory::At { base, index, offset: address.offset };
         if address.offset <= i32::MAX - self.encoding.vector_bytes() as i32 {
             return memory;
         }
         Memory::At { base: self.plain(Lea_r64_m, Width::Qword, 0, &[memory.into()]).var, index: None, offset: 0 }
+    }
+
+    /// An index of a gather, computed anew from its lanes: those of all its addresses would not fit in registers.
+    fn afresh(&mut self, reg: Reg, depth: usize) -> Value {
+        match self.recent(reg, u32::MAX) {
+            Some(expr @ &Expr::ToIndex(lane)) if matches!(self.read(lane), Value::Cell(Memory::Slot(..))) => {
+                self.expression(Class::Index, expr)
+            }
+            Some(&Expr::Index(op, a, b)) if depth > 0 && self.usages[reg.index()].reads == 1 => {
+                let (op, b) = op.on_integers(b);
+                let (a, known) = (self.afresh(a, depth - 1), self.operand(b));
+                let b = b.reg().map_or(known, |b| self.afresh(b, depth - 1));
+                self.scalar_binary(op, I64, a, b)
+            }
+            _ => self.read(reg),
+        }
     }
 
     pub(super) fn prefetch(&mut self, address: Address) {
@@ -92,7 +117,9 @@ impl Selector<'_> {
     pub(super) fn gather(&mut self, addresses: &[Address], cell: Cell) -> Value {
         let size = usize::from(cell.bytes);
         let pieces = (0..addresses.len().min(self.lanes)).map(|lane| (lane * size, size));
-        let cells = self.assemble(pieces, |this, start| this.address(addresses[start / size]).into());
+        let cells = self.assemble(pieces, |this, start| {
+            this.address_from(addresses[start / size], |this, reg| this.afresh(reg, INDEX_DEPTH)).into()
+        });
         self.extend(cells.into(), cell)
     }
 

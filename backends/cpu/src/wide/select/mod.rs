@@ -46,18 +46,20 @@ pub(super) fn select(procedure: &Procedure, encoding: Encoding) -> Option<Progra
         width: Width::Xmm,
         labels: 0,
         epoch: 0,
+        turn: 0,
         tests: Vec::new(),
         pool: IndexSet::default(),
         hoisted: Vec::new(),
         scope: None,
+        streams: false,
     };
     selector.block(&procedure.body);
-    let Selector { mut insts, variables, labels, pool, .. } = selector;
+    let Selector { mut insts, variables, labels, pool, streams, .. } = selector;
     insts.push(Inst::Return(0));
     let widest = drop_unread(&mut insts, &variables);
     let kinds = variables.iter().map(|variable| variable.kind).collect();
     let pool = pool.iter().map(|vector| &vector[..encoding.vector_bytes()]).collect::<Vec<_>>().concat();
-    Some(Program { encoding, widest, insts, kinds, labels: labels as usize, pool })
+    Some(Program { encoding, widest, insts, kinds, labels: labels as usize, pool, streams })
 }
 
 /// Drops the ops whose work a later one has taken over. Returns the widest vector that the rest use.
@@ -82,8 +84,9 @@ fn drop_unread(insts: &mut Vec<Inst>, variables: &[Variable]) -> Width {
 #[derive(Clone, Default)]
 struct Binding {
     value: Option<Value>,
-    /// The epoch in which it was defined.
+    /// The epoch and the turn in which it was defined.
     epoch: u32,
+    turn: u32,
     /// The memory that it was loaded from, which its one reader may read instead in that epoch.
     origin: Option<Value>,
     /// A copy on the stack, of a vector that is read lane by lane.
@@ -117,13 +120,16 @@ struct Selector<'a> {
     /// The narrowest vector that holds them.
     width: Width,
     labels: u32,
-    /// Counts the stores, assignments, labels and jumps. No load moves past one.
+    /// Counts the stores, labels, jumps and assignments to general registers. No load moves past one.
     epoch: u32,
+    /// Counts the other assignments.
+    turn: u32,
     tests: Vec<Test>,
     pool: IndexSet<[u8; MOST_VECTOR_BYTES], FxBuildHasher>,
     /// For each vector of the pool, as such and as a mask: the scope that last loaded it, and the number of that load.
     hoisted: Vec<[Option<(u32, usize)>; 2]>,
     scope: Option<Scope>,
+    streams: bool,
 }
 
 impl<'a> Selector<'a> {
@@ -186,8 +192,9 @@ impl<'a> Selector<'a> {
         // A float's bits are often cast there and back.
         for _ in 0..3 {
             let Usage { definition, reads, assigned, .. } = self.usages[reg.index()];
+            let Binding { epoch, turn, .. } = self.bindings[reg.index()];
             match definition.filter(|_| !assigned && reads <= most_reads)? {
-                _ if self.bindings[reg.index()].epoch != self.epoch => break,
+                _ if (epoch, turn) != (self.epoch, self.turn) => break,
                 &Expr::Convert(Conversion::Bitcast, source) => reg = source,
                 expr => return Some(expr),
             }
@@ -225,7 +232,7 @@ impl<'a> Selector<'a> {
             _ => self.snapshot(value),
         };
         let slot = (lane_reads > 1 && !assigned).then(|| self.spill(class.element(), kept));
-        self.bindings[reg.index()] = Binding { value: Some(kept), epoch: self.epoch, origin, slot };
+        self.bindings[reg.index()] = Binding { value: Some(kept), epoch: self.epoch, turn: self.turn, origin, slot };
     }
 
     /// Whether an op on these operands is best done in vector registers.

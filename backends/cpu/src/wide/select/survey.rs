@@ -35,6 +35,10 @@ pub(super) fn survey(procedure: &Procedure) -> Option<Vec<Usage<'_>>> {
                 address.registers().for_each(read);
                 survey.read(value, lanes, true);
             }
+            Stmt::Stream(address, value) => {
+                address.registers().for_each(read);
+                survey.read(value, usize::MAX, true);
+            }
             Stmt::Prefetch(address) => address.registers().for_each(read),
             Stmt::For { start, end, .. } => [start, end].into_iter().filter_map(Operand::reg).for_each(read),
             Stmt::While { condition, .. } | Stmt::If(condition, ..) => match condition {
