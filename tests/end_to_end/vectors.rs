@@ -64,6 +64,15 @@ fn several_rows_end_their_reductions_together() {
 }
 
 #[test]
+fn a_result_larger_than_the_caches_is_written_whole() {
+    let x: Vec<i32> = (0..5_300_003).collect();
+    let (shape, input) = (ArrayShape::new(S32, &[x.len()]), [Literal::new(&[x.len()], &x).unwrap()]);
+    let module = Graph::build("case", &[shape], |_, x| vec![x[0] + 1]).unwrap();
+    let results = run(&Client::cpu().unwrap(), &module, &input).unwrap();
+    assert!(results[0].as_slice::<i32>().unwrap().iter().copied().eq(1..=x.len() as i32));
+}
+
+#[test]
 fn scans_run_along_the_lanes() {
     check(&[3, 45], |_, x| vec![x.cumsum(1), x.flip(1).cumsum(1)]);
 }

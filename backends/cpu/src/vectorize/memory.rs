@@ -17,6 +17,8 @@ pub struct Array {
     pub element: ElementType,
     /// How many it has, or for a local, each of its rows.
     pub elements: usize,
+    /// Whether whole vectors are written past the caches.
+    pub bypasses_caches: bool,
 }
 
 /// The elements that the lanes of a value belong to.
@@ -70,7 +72,7 @@ pub fn cell(element: ElementType) -> Cell {
 pub type Placement = fn(&mut Builder, Class, Expr) -> Reg;
 
 impl Array {
-    fn address(&self, builder: &mut Builder, position: &Sum) -> Address {
+    pub fn address(&self, builder: &mut Builder, position: &Sum) -> Address {
         builder.address(self.start, position, self.element.host_bytes())
     }
 

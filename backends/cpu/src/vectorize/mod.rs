@@ -11,6 +11,7 @@ mod points;
 mod prefetch;
 mod scatter;
 mod strategy;
+mod stream;
 mod strided;
 mod tiling;
 mod unroll;

@@ -122,7 +122,8 @@ impl<'a> NestWriter<'a> {
                     writes.push((self.positions(&store.index, point, registers), value));
                 }
             }
-            self.arrays[to_one_buffer[0].buffer].store_all(self.builder, &writes);
+            let separation = self.separation(to_one_buffer[0].buffer);
+            self.arrays[to_one_buffer[0].buffer].store_all(self.builder, &writes, separation);
         }
     }
 

@@ -1,8 +1,8 @@
 //! Strided accesses as whole vectors, rearranged in registers: reversal, interleaving and transposition.
 
 use super::arithmetic::splat;
-use super::memory::{Array, Placement, Positions};
-use crate::loops::{Builder, Expr, Reg, Sum};
+use super::memory::{Array, Placement, Positions, cell};
+use crate::loops::{Builder, Condition, Expr, Operand, Reg, Stmt, Sum};
 
 /// From this stride on, a [`Network`] takes fewer shuffles than picking from each vector in turn.
 const NETWORK_STRIDE: usize = 4;
@@ -100,8 +100,8 @@ impl Array {
         loaded.into_iter().map(|(_, value)| value).collect()
     }
 
-    /// Stores values at positions that all differ.
-    pub fn store_all(&self, builder: &mut Builder, stores: &[(Positions, Reg)]) {
+    /// Stores values at positions that all differ. Whole vectors bypass the caches if `separation` is not zero.
+    pub fn store_all(&self, builder: &mut Builder, stores: &[(Positions, Reg)], separation: Option<Reg>) {
         let order = by_position(stores.iter().map(|(positions, _)| positions));
         let mut rest = &order[..];
         while let [next, ..] = *rest {
@@ -143,7 +143,18 @@ impl Array {
                         self.store(builder, &first.adjacent(start as i64, first.lanes), mixed);
                     }
                 }
-                Block::Single => self.store(builder, &stores[next].0, stores[next].1),
+                Block::Single => match stores[next] {
+                    (Positions::Adjacent(ref first, lanes, _), value)
+                        if let Some(separation) = separation
+                            && lanes * self.element.host_bytes() == builder.vector_bytes =>
+                    {
+                        let (address, value) = (self.address(builder, first), splat(builder, value));
+                        let stored = Stmt::Store(address, cell(self.element), lanes, value);
+                        let is_in_place = Condition::Below(separation, Operand::Constant(1));
+                        builder.push(Stmt::If(is_in_place, vec![stored], vec![Stmt::Stream(address, value)]));
+                    }
+                    (ref positions, value) => self.store(builder, positions, value),
+                },
             }
             rest = &rest[count..];
         }

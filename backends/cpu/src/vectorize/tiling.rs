@@ -10,6 +10,7 @@ use super::memory::Array;
 use super::nest::{NestWriter, Share};
 use super::owned::{Owner, list_bytes};
 use super::strategy::Strategy;
+use super::stream::bypasses_caches;
 use crate::loops::{Address, Builder, Condition, IndexOp, Operand, Reg, Runs, Sum};
 
 /// A kernel of fewer instructions than this, about 10 µs, stays on one thread.
@@ -189,7 +190,12 @@ impl<'a> Tiling<'a> {
     fn arrays(&self, starts: impl Iterator<Item = Address>) -> Vec<Array> {
         let array = |(number, (start, buffer)): (usize, (Address, &Buffer))| {
             let rows = self.kernel.rows.filter(|_| number >= self.buffers()).unwrap_or(1);
-            Array { start, element: buffer.element, elements: buffer.elements / rows }
+            Array {
+                start,
+                element: buffer.element,
+                elements: buffer.elements / rows,
+                bypasses_caches: bypasses_caches(self.kernel, number),
+            }
         };
         starts.zip(&self.kernel.buffers).enumerate().map(array).collect()
     }
