@@ -54,7 +54,23 @@ def walks(keys):
     return jax.vmap(lambda key: lax.scan(step, (key, jnp.zeros(5, jnp.int32)), length=11))(keys)
 
 
+def attention_twice(q, k, v):
+    for _ in range(2):
+        q = jax.nn.relu(jax.nn.softmax(q @ k.T / 4) @ v)
+    return q
+
+
+def counted_rows(x):
+    def step(state):
+        return state[0] + 1, lax.dynamic_update_index_in_dim(state[1], jnp.sin(x[state[0]]), state[0], 0)
+
+    count, rows = lax.while_loop(lambda state: state[0] < len(x), step, (0, jnp.zeros_like(x)))
+    return count.astype(jnp.float32), rows
+
+
 PROGRAMS = {
+    "attention_twice": (attention_twice, [normal(1024, 32) for _ in range(3)]),
+    "counter_becomes_a_float": (counted_rows, [normal(100, 4000)]),
     "attention_by_heads": (causal_attention, [normal(3, 131, 11, 24) for _ in range(3)]),
     "attention_by_rows": (causal_attention, [normal(1, 727, 2, 20) for _ in range(3)]),
     "attention_gradient": (

@@ -13,6 +13,9 @@ use crate::elementwise::{self, register_type};
 use crate::kernel::{AxisKind, Fold, Function, Graph, Index, Node, Regrouping, Relation, Value};
 use crate::library::Contraction;
 
+/// The error of a running sum of at most this many terms is that of one block of a long sum.
+const SHORT_SCAN: usize = 256;
+
 /// How a fold takes in a term.
 enum Step<'a> {
     /// By any combiner.
@@ -47,8 +50,8 @@ impl<'a> Reducer<'a> {
         };
         let is_sum = matches!(step, Step::Op(BinaryOp::Add) | Step::Product(_));
         let carried = |element: ElementType| match (element.is_float() && is_sum, reduction) {
-            // A running sum cannot be blocked, so a wider type keeps its error small.
-            (true, Reduction::Scan(_)) => ElementType::F64,
+            // A long running sum cannot be blocked, so a wider type keeps its error small.
+            (true, Reduction::Scan(scan)) if instruction.dims()[scan.dimension] > SHORT_SCAN => ElementType::F64,
             (true, Reduction::Terms(..=UNROLLED_TERMS)) if matches!(instruction.op, Op::ReduceWindow { .. }) => element,
             (true, _) if element.bits() < 32 => ElementType::F32,
             _ => element,

@@ -193,7 +193,15 @@ impl Planner {
                 let overwritten = findings.overwritten.into_iter().map(|part| outputs[part]).collect();
                 let independent = findings.independent.zip(counter).filter(|_| !moves_state).map(|(period, it)| {
                     let temporaries = predicate.0..self.plan.buffers.len();
-                    Independent { counter: outputs[it.part], first: it.first, step: it.step, temporaries, period }
+                    let element = computation[instruction.operands[it.part]].array().element;
+                    Independent {
+                        counter: outputs[it.part],
+                        element,
+                        first: it.first,
+                        step: it.step,
+                        temporaries,
+                        period,
+                    }
                 });
                 let trips = counter.map(|counter| counter.trips);
                 Step::Loop(Loop { origin, condition, predicate, trips, body, swaps, overwritten, independent })

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
+use xlift_hlo::ElementType;
 
 use super::{BufferId, Plan, Step};
 
@@ -12,6 +13,8 @@ use super::{BufferId, Plan, Step};
 pub struct Independent {
     /// The integer that counts iterations.
     pub counter: BufferId,
+    /// Its type, which is not packed.
+    pub element: ElementType,
     /// Its first value.
     pub first: i64,
     /// What each iteration adds to it.

@@ -28,7 +28,8 @@ pub(super) struct Findings {
 pub(super) fn examine(counter: &Counter, condition: &Computation, body: &Computation) -> Findings {
     let argument = |number: usize| if number == counter.part { counter.index(0) } else { None };
     let (scope, uses) = (Scope { computation: body, argument: &argument }, Uses::new(condition, body));
-    let mut findings = Findings { overwritten: Vec::new(), independent: Some(None) };
+    let is_packed = |part: usize| body[body.parameters()[part]].array().element.is_packed();
+    let mut findings = Findings { overwritten: Vec::new(), independent: (!is_packed(counter.part)).then_some(None) };
     for part in (0..body.parameters().len()).filter(|&part| part != counter.part && !passes_through(body, part)) {
         let mut trips = vec![Some(counter.trips)];
         let window = scope.window(&uses, part, &mut trips);
@@ -38,8 +39,7 @@ pub(super) fn examine(counter: &Counter, condition: &Computation, body: &Computa
         if window.as_ref().is_some_and(|window| window.iter().all(is_dense)) && trips.iter().enumerate().all(is_whole) {
             findings.overwritten.push(part);
         }
-        let is_apart =
-            span(digits(0)) >= Some(counter.trips) && !body[body.parameters()[part]].array().element.is_packed();
+        let is_apart = span(digits(0)) >= Some(counter.trips) && !is_packed(part);
         let period = digits(0).find(|digit| digit.overlaps).map(|digit| digit.count);
         let agrees = |known: &Option<u64>| is_apart && (known.is_none() || period.is_none() || *known == period);
         findings.independent = findings.independent.filter(agrees).map(|known| known.or(period));

@@ -87,7 +87,7 @@ impl Writer<'_> {
         self.private = Some(private);
         let procedure = self.helper(builder, [outer_table, scratch, run, flag], addresses, |this| {
             let count = this.builder.sum(Sum::of(iteration, independent.step, independent.first));
-            this.set_counter(independent.counter, count);
+            this.set_counter(independent, count);
             this.steps(&repeat.body);
         });
         self.private = None;
@@ -98,12 +98,12 @@ impl Writer<'_> {
         self.serve_at(Service::Iterations(iterations), addresses);
         let last =
             self.builder.sum(Sum { offset: independent.first + trips as i64 * independent.step, ..Sum::default() });
-        self.set_counter(independent.counter, last);
+        self.set_counter(independent, last);
         true
     }
 
-    fn set_counter(&mut self, counter: BufferId, count: Reg) {
-        let (address, element) = (self.address(counter), self.plan.buffers[counter.index()].shape.element);
+    fn set_counter(&mut self, &Independent { counter, element, .. }: &Independent, count: Reg) {
+        let address = self.address(counter);
         let value = self.builder.pure(Class::Scalar(stored_type(element)), Expr::FromIndex(count));
         self.builder.push(Stmt::Store(address, cell(element), 1, value));
     }

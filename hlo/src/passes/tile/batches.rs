@@ -61,7 +61,8 @@ impl<'a> Batch<'a> {
         changing.iter().for_each(|&part| parts[part] = None);
 
         let (first, active) = (changing[0], active_elements(condition, body));
-        let mut candidates = array(first).dims.iter().enumerate().filter(|(_, count)| **count > 1);
+        let mut candidates =
+            array(first).dims.iter().enumerate().filter(|(_, count)| (2..=i32::MAX as usize).contains(count));
         candidates.find_map(|(dim, &count)| {
             let (axes, parts, is_stacked) = ([Axis { count, take: count }], parts.clone(), is_stacked.clone());
             let test = (condition.root(), Cuts::whole(&axes));

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::passes::dimensions::origin;
-use crate::{Computation, Dims, Id, Op};
+use crate::{ArrayShape, Computation, Dims, Id, Op};
 
 /// One direction in which arrays are cut. A dimension that runs along it is `count` units of equal size.
 #[derive(Clone, Copy, Debug)]
@@ -88,11 +88,13 @@ pub(super) fn along(
     let instruction = &computation[id];
     let is_plain = |id: &Id| {
         let arrays = computation[*id].shape.arrays();
-        let is_alike = |array: &&crate::ArrayShape| array.dims == arrays[0].dims;
-        let is_real = |array: &&crate::ArrayShape| array.elements() > 0 && !array.element.is_complex();
-        !arrays.is_empty() && arrays.iter().all(|array| is_alike(&array) && is_real(&array))
+        let is_alike = |array: &&ArrayShape| array.dims == arrays[0].dims;
+        let is_real = |array: &&ArrayShape| array.elements() > 0 && !array.element.is_complex();
+        // Tiles start at an `s32`.
+        let is_short = |array: &&ArrayShape| array.dims.iter().all(|&size| size <= i32::MAX as usize);
+        !arrays.is_empty() && arrays.iter().all(|array| is_alike(&array) && is_real(&array) && is_short(&array))
     };
-    if !instruction.operands.iter().chain([&id]).all(is_plain) || instruction.dims()[dim] > i32::MAX as usize {
+    if !instruction.operands.iter().chain([&id]).all(is_plain) {
         return None;
     }
     let origins = (0..instruction.operands.len()).map(|operand| origin(computation, id, operand, dim));

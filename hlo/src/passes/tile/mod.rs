@@ -17,6 +17,7 @@ mod products;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -88,10 +89,10 @@ fn tile_within(computation: &Arc<Computation>, tile_bytes: usize) -> Result<Arc<
 }
 
 fn changes(computation: &Computation, tile_bytes: usize) -> Result<FxHashMap<Id, Change<'_>>> {
-    let (mut changes, mut users, mut taken) = (FxHashMap::default(), None, 0);
+    let (mut changes, mut users, mut tiled) = (FxHashMap::default(), None, BTreeSet::new());
     for (id, instruction) in computation.iter() {
         let change = match &instruction.op {
-            _ if id.index() < taken => None,
+            _ if tiled.last() >= Some(&id) => None,
             Op::While { condition, body } => match Batch::of(condition, body, tile_bytes) {
                 Some(batch) => Some(Change::Batch(batch)),
                 None => {
@@ -107,8 +108,8 @@ fn changes(computation: &Computation, tile_bytes: usize) -> Result<FxHashMap<Id,
             }
             _ if products::is_seed(computation, id, tile_bytes) => {
                 let users = users.get_or_insert_with(|| users_of(computation));
-                let region = Region::around(computation, users, id, tile_bytes);
-                region.inspect(|region| taken = region.span().end).map(Change::Region)
+                let region = Region::around(computation, users, &tiled, id, tile_bytes);
+                region.inspect(|region| tiled.extend(region.members.keys())).map(Change::Region)
             }
             _ => None,
         };

@@ -1,6 +1,6 @@
 //! Tiling a large product together with the ops that consume it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -10,7 +10,7 @@ use super::frame::{blank, for_each_tile};
 use super::pieces::{Piece, Pieces};
 use super::{Users, bytes};
 use crate::passes::Reduction;
-use crate::passes::cheap::loads_one_array;
+use crate::passes::cheap::{is_cheap, loads_one_array};
 use crate::passes::rewrite::{Ids, Renaming};
 use crate::{Builder, Computation, Id, Op, Result};
 
@@ -25,6 +25,8 @@ const FEWEST_ROWS: usize = 16;
 const OVERSIZE: usize = 6;
 /// How many instructions after a product are looked at.
 const REACH: usize = 192;
+/// The most ops from before a region that it computes again.
+const REPEATED_OPS: usize = 64;
 
 /// Whether an instruction is a product whose result does not stay in cache, and costs little beside storing it.
 pub(super) fn is_seed(computation: &Computation, id: Id, tile_bytes: usize) -> bool {
@@ -40,15 +42,22 @@ fn is_product(op: &Op) -> bool {
 /// Instructions that run together, a tile at a time.
 pub(super) struct Region<'a> {
     axes: Vec<Axis>,
-    members: BTreeMap<Id, Cuts>,
+    pub members: BTreeMap<Id, Cuts>,
     /// The members that others read.
     outputs: Vec<Piece>,
     pieces: Pieces<'a>,
 }
 
 impl<'a> Region<'a> {
-    /// The region that starts with a product, cut along as many leading dimensions as serve.
-    pub fn around(computation: &'a Computation, users: &Users, seed: Id, tile_bytes: usize) -> Option<Self> {
+    /// The region that starts with a product, cut along as many leading dimensions as serve. The members of `earlier`
+    /// regions exist only in their own tiles.
+    pub fn around(
+        computation: &'a Computation,
+        users: &Users,
+        earlier: &BTreeSet<Id>,
+        seed: Id,
+        tile_bytes: usize,
+    ) -> Option<Self> {
         let (array, size) = (computation[seed].array(), bytes(computation, seed));
         let mut leading: Vec<_> = (0..array.rank()).filter(|&dim| array.dims[dim] > 1).collect();
         let row_bytes = array.dims[leading.pop()?] * size / array.elements();
@@ -79,13 +88,14 @@ impl<'a> Region<'a> {
         }
         choices.into_iter().rev().find_map(|axes| {
             let cuts = Cuts(leading[..axes.len()].iter().copied().map(Some).collect());
-            Self::new(computation, users, (seed, cuts), axes, tile_bytes)
+            Self::new(computation, users, earlier, (seed, cuts), axes, tile_bytes)
         })
     }
 
     fn new(
         computation: &'a Computation,
         users: &Users,
+        earlier: &BTreeSet<Id>,
         seed: Piece,
         axes: Vec<Axis>,
         tile_bytes: usize,
@@ -109,12 +119,9 @@ impl<'a> Region<'a> {
         }
 
         let mut pieces = Pieces::new(computation);
+        let repeated = repeated(computation, &members, earlier);
         let is_computed = |(id, cuts): &Piece| {
-            let instruction = &computation[*id];
-            // What fusion would compute where it is read stays so: views, masks, and cheap ops on one array.
-            let is_repeatable = instruction.is_pointwise() && !cuts.is_whole() && loads_one_array(computation, *id);
-            let is_free = is_view(&instruction.op) || matches!(instruction.op, Op::Iota { .. } | Op::Pad(_));
-            members.contains_key(id) || is_free || is_repeatable
+            members.contains_key(id) || (repeated.contains(id) && !(cuts.is_whole() && is_cheap(&computation[*id])))
         };
         for output in &outputs {
             pieces.add(output.clone(), &axes, |_| false, is_computed);
@@ -240,6 +247,22 @@ fn trim(computation: &Computation, users: &Users, members: &mut BTreeMap<Id, Cut
     members.retain(|id, _| kept.contains(id));
 }
 
-fn is_view(op: &Op) -> bool {
-    matches!(op, Op::Broadcast { .. } | Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_) | Op::Reverse(_))
+/// The ops before a region that fusion would compute where they are read, and that each tile therefore does: views,
+/// masks, and cheap ops on one array.
+fn repeated(computation: &Computation, members: &BTreeMap<Id, Cuts>, earlier: &BTreeSet<Id>) -> BTreeSet<Id> {
+    let (mut waiting, mut repeated) = (VecDeque::from_iter(members.keys().copied()), BTreeSet::new());
+    while let Some(id) = waiting.pop_front().filter(|_| repeated.len() < REPEATED_OPS) {
+        for &operand in computation[id].operands.iter().filter(|id| !members.contains_key(id) && !earlier.contains(id))
+        {
+            let is_repeatable = match computation[operand].op {
+                Op::Broadcast { .. } | Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_) | Op::Reverse(_) => true,
+                Op::Iota { .. } | Op::Pad(_) => true,
+                _ => computation[operand].is_pointwise() && loads_one_array(computation, operand),
+            };
+            if is_repeatable && repeated.insert(operand) {
+                waiting.push_back(operand);
+            }
+        }
+    }
+    repeated
 }
