@@ -93,7 +93,7 @@ fn step(report: &Report, number: usize, cases: &[(usize, Block)]) -> Figure {
     let mut ops: Vec<_> =
         step.ops.iter().enumerate().filter(|(_, op)| op.place.is_some() && !only_renames(op)).collect();
     let listed = if ops.len() > LISTED_OPS { LISTED_OPS - 1 } else { ops.len() };
-    ops.sort_by_key(|(_, op)| rank(op));
+    ops.sort_by_key(|(_, op)| (op.shape.ends_with("[]") && op.writes.is_empty(), rank(op)));
     ops[..listed].sort_by_key(|&(position, _)| position);
     lines.extend(ops[..listed].iter().map(|&(at, op)| (format!("{} {}", op.opcode, op.shape), Some(at))));
     lines.extend((listed < ops.len()).then(|| (format!("and {} more", ops.len() - listed), None)));

@@ -5,8 +5,9 @@
 
 use rust_sugiyama::configure::Config;
 
-/// The most rows that an edge with a route descends.
+/// The most rows that an edge with a route descends, or in a small graph, that times its nodes.
 const ROUTED_ROWS: usize = 5;
+const ROUTED_AREA: usize = 300;
 /// A graph with more nodes, the thin ones included, is one column.
 const ARRANGED_NODES: usize = 1500;
 const GAP: f64 = 18.0;
@@ -51,7 +52,8 @@ fn arranged(sizes: &[Point], edges: &[(usize, usize)]) -> Option<Layout> {
     let (mut rows, mut all, mut links) = (rows(sizes.len(), edges), sizes.to_vec(), Vec::new());
     let mut route = |&(from, to): &(usize, usize)| {
         let crossed = rows[from] + 1..rows[to];
-        let thin = (crossed.len() < ROUTED_ROWS).then(|| all.len()..all.len() + crossed.len())?;
+        let thin = (crossed.len() < ROUTED_ROWS.max(ROUTED_AREA / sizes.len()))
+            .then(|| all.len()..all.len() + crossed.len())?;
         all.resize(thin.end, (0.0, 0.0));
         rows.extend(crossed);
         let path: Vec<_> = [from].into_iter().chain(thin.clone()).chain([to]).collect();

@@ -8,6 +8,7 @@ function showFacts() {
     counted("kernel", "kernel", "kernels"),
     counted("library", "library call", "library calls"),
     counted("copy", "copy", "copies"),
+    counted("host", "host call", "host calls"),
     report.steps.length > 0 && [bytes(report.arena_bytes), "temporary"],
     timings.size > 0 && [duration(totalSeconds), "in all steps"],
   ];

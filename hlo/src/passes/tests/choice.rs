@@ -83,7 +83,7 @@ fn a_pass_can_be_left_out_unless_this_program_needs_it() {
     the `simplify` pass needs the `expand` pass, which was left out: it would change this program
     fine
     the `pad` pass needs the `flatten` pass, which was left out: it would change this program
-    the `fuse` pass needs the `simplify` pass, which was left out: the `broadcast` at test.mlir:1 is not in canonical form
+    the `tile` pass needs the `simplify` pass, which was left out: the `broadcast` at test.mlir:1 is not in canonical form
     a plan needs the `fuse` pass, which was left out: kernels are made from fusions
     there is no pass `fold`: choose among flatten, pad, expand, early-prune, simplify, prune, tile, fuse
     ");
