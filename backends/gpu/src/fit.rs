@@ -89,7 +89,7 @@ fn recipes(excess: usize) -> impl Iterator<Item = Recipe> {
 struct Candidate {
     program: Program,
     footprint: Footprint,
-    /// What tells it from others: whether its stages merge, and the size of the stacks that it keeps on the host unasked.
+    /// What tells it from others: whether its stages merge, and the size of the stacks that it offloads unasked.
     key: (bool, usize),
     /// Its plan with the smallest arena, once that is known.
     smallest: OnceCell<Box<Plan>>,

@@ -45,7 +45,7 @@ impl<D: Device> Queue<D> {
         Ok((self.device.room(used + idle)?, used))
     }
 
-    /// What `allocate` makes with memory from the driver itself. If there is too little, the idle blocks are freed first.
+    /// What `allocate` makes with memory from the driver itself. If there is too little, idle blocks are freed.
     pub fn beside_pool<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
         match allocate() {
             Err(Error::OutOfMemory { .. }) => self.memory.trim().and_then(|()| allocate()),

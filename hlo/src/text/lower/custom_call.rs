@@ -44,11 +44,11 @@ impl Frame<'_, '_> {
     fn annotation(&mut self, site: &Site, target: &str, operands: &[Id]) -> Result<Id> {
         let kind = site.attributes.string(PLACEMENT, Scanner::string)?;
         let space = spelling::copied_to(target).or_else(|| MemorySpace::of_kind(&kind?));
-        let whole = match operands {
-            &[only] if let Some(space) = space.filter(|_| self.builder[only].shape.as_array().is_some()) => {
+        let whole = match *operands {
+            [only] if let Some(space) = space.filter(|_| self.builder[only].shape.as_array().is_some()) => {
                 return self.add(Op::CopyTo(space), operands);
             }
-            &[only] if self.builder[only].shape.agrees_with(site.shape) => return Ok(only),
+            [only] if self.builder[only].shape.agrees_with(site.shape) => return Ok(only),
             _ => self.results(site, operands)?,
         };
         let shape = &self.builder[whole].shape;

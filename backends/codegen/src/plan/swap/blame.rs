@@ -5,8 +5,8 @@ use xlift_hlo::{Location, MemorySpace, Module};
 use crate::plan::{BufferId, Home, Plan};
 
 impl Plan {
-    /// The buffers in device memory at the [peak](Self::peak), each with words on where its array came from. `module` is
-    /// the one that was planned.
+    /// The buffers in device memory at the [peak](Self::peak), each with words on where its array came from. `module`
+    /// is the one that was planned.
     pub fn arrays_at_peak(&self, module: &Module) -> Vec<(BufferId, String)> {
         let ((peak, _), lifetimes, outline) = (self.peak(), self.lifetimes(), self.outline());
         let is_temporary = |buffer: BufferId| matches!(self.buffers[buffer.0].home, Home::Arena(_));

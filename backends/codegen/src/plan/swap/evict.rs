@@ -20,8 +20,8 @@ struct Gap {
     last_use: usize,
 }
 
-/// The buffers that leave the device for a whole gap, each with the step after which it does. No step then has more than
-/// `target` bytes there, unless it uses more itself.
+/// The buffers that leave the device for a whole gap, each with the step after which it does. No step then has more
+/// than `target` bytes there, unless it uses more itself.
 pub(super) fn evict(block: &Block, target: u128) -> FxHashSet<(BufferId, usize)> {
     let mut opening: Vec<Vec<Gap>> = block.nodes.iter().map(|_| Vec::new()).collect();
     for (&buffer, history) in &block.histories {

@@ -97,8 +97,8 @@ impl Marked {
         if self.has_spares { self.set_aside(lowered) } else { lowered }
     }
 
-    /// Steps in which an array that is overwritten soon after it leaves for the host goes by way of a spare buffer. A copy
-    /// within the device is much quicker than waiting for the transfer.
+    /// Steps in which an array that is overwritten soon after it leaves for the host goes by way of a spare buffer. A
+    /// copy within the device is much quicker than waiting for the transfer.
     fn set_aside(&mut self, steps: Vec<Step>) -> Vec<Step> {
         let (mut next_write, mut reversed) = (FxHashMap::default(), Vec::with_capacity(steps.len()));
         for (time, step) in steps.into_iter().enumerate().rev() {

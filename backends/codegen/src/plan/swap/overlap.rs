@@ -22,8 +22,8 @@ pub(super) struct Entry {
     pub inner_bytes: u128,
 }
 
-/// The steps with each transfer between the spaces in two phases, and the most that they keep in the arena. `sizes` has the buffers in
-/// the arena that belong to this list.
+/// The steps with each transfer between the spaces in two phases, and the most that they keep in the arena. `sizes`
+/// has the buffers in the arena that belong to this list.
 pub(super) fn overlap(
     entries: Vec<Entry>,
     sizes: &FxHashMap<BufferId, usize>,

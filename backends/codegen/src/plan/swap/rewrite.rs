@@ -1,4 +1,4 @@
-//! Giving each stay of a buffer on the device a buffer of its own, with the transfers between those and the host's copy.
+//! Giving each stay of a buffer on the device a buffer of its own, with transfers to and from the host's copy.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use xlift_hlo::MemorySpace;
