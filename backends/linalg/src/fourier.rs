@@ -22,6 +22,7 @@ pub trait Real: FftNum {
 macro_rules! reals {
     ($($real:ty),*) => {
         $(impl Real for $real {
+            #[inline]
             fn rounded(value: f64) -> Self {
                 value as Self
             }

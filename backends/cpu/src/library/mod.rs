@@ -71,7 +71,7 @@ impl Routine {
             LibraryCall::Contraction(call) => Plan::Other(Box::new(contraction::Plan::new(call, registers))),
             LibraryCall::Sort(call) => Plan::Sort(sort::Plan::new(call)),
             LibraryCall::TopK(call) => Plan::Other(Box::new(top_k::Plan::new(call, registers))),
-            LibraryCall::Fft(call) => Plan::Other(fft::plan(call)),
+            LibraryCall::Fft(call) => Plan::Other(fft::plan(call, registers)),
             LibraryCall::Cholesky(call) => Plan::Other(triangular::plan_cholesky(*call)),
             LibraryCall::Solve(call) => Plan::Other(triangular::plan_solve(*call)),
         })
