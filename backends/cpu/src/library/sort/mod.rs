@@ -5,6 +5,7 @@
 
 mod merge;
 mod radix;
+mod row;
 #[cfg(test)]
 mod tests;
 
@@ -15,9 +16,15 @@ use xlift_hlo::{Error, Location, Result};
 
 use super::{Comparator, Shared, part, task_count};
 use crate::threads::Team;
+use row::Row;
 
 /// 32 bits of a key in the high half. In the low half, the element's position in its row, or its one payload.
 type Record = u64;
+
+/// A function from a position to its record.
+trait Source: Fn(usize) -> Record + Copy + Sync {}
+
+impl<F: Fn(usize) -> Record + Copy + Sync> Source for F {}
 
 /// The longest row that one thread sorts in its scratch.
 const LONGEST_PRIVATE_ROW: usize = 1 << 17;
@@ -65,14 +72,15 @@ impl Plan {
         self.call.sizes[1]
     }
 
-    /// The memory for `chunks` threads to sort a row in: two arrays of records, and a histogram for each thread.
-    fn row_bytes(&self, chunks: usize) -> usize {
-        self.length().saturating_mul(2 * size_of::<Record>()).saturating_add(chunks * size_of::<radix::Histogram>())
+    /// The memory for `chunks` threads to sort a row in: a histogram for each, and this many arrays of records.
+    fn row_bytes(&self, chunks: usize, arrays: usize) -> usize {
+        let histograms = chunks * size_of::<radix::Histogram>();
+        self.length().saturating_mul(arrays * size_of::<Record>()).saturating_add(histograms)
     }
 
     pub fn shared_bytes(&self) -> usize {
         let chunks = chunks(self.length(), MOST_CHUNKS);
-        if chunks > 1 { self.row_bytes(chunks) } else { 0 }
+        if chunks > 1 { self.row_bytes(chunks, if self.words.is_empty() { 2 } else { 1 }) } else { 0 }
     }
 
     /// # Safety
@@ -96,23 +104,27 @@ impl Plan {
             }
         };
         let buffers = Shared(buffers);
-        let sort_rows = |rows: Range<usize>, memory: *mut u8, threads: usize| {
-            rows.into_iter().try_for_each(|row| {
-                let first = row / inner * length * inner + row % inner;
-                let row = Row { plan: self, buffers, first, crew: Crew { team, threads } };
-                // SAFETY: the caller's buffers, and memory that only this row uses.
-                unsafe { row.sort(Space::new(memory, length), comparator) }
-            })
+        let row = |row: usize, threads: usize| {
+            let first = row / inner * length * inner + row % inner;
+            Row { plan: self, buffers, first, crew: Crew { team, threads } }
         };
 
         let rows = outer * inner;
         if length > LONGEST_PRIVATE_ROW || rows < chunks(length, team.threads()) {
-            return sort_rows(0..rows, workspace, team.threads());
+            let space = Space::new(workspace, length, chunks(length, MOST_CHUNKS));
+            // SAFETY: the caller's buffers and workspace, which has a spare array if there is a comparator.
+            return (0..rows).map(|index| row(index, team.threads())).try_for_each(|row| unsafe {
+                if comparator.is_some() { row.sort(space, comparator) } else { row.sort_in_buckets(space) }
+            });
         }
         let cycles_per_element = if comparator.is_some() { 20 * length.ilog2() as usize } else { 20 };
         let tasks = task_count(rows * length * cycles_per_element, team).min(rows);
-        team.for_each(tasks, self.row_bytes(1), &|task, scratch| {
-            sort_rows(part(rows, 1, tasks, task), scratch, 1).expect("a crew of one never forks");
+        team.for_each(tasks, self.row_bytes(1, 2), &|task, scratch| {
+            for index in part(rows, 1, tasks, task) {
+                // SAFETY: the caller's buffers, and memory that only this row uses.
+                unsafe { row(index, 1).sort(Space::new(scratch, length, 1), comparator) }
+                    .expect("a crew of one never forks");
+            }
         })
     }
 }
@@ -162,14 +174,10 @@ struct Space {
 unsafe impl Sync for Space {}
 
 impl Space {
-    fn new(memory: *mut u8, length: usize) -> Self {
-        let records = memory.cast::<Record>();
-        Self {
-            records,
-            spare: records.wrapping_add(length),
-            length,
-            histograms: records.wrapping_add(2 * length).cast(),
-        }
+    fn new(memory: *mut u8, length: usize, chunks: usize) -> Self {
+        let histograms = memory.cast::<radix::Histogram>();
+        let records = histograms.wrapping_add(chunks).cast::<Record>();
+        Self { records, spare: records.wrapping_add(length), length, histograms }
     }
 
     fn stretch(&self, range: Range<usize>) -> Self {
@@ -189,6 +197,14 @@ impl Space {
         unsafe { std::slice::from_raw_parts_mut(self.records, self.length) }
     }
 
+    /// # Safety
+    /// The records are initialised, and nothing writes them while the function is used.
+    unsafe fn reader(&self) -> impl Source + use<> {
+        let records = Shared(self.records);
+        // SAFETY: the caller asks only for positions in the stretch.
+        move |position| unsafe { *records.get().add(position) }
+    }
+
     /// Moves the records of `sorted`, which is this stretch or its flip, to this stretch's own array.
     ///
     /// # Safety
@@ -199,115 +215,4 @@ impl Space {
             unsafe { self.records.copy_from_nonoverlapping(sorted.records, self.length) }
         }
     }
-}
-
-/// One row of the operands and results. Its methods need the buffers of [`Plan::run`], and a space of their own.
-struct Row<'a> {
-    plan: &'a Plan,
-    buffers: Shared<&'a [*mut u8]>,
-    /// The flat position of its first element.
-    first: usize,
-    crew: Crew<'a>,
-}
-
-impl Row<'_> {
-    unsafe fn sort(&self, space: Space, comparator: Option<&Comparator<'_>>) -> Result<()> {
-        let (plan, stride) = (self.plan, self.plan.call.sizes[2]);
-        // SAFETY: each thread fills its own chunk, and positions lie within the row.
-        unsafe {
-            self.crew.for_each_chunk(space.length, |_, chunk| self.load(&space, chunk))?;
-            let sorted = if let Some(comparator) = comparator {
-                let flat = |record: Record| self.first + record as usize * stride;
-                merge::sort(space, self.crew, |a, b| comparator(flat(a), flat(b)))?
-            } else {
-                let sorted = radix::sort(space, self.crew)?;
-                self.break_ties(sorted, plan.words.get(1..).unwrap_or_default())?;
-                sorted
-            };
-            self.crew.for_each_chunk(space.length, |_, chunk| self.store(&sorted, chunk))
-        }
-    }
-
-    /// A function from a position in the row to its `word`.
-    unsafe fn reader(&self, word: Word) -> impl Fn(usize) -> Record + use<> {
-        let first = self.buffers.get()[word.operand].cast::<u32>().wrapping_add(self.first * word.count + word.index);
-        let stride = self.plan.call.sizes[2] * word.count;
-        // SAFETY: the caller asks only for positions in the row.
-        move |position| unsafe { *first.add(position * stride) }.into()
-    }
-
-    /// Makes the records of `positions`.
-    unsafe fn load(&self, space: &Space, positions: Range<usize>) {
-        // SAFETY: the positions lie within the row and the space.
-        unsafe {
-            let records = space.records;
-            let key = self.plan.words.first().map(|&word| self.reader(word));
-            let payload = self.plan.payload.map(|operand| self.reader(Word { operand, index: 0, count: 1 }));
-            match (key, payload) {
-                (Some(key), Some(payload)) => positions.for_each(|i| records.add(i).write(key(i) << 32 | payload(i))),
-                (Some(key), None) => positions.for_each(|i| records.add(i).write(key(i) << 32 | i as Record)),
-                (None, _) => positions.for_each(|i| records.add(i).write(i as Record)),
-            }
-        }
-    }
-
-    /// Sorts each run of equal keys by the less significant `words`.
-    unsafe fn break_ties(&self, space: Space, words: &[Word]) -> Result<()> {
-        let Some((&word, later_words)) = words.split_first() else { return Ok(()) };
-        // SAFETY: the runs are disjoint stretches of the space, whose records hold positions.
-        unsafe {
-            let key = self.reader(word);
-            let mut start = 0;
-            while start < space.length {
-                let rest = space.stretch(start..space.length).records();
-                let run = space.stretch(start..start + rest.iter().take_while(|&&r| r >> 32 == rest[0] >> 32).count());
-                start += run.length;
-                if run.length > 1 {
-                    for record in run.records() {
-                        let position = *record as u32;
-                        *record = key(position as usize) << 32 | Record::from(position);
-                    }
-                    run.take_from(radix::sort(run, self.crew)?);
-                    self.break_ties(run, later_words)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Writes `positions` of each result.
-    unsafe fn store(&self, sorted: &Space, positions: Range<usize>) {
-        let Plan { call, payload, .. } = self.plan;
-        let (operands, results) = self.buffers.get().split_at(call.operands.len());
-        let stride = call.sizes[2];
-        // SAFETY: the positions, and those in the records, lie within the row.
-        unsafe {
-            let records = &*sorted.stretch(positions.clone()).records();
-            for (&result, &operand) in results.iter().zip(&call.results) {
-                let bytes = call.operands[operand].host_bytes();
-                let from = operands[operand].add(self.first * bytes);
-                let to = result.add((self.first + positions.start * stride) * bytes);
-                match (payload, bytes) {
-                    (Some(_), _) if operand == 0 => write(to, stride, records, |record| (record >> 32) as u32),
-                    (Some(_), _) => write(to, stride, records, |record| record as u32),
-                    (None, 1) => permute::<u8>(from, to, stride, records),
-                    (None, 2) => permute::<u16>(from, to, stride, records),
-                    (None, 4) => permute::<u32>(from, to, stride, records),
-                    (None, _) => permute::<u64>(from, to, stride, records),
-                }
-            }
-        }
-    }
-}
-
-unsafe fn write<T>(to: *mut u8, stride: usize, records: &[Record], value: impl Fn(Record) -> T) {
-    for (index, &record) in records.iter().enumerate() {
-        // SAFETY: the caller's row has an element for each record.
-        unsafe { to.cast::<T>().add(index * stride).write(value(record)) }
-    }
-}
-
-unsafe fn permute<T: Copy>(from: *const u8, to: *mut u8, stride: usize, records: &[Record]) {
-    // SAFETY: the records hold positions in the caller's row.
-    unsafe { write(to, stride, records, |record| *from.cast::<T>().add(record as u32 as usize * stride)) }
 }

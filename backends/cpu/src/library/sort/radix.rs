@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use xlift_hlo::Result;
 
-use super::{Crew, Record, Space};
+use super::{Crew, Record, Source, Space};
 
 /// Fewer records than this are compared as whole numbers, which is stable only if their low halves are positions.
 pub(super) const SHORTEST: usize = 256;
@@ -50,56 +50,101 @@ pub(super) unsafe fn sort(space: Space, crew: Crew<'_>) -> Result<Space> {
 }
 
 /// Like [`sort`], but stable whatever the low halves are.
-unsafe fn sort_by_digits(mut space: Space, crew: Crew<'_>) -> Result<Space> {
+pub(super) unsafe fn sort_by_digits(mut space: Space, crew: Crew<'_>) -> Result<Space> {
     // SAFETY: the caller's promise.
-    let records = unsafe { space.records() };
-    if records.is_sorted_by_key(|record| record >> 32) {
-        return Ok(space);
-    }
-
-    let varying = AtomicU64::new(0);
-    crew.for_each_chunk(records.len(), |_, chunk| {
-        varying.fetch_or(records[chunk].iter().fold(0, |bits, record| bits | record ^ records[0]), Relaxed);
-    })?;
-    let mut varying = varying.into_inner() >> 32 << 32;
-
-    // A pass clears and sums its histogram, so that should be small beside the records.
-    let most_bits = (space.length.ilog2() - 1).clamp(8, MOST_DIGIT_BITS);
-    let span = Record::BITS - varying.leading_zeros() - varying.trailing_zeros();
-    if span > MOST_DIGIT_BITS && (crew.chunks(space.length) > 1 || space.length > LONGEST_UNSPLIT) {
-        // SAFETY: the caller's promise.
-        return unsafe { split(space, crew, Record::BITS - varying.leading_zeros() - MOST_DIGIT_BITS) };
-    }
-    let mask = (1 << span.div_ceil(span.div_ceil(most_bits))) - 1;
-    while varying != 0 {
-        let shift = varying.trailing_zeros();
-        varying &= !(mask << shift);
-        // SAFETY: the caller's promise.
-        unsafe { pass(space, crew, shift, mask as usize) }?;
-        space = space.flipped();
+    unsafe {
+        if space.records().is_sorted_by_key(|record| record >> 32) {
+            return Ok(space);
+        }
+        let mut varying = varying_bits(space.length, crew, space.reader())?;
+        let span = Record::BITS - varying.leading_zeros() - varying.trailing_zeros();
+        if span > MOST_DIGIT_BITS && (crew.chunks(space.length) > 1 || space.length > LONGEST_UNSPLIT) {
+            let buckets = Buckets::split(space.flipped(), crew, space.reader(), varying)?;
+            buckets.for_each(space.records, &|segment, _, crew| {
+                sort_by_digits(segment, crew).map(|sorted| segment.take_from(sorted))
+            })?;
+            return Ok(space.flipped());
+        }
+        // A pass clears and sums its histogram, so that should be small beside the records.
+        let most_bits = (space.length.ilog2() - 1).clamp(8, MOST_DIGIT_BITS);
+        let mask = (1 << span.div_ceil(span.div_ceil(most_bits))) - 1;
+        while varying != 0 {
+            let shift = varying.trailing_zeros();
+            varying &= !(mask << shift);
+            pass(space.flipped(), crew, space.reader(), shift, mask as usize)?;
+            space = space.flipped();
+        }
     }
     Ok(space)
 }
 
-/// Sorts by the top digit, which is at `shift`, and then sorts its buckets.
-unsafe fn split(space: Space, crew: Crew<'_>, shift: u32) -> Result<Space> {
-    let chunks = crew.chunks(space.length);
-    // SAFETY: the segments are disjoint, and each chunk has its own histogram.
-    unsafe {
-        pass(space, crew, shift, usize::MAX)?;
-        let space = &space.flipped();
-        let ends = *space.histograms.add(chunks - 1);
-        let sort_segment = |segment: Space, crew| sort_by_digits(segment, crew).map(|sorted| segment.take_from(sorted));
-        // A bucket that would keep one thread busy long after the others gets the whole crew.
-        let is_large = |segment: &Range<usize>| segment.len() > (space.length / chunks / 2).max(SEGMENT);
+/// The bits of the key in which some of `length` records differ.
+pub(super) fn varying_bits(length: usize, crew: Crew<'_>, record: impl Source) -> Result<Record> {
+    let (varying, first) = (AtomicU64::new(0), record(0));
+    crew.for_each_chunk(length, |_, chunk| {
+        varying.fetch_or(chunk.fold(0, |bits, at| bits | record(at) ^ first), Relaxed);
+    })?;
+    Ok(varying.into_inner() >> 32 << 32)
+}
+
+/// Records in the order of their top digit.
+pub(super) struct Buckets<'a> {
+    space: Space,
+    crew: Crew<'a>,
+    ends: Histogram,
+}
+
+impl<'a> Buckets<'a> {
+    /// Fills the records of `space`, and leaves its spare array alone.
+    ///
+    /// # Safety
+    /// As for [`sort`], but the records need not be initialised.
+    pub unsafe fn split(space: Space, crew: Crew<'a>, record: impl Source, varying: Record) -> Result<Self> {
+        let shift = (Record::BITS - varying.leading_zeros()).saturating_sub(MOST_DIGIT_BITS).max(32);
+        // SAFETY: the caller's promise.
+        unsafe {
+            pass(space, crew, record, shift, usize::MAX)?;
+            Ok(Self { space, crew, ends: *space.histograms.add(crew.chunks(space.length) - 1) })
+        }
+    }
+
+    /// A segment that would keep one thread busy long after the others gets the whole crew.
+    fn is_large(&self, segment: &Range<usize>) -> bool {
+        segment.len() > (self.space.length / self.crew.chunks(self.space.length) / 2).max(SEGMENT)
+    }
+
+    fn longest(&self, is_large: bool) -> usize {
+        segments(&self.ends).filter(|segment| self.is_large(segment) == is_large).map(|it| it.len()).max().unwrap_or(0)
+    }
+
+    /// The spare records that [`Self::for_each`] needs: no more than there are, and for most keys far fewer.
+    pub fn spare_length(&self) -> usize {
+        self.longest(true).max(self.crew.chunks(self.space.length) * self.longest(false))
+    }
+
+    /// Calls `finish` with each segment, its start, and the threads that may work on it.
+    ///
+    /// # Safety
+    /// Nothing else touches `spare`, which holds [`Self::spare_length`].
+    pub unsafe fn for_each(
+        &self,
+        spare: *mut Record,
+        finish: &(dyn Fn(Space, usize, Crew<'_>) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let (space, crew, share) = (&Space { spare, ..self.space }, self.crew, self.longest(false));
+        let own = |segment: Range<usize>, chunk: usize| Space {
+            spare: space.spare.wrapping_add(chunk * share),
+            histograms: space.histograms.wrapping_add(chunk),
+            ..space.stretch(segment)
+        };
         crew.for_each_chunk(space.length, |chunk, range| {
-            for segment in segments(&ends).filter(|segment| range.contains(&segment.start) && !is_large(segment)) {
-                let segment = Space { histograms: space.histograms.add(chunk), ..space.stretch(segment) };
-                sort_segment(segment, Crew { threads: 1, ..crew }).expect("a crew of one never forks");
+            for segment in segments(&self.ends).filter(|it| range.contains(&it.start) && !self.is_large(it)) {
+                let alone = Crew { threads: 1, ..crew };
+                finish(own(segment.clone(), chunk), segment.start, alone).expect("a crew of one never forks");
             }
         })?;
-        segments(&ends).filter(is_large).try_for_each(|segment| sort_segment(space.stretch(segment), crew))?;
-        Ok(*space)
+        let mut large = segments(&self.ends).filter(|segment| self.is_large(segment));
+        large.try_for_each(|segment| finish(own(segment.clone(), 0), segment.start, crew))
     }
 }
 
@@ -116,22 +161,27 @@ fn segments(ends: &Histogram) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Moves the records to the spare array, in the order of one digit. The last chunk's histogram is left with the end of
-/// each bucket.
-unsafe fn pass(space: Space, crew: Crew<'_>, shift: u32, mask: usize) -> Result<()> {
+/// Fills the records of `space`, in the order of one digit. The last chunk's histogram is left with the end of each
+/// bucket.
+unsafe fn pass(space: Space, crew: Crew<'_>, record: impl Source, shift: u32, mask: usize) -> Result<()> {
     let space = &space;
     let mask = mask & ((1 << MOST_DIGIT_BITS) - 1);
     let digit = move |record: Record| (record >> shift) as usize & mask;
+    let batch = move |first: usize| std::array::from_fn::<_, BATCH, _>(|at| record(first + at));
+    let in_batches = |range: Range<usize>| {
+        let end = range.end - range.len() % BATCH;
+        ((range.start..end).step_by(BATCH).map(batch), (end..range.end).map(record))
+    };
     // SAFETY: a chunk has its own records and histogram, and the sums give each record its own place.
     unsafe {
         crew.for_each_chunk(space.length, move |chunk, range| {
             let counts = space.histograms.add(chunk).cast::<u32>();
             counts.write_bytes(0, mask + 1);
-            let (batches, rest) = space.stretch(range).records().as_chunks::<BATCH>();
+            let (batches, rest) = in_batches(range);
             for batch in batches {
                 batch.map(digit).into_iter().for_each(|digit| *counts.add(digit) += 1);
             }
-            rest.iter().for_each(|&record| *counts.add(digit(record)) += 1);
+            rest.for_each(|record| *counts.add(digit(record)) += 1);
         })?;
         let (chunks, mut start) = (crew.chunks(space.length), 0);
         for digit in 0..=mask {
@@ -140,16 +190,16 @@ unsafe fn pass(space: Space, crew: Crew<'_>, shift: u32, mask: usize) -> Result<
             }
         }
         crew.for_each_chunk(space.length, move |chunk, range| {
-            let (places, spare) = (space.histograms.add(chunk).cast::<u32>(), space.spare);
+            let (places, records) = (space.histograms.add(chunk).cast::<u32>(), space.records);
             let claim = |record: Record| {
                 let place = places.add(digit(record));
-                spare.add(place.replace(*place + 1) as usize)
+                records.add(place.replace(*place + 1) as usize)
             };
-            let (batches, rest) = space.stretch(range).records().as_chunks::<BATCH>();
-            for &batch in batches {
+            let (batches, rest) = in_batches(range);
+            for batch in batches {
                 batch.map(claim).into_iter().zip(batch).for_each(|(to, record)| to.write(record));
             }
-            rest.iter().for_each(|&record| claim(record).write(record));
+            rest.for_each(|record| claim(record).write(record));
         })
     }
 }

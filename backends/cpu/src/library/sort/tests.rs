@@ -75,7 +75,7 @@ fn short_rows() {
 #[test]
 fn rows_that_threads_share() {
     let rng = &mut Rng::with_seed(2);
-    for (index, keys) in [(0, 0), (1, 6), (5, 6), (1, 2), (2, 5), (4, 3), (5, 1), (6, 2), (7, 3)] {
+    for (index, keys) in [(0, 0), (1, 6), (5, 6), (1, 2), (2, 5), (4, 3), (5, 1), (6, 2), (7, 3), (0, 4), (6, 0)] {
         check(form(index, [1, 3 * SHORTEST_CHUNK + 5, 1 + index % 2]), KEYS[keys], rng);
     }
     check(form(2, [1, radix::LONGEST_UNSPLIT + 1, 1]), KEYS[0], rng);
