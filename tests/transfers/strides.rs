@@ -35,6 +35,21 @@ fn any_strides_give_the_elements_that_they_point_at() {
 }
 
 #[test]
+fn a_transposed_matrix_may_span_several_tiles() {
+    on_every_backend(|client| {
+        for element in [ElementType::U8, ElementType::U16, ElementType::U32, ElementType::U64, ElementType::C128] {
+            let (shape, width) = (ArrayShape::new(element, &[131, 85]), element.host_bytes());
+            let mut bytes = vec![0; shape.device_bytes()];
+            fastrand::Rng::with_seed(4).fill(&mut bytes);
+            let strides = [width as isize, 131 * width as isize];
+            let buffer = client.upload(&HostArray::strided(&shape, &bytes, 0, &strides).unwrap()).unwrap();
+            let expected = (0..shape.elements()).flat_map(|at| &bytes[(at % 85 * 131 + at / 85) * width..][..width]);
+            assert!(buffer.device_bytes().unwrap().iter().eq(expected), "{shape}");
+        }
+    });
+}
+
+#[test]
 fn strides_must_stay_within_the_bytes() {
     let shape = ArrayShape::new(ElementType::U16, &[3]);
     let outcome = |origin, strides: &[isize]| match HostArray::strided(&shape, &[0; 6], origin, strides) {

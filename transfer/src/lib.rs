@@ -19,6 +19,7 @@ mod pool;
 mod shapes;
 mod strided;
 mod transport;
+mod transpose;
 
 pub use array::{HostArray, check_limits};
 pub use buffer::{DeviceBuffer, DeviceMemory};

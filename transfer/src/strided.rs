@@ -2,8 +2,7 @@
 
 use smallvec::SmallVec;
 
-/// The side of the squares that a transposition moves, in elements. One's source and target fit in the first cache.
-const TILE: usize = 32;
+use crate::transpose::{TILE, VECTOR, transpose};
 
 /// Where the elements of an array are among some bytes.
 #[derive(Clone, Debug)]
@@ -80,10 +79,20 @@ impl Strides {
         visit(&outer, self.origin, 0, &mut |from, to| {
             for top in (0..column.size).step_by(TILE) {
                 for left in (0..row.size).step_by(TILE) {
-                    for line in top..column.size.min(top + TILE) {
-                        let from = from + line as isize * column.stride + left as isize * row.stride;
-                        let run = &mut target[to + line * column.step + left..][..TILE.min(row.size - left)];
-                        copy_run(source, from, row.stride, run);
+                    let from = from + top as isize * column.stride + left as isize * row.stride;
+                    let target = &mut target[to + top * column.step + left..];
+                    let sizes = [TILE.min(column.size - top), TILE.min(row.size - left)];
+                    if column.stride == N as isize && sizes.iter().all(|size| size * N >= VECTOR) {
+                        transpose(
+                            |at| &source[(from + at as isize * row.stride) as usize..],
+                            sizes,
+                            target,
+                            column.step,
+                        );
+                        continue;
+                    }
+                    for (line, run) in target.chunks_mut(column.step).take(sizes[0]).enumerate() {
+                        copy_run(source, from + line as isize * column.stride, row.stride, &mut run[..sizes[1]]);
                     }
                 }
             }
