@@ -27,6 +27,7 @@ mod indexing;
 mod layout;
 mod products;
 mod reduce;
+mod selection;
 mod slicing;
 mod sort;
 mod unroll;

@@ -41,6 +41,16 @@ impl Simplifier<'_> {
                 let source = self.slice(operands[0], before)?;
                 self.add(transpose, &[source]).map(Some)
             }
+            Op::Reverse(dimensions) => {
+                let reverse = op.clone();
+                for &dim in dimensions {
+                    ranges[dim] =
+                        range_of(self.shape(x).dims[dim] - ranges[dim].limit, counts[dim], ranges[dim].stride);
+                }
+                let source = self.slice(operands[0], ranges)?;
+                self.add(reverse, &[source]).map(Some)
+            }
+            &Op::GetTupleElement(part) => self.select_from_sort(operands[0], part, &ranges),
             Op::Concatenate(dimension) if operands.len() <= MAX_PIECES => {
                 self.slice_pieces(&operands.clone(), *dimension, ranges)
             }

@@ -119,6 +119,25 @@ fn a_partial_order_keeps_zeros_equal() {
 }
 
 #[test]
+fn few_elements_from_an_end_of_a_sort_are_selected() {
+    let cases = [("0:3", 3, true), ("1:4:2", 2, true), ("67:70", 3, true), ("66:69:2", 2, true), ("30:33", 3, false)];
+    for ((range, count, is_selected), mirrored) in cases.into_iter().flat_map(|case| [(case, ""), (case, "1")]) {
+        let body = format!(
+            r#"%0:2 = "$sort"(%x, %y) <{{dimension = 1 : i64}}> ({{
+            ^bb0(%a: T<i2>, %b: T<i2>, %c: T<f32>, %d: T<f32>):
+                %before = $compare GT, %a, %b : (T<i2>, T<i2>) -> T<i1>
+                $return %before : T<i1>
+            }}) : (T<3x70xi2>, T<3x70xf32>) -> (T<3x70xi2>, T<3x70xf32>)
+            %1 = $reverse %0#1, dims = [{mirrored}] : T<3x70xf32>
+            %2 = $slice %1 [1:3, {range}] : (T<3x70xf32>) -> T<2x{count}xf32>
+            return %2 : T<2x{count}xf32>"#
+        );
+        let text = check("%x: T<3x70xi2>, %y: T<3x70xf32>", &body);
+        assert_eq!([text.contains(" topk("), text.contains(" sort(")], [is_selected, !is_selected], "{text}");
+    }
+}
+
+#[test]
 fn other_comparators_stay() {
     let cases = [("LE, %a, %b", 2), ("LT, %a, %d", 2), ("GE, %c, %d", 1)];
     for (relation, operands) in cases {
