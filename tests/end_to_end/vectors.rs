@@ -1,7 +1,8 @@
 //! Shapes that make a vectoriser rearrange lanes, compared with the evaluator.
 
 use xlift::ElementType::{F32, F64, S4, S32, U8};
-use xlift::{ArrayShape, Client, ElementType, Graph, InterpBackend, Literal, Module, Result, Tensor};
+use xlift::op::Padding;
+use xlift::{ArrayShape, Client, ElementType, Graph, InterpBackend, Literal, Module, Op, Result, Stage, Tensor};
 
 use crate::case::run;
 use crate::on_every_backend;
@@ -73,6 +74,30 @@ fn a_result_larger_than_the_caches_is_written_whole() {
 }
 
 #[test]
+fn interior_padding_needs_no_division() {
+    for (dims, [low, high, interior]) in
+        [([21, 40], [0, 0, 1]), ([30, 3], [0, 0, 1]), ([19, 23], [1, 2, 2]), ([9, 37], [-1, 0, 1])]
+    {
+        let pad = Op::Pad([Padding { low, high, interior }; 2].into_iter().collect());
+        check(&dims, |_, x| vec![x.apply(pad.clone(), &[x.graph().zeros(x.element(), &[]) + 5])]);
+        let module = Graph::build("case", &[ArrayShape::new(F32, &dims)], |graph, x| {
+            vec![x[0].apply(pad.clone(), &[graph.scalar(5f32)])]
+        });
+        let kernel = Client::cpu().unwrap().dump(&module.unwrap(), Stage::Kernel).unwrap();
+        assert!(!kernel.contains("div(") && !kernel.contains("mod("), "{kernel}");
+    }
+}
+
+#[test]
+fn the_rows_of_a_piece_are_one_loop() {
+    let module =
+        Graph::build("case", &vec![ArrayShape::new(F32, &[50, 3]); 2], |graph, x| vec![graph.concatenate(x, 0)]);
+    let kernel = Client::cpu().unwrap().dump(&module.unwrap(), Stage::Kernel).unwrap();
+    assert_eq!(kernel.matches("for i0 < 150:").count(), 2, "{kernel}");
+    check(&[11, 2, 3], |graph, x| vec![graph.concatenate(&[x, x + 1], 0), graph.concatenate(&[x, x + 1], 1)]);
+}
+
+#[test]
 fn scans_run_along_the_lanes() {
     check(&[3, 45], |_, x| vec![x.cumsum(1), x.flip(1).cumsum(1)]);
 }
@@ -107,5 +132,5 @@ fn an_argmax_keeps_the_first_of_ties_and_of_nans() {
     values[600..900].fill(f32::NEG_INFINITY);
     values[1199] = 100.0;
     agree(&module, Literal::new(&[4, 300], &values).unwrap());
-    assert!(Client::cpu().unwrap().dump(&module, xlift::Stage::Kernel).unwrap().contains("in any order"));
+    assert!(Client::cpu().unwrap().dump(&module, Stage::Kernel).unwrap().contains("in any order"));
 }

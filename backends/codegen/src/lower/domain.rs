@@ -2,7 +2,9 @@
 //!
 //! A nest starts as flat loops over positions. Where its expressions divide a counter, the loop is split in two; where
 //! they test one, the nest is cut into pieces. Building it again then leaves plain strides and no tests, and dimensions
-//! that nothing tells apart stay one long loop.
+//! that nothing tells apart are one long loop.
+
+use std::ops::Range;
 
 use xlift_hlo::gcd;
 
@@ -14,6 +16,8 @@ const ROUNDS: usize = 12;
 const LONG_ROW: usize = 32;
 /// An innermost loop of at most this many stores is unrolled, not cut, so that its pieces share their work and vectors.
 const SHORT_ROW: usize = 16;
+/// An outer loop of at most this many iterations is cut into single ones, if that ends a division.
+const FEW_PHASES: usize = 4;
 
 #[derive(Clone, Copy)]
 struct Loop {
@@ -49,11 +53,14 @@ impl Domain {
     /// Covers the domain with at most `pieces` nests, each made by `build` from its two positions and the number of
     /// outer positions from there that it covers. That is 1, unless it only stores.
     pub fn nests(self, pieces: usize, mut build: impl FnMut(&[Index; 2], usize) -> (Graph, Action)) -> Vec<Nest> {
+        let mut nest_of = |domain: &Self| {
+            let (graph, action) = build(&domain.positions(), domain.unrolled);
+            Nest { axes: domain.loops.iter().map(|each| each.axis).collect(), graph, action }
+        };
         let mut nests = Vec::new();
         let mut waiting = vec![(self, 0)];
         while let Some((mut domain, round)) = waiting.pop() {
-            let (graph, action) = build(&domain.positions(), domain.unrolled);
-            let nest = Nest { axes: domain.loops.iter().map(|each| each.axis).collect(), graph, action };
+            let nest = nest_of(&domain);
             let [splits, cuts] = if round < ROUNDS { domain.wishes(&nest) } else { Default::default() };
             if domain.split_all(splits) || (matches!(nest.action, Action::Stores(_)) && domain.unroll(&cuts)) {
                 waiting.push((domain, round + 1));
@@ -62,10 +69,29 @@ impl Domain {
             {
                 waiting.extend(parts.into_iter().rev().map(|part| (part, round + 1)));
             } else {
-                nests.push(nest);
+                let joined = domain.joined(&nest).map(|joined| nest_of(&joined));
+                nests.push(joined.filter(is_plain).unwrap_or(nest));
             }
         }
         nests
+    }
+
+    /// The same points, with each loop that only continues the one inside it made part of that. Loops that were split
+    /// to be cut often end so.
+    fn joined(&self, nest: &Nest) -> Option<Self> {
+        let continues = |outer: usize| {
+            let [first, second] = [self.loops[outer], self.loops[outer + 1]];
+            (first.position, first.axis.kind) == (second.position, second.axis.kind)
+                && first.stride == second.stride * second.axis.extent
+                && indices(nest).all(|index| index.stride(outer) == index.stride(outer + 1) * second.axis.extent as i64)
+        };
+        let mut joined = self.clone();
+        for outer in (usize::from(self.rows > 1)..self.loops.len().saturating_sub(1)).rev().filter(|&at| continues(at))
+        {
+            let extent = joined.loops.remove(outer).axis.extent;
+            joined.loops[outer].axis.extent *= extent;
+        }
+        (joined.loops.len() < self.loops.len() && is_plain(nest)).then_some(joined)
     }
 
     fn positions(&self) -> [Index; 2] {
@@ -79,24 +105,29 @@ impl Domain {
 
     /// The `(axis, inner extent)` of each split and the `(axis, place)` of each cut that would simplify a nest.
     fn wishes(&self, nest: &Nest) -> [Vec<(usize, usize)>; 2] {
-        let (mut splits, mut cuts) = (Vec::new(), Vec::new());
-        let nodes: Vec<_> = nest.values().into_iter().map(|value| &nest.graph[value]).collect();
-        for index in nodes.iter().filter_map(|node| node.index()).chain(nest.written().map(|(_, index)| index)) {
+        let (mut splits, mut cuts, mut uneven) = (Vec::new(), Vec::new(), Vec::new());
+        let may_cut = |axis: usize| {
+            self.loops[axis].axis.kind == AxisKind::Parallel
+                && (axis > 0 || self.rows == 1)
+                && matches!(nest.action, Action::Stores(_) | Action::Fold(_))
+        };
+        for index in indices(nest) {
             index.for_each_atom(&mut |atom| {
                 let (Atom::Quotient(inner, divisor) | Atom::Remainder(inner, divisor)) = atom else { return };
                 for (axis, factor) in axis_terms(inner) {
-                    splits.push((axis, *divisor as usize / gcd(factor.unsigned_abs() as usize, *divisor as usize)));
+                    let period = *divisor as usize / gcd(factor.unsigned_abs() as usize, *divisor as usize);
+                    splits.push((axis, period));
+                    if inner.terms().len() == 1 && may_cut(axis) {
+                        uneven.push((axis, period));
+                    }
                 }
             });
         }
-        for node in nodes {
-            let Node::NotNegative(index) = node else { continue };
+        for value in nest.values() {
+            let Node::NotNegative(index) = &nest.graph[value] else { continue };
             let Some((axis, factor)) = axis_terms(index).max_by_key(|(_, factor)| factor.abs()) else { continue };
-            let Axis { extent, kind } = self.loops[axis].axis;
-            if kind == AxisKind::Parallel
-                && (axis > 0 || self.rows == 1)
-                && matches!(nest.action, Action::Stores(_) | Action::Fold(_))
-            {
+            let extent = self.loops[axis].axis.extent;
+            if may_cut(axis) {
                 // The outcome is settled before the first place and from the second on.
                 let (low, high) = (index.clone() - Index::from(Atom::Axis(axis, extent as i64)) * factor).range();
                 let place =
@@ -105,7 +136,24 @@ impl Domain {
                 cuts.extend(places.map(|place| (axis, place as usize)));
             }
         }
+        if cuts.is_empty() {
+            cuts.extend(
+                uneven.into_iter().flat_map(|(axis, period)| self.cuts_for(axis, period).map(move |at| (axis, at))),
+            );
+        }
         [splits, cuts]
+    }
+
+    /// The cuts that end a division with this period, where no split can: a long loop loses its last, incomplete
+    /// period, and a short one is taken apart. So it is with the `2n - 1` elements of an interior pad.
+    fn cuts_for(&self, axis: usize, period: usize) -> Range<usize> {
+        let Loop { axis: Axis { extent, .. }, stride, .. } = self.loops[axis];
+        let whole = extent - extent % period;
+        match extent {
+            _ if extent <= FEW_PHASES || (axis > 0 && stride == 1 && extent <= SHORT_ROW) => 1..extent,
+            _ if 2 * period <= whole && whole < extent => whole..whole + 1,
+            _ => 0..0,
+        }
     }
 
     /// Makes the splits that divide evenly, and says whether there were any.
@@ -139,15 +187,14 @@ impl Domain {
 
     /// Unrolls the innermost loop if it is short and would be cut, and says whether it did.
     fn unroll(&mut self, cuts: &[(usize, usize)]) -> bool {
-        let [_, .., Loop { axis: Axis { extent: extent @ ..=SHORT_ROW, .. }, stride: 1, .. }] = self.loops[..] else {
-            return false;
-        };
-        let is_cut = cuts.iter().any(|&(axis, _)| axis + 1 == self.loops.len());
-        if is_cut {
+        let [_, .., Loop { axis: Axis { extent, .. }, stride, .. }] = self.loops[..] else { return false };
+        let is_short = stride == self.unrolled && stride * extent <= SHORT_ROW;
+        let unrolls = is_short && cuts.iter().any(|&(axis, _)| axis + 1 == self.loops.len());
+        if unrolls {
             self.loops.pop();
-            self.unrolled = extent;
+            self.unrolled *= extent;
         }
-        is_cut
+        unrolls
     }
 
     /// The pieces between the cuts of the outermost axis that has any.
@@ -167,6 +214,17 @@ impl Domain {
         };
         Some(cuts.windows(2).map(piece).collect())
     }
+}
+
+/// Every index that a nest computes.
+fn indices(nest: &Nest) -> impl Iterator<Item = &Index> {
+    let read = nest.values().into_iter().filter_map(|value| nest.graph[value].index());
+    read.chain(nest.written().map(|(_, index)| index))
+}
+
+/// Whether no index is divided or clamped.
+fn is_plain(nest: &Nest) -> bool {
+    indices(nest).all(|index| index.terms().iter().all(|(atom, _)| atom.inner().is_none()))
 }
 
 fn axis_terms(index: &Index) -> impl Iterator<Item = (usize, i64)> {
