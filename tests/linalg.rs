@@ -3,6 +3,8 @@
 #[path = "linalg/matrix.rs"]
 mod matrix;
 
+use std::f64::consts::PI;
+
 use matrix::{Matrix, call, clients, cpu, run};
 use xlift::ElementType::{C64, C128, F32, F64, S32};
 use xlift::{Client, ElementType, Literal};
@@ -187,6 +189,65 @@ fn hessenberg_and_schur_forms_are_similar_to_their_matrix() {
             Matrix::new(1, n, |_, index| nearest(index)).assert_near(&expected, element);
         }
     });
+}
+
+/// Hermitian matrices whose eigenvalues repeat, cluster, vanish or fall off.
+fn hard_spectra(element: ElementType, n: usize) -> [Matrix; 6] {
+    let (thin, noise) = (Matrix::random(element, n, 3), Matrix::random(element, n, n));
+    let noise = |i: usize, j: usize| noise.0[i][j] + noise.0[j][i].conj();
+    let wave = |at: usize, k: usize| (PI * (at as f64 + 0.5) * k as f64 / n as f64).cos() * (2.0 / n as f64).sqrt();
+    [
+        Matrix::new(n, n, noise),
+        &thin * &thin.adjoint(),
+        Matrix::new(n, n, |_, _| 1.0.into()),
+        // It projects onto half of the cosines.
+        Matrix::new(n, n, |i, j| (1..n / 2).map(|k| wave(i, k) * wave(j, k)).sum::<f64>().into()),
+        Matrix::new(n, n, |i, j| noise(i, j) * 1e-6 + f64::from(i == j)),
+        Matrix::new(n, n, |i, j| noise(i, j) * 0.7f64.powi((i + j) as i32)),
+    ]
+}
+
+#[test]
+fn hard_spectra_are_resolved_in_their_own_precision() {
+    let (client, n) = (&cpu(2), 70);
+    for element in [F32, F64, C64] {
+        let lapack = Lapack { client, element };
+        for a in hard_spectra(element, n) {
+            let (input, results) = ([a.of(element)], format!("T[{n},{n}], R[{n}], s32[]"));
+            let found = lapack.call("syevd/heevd", "mode = 'V', uplo = 'L'", &input, &results);
+            (&(&found[0] * &found[1].on_diagonal(n, n)) * &found[0].adjoint()).assert_near(&a, element);
+            lapack.assert_orthonormal(&found[0]);
+
+            let results = format!("T[{n},{n}], R[{n}], T[{n},{n}], T[{n},{n}], s32[]");
+            let [found, alone] = ["mode = 'S'", "mode = 'N'"].map(|mode| lapack.call("gesdd", mode, &input, &results));
+            (&(&found[2] * &found[1].on_diagonal(n, n)) * &found[3]).assert_near(&a, element);
+            lapack.assert_orthonormal(&found[2]);
+            lapack.assert_orthonormal(&found[3].adjoint());
+            alone[1].assert_near(&found[1], element);
+            assert!(alone[1].reals().iter().rev().is_sorted());
+        }
+    }
+}
+
+#[test]
+fn threads_share_the_products_within_one_matrix() {
+    let (element, [m, n]) = (C128, [290, 270]);
+    let a = Matrix::random(element, m, n);
+    let [one, many] = [1, 3].map(|threads| {
+        let lapack = Lapack { client: &cpu(threads), element };
+        let lu = lapack.call("getrf", "", &[a.of(element)], &format!("T[{m},{n}], s32[{n}], s32[]"));
+        let qr = lapack.call("geqrf", "", &[a.of(element)], &format!("T[{m},{n}], T[{n}]"));
+        let inputs = [qr[0].of(element), qr[1].literal(element, &[n])];
+        let q = lapack.call("ungqr", "", &inputs, &format!("T[{m},{n}]"));
+        [&lu[0], &lu[1], &qr[0], &q[0]].map(|matrix| matrix.0.clone())
+    });
+    assert!(one == many);
+    let [factors, pivots, packed, q] = many.map(Matrix);
+    (&q * &packed.band(n, n, 0..)).assert_near(&a, element);
+    let (mut swapped, mut lower) = (a, factors.band(m, n, ..0));
+    pivots.reals().iter().enumerate().for_each(|(row, &pivot)| swapped.0.swap(row, pivot as usize - 1));
+    (0..n).for_each(|index| lower.0[index][index] = 1.0.into());
+    (&lower * &factors.band(n, n, 0..)).assert_near(&swapped, element);
 }
 
 #[test]

@@ -75,8 +75,8 @@ fn a_result_larger_than_the_caches_is_written_whole() {
 
 #[test]
 fn interior_padding_needs_no_division() {
-    for (dims, [low, high, interior]) in
-        [([21, 40], [0, 0, 1]), ([30, 3], [0, 0, 1]), ([19, 23], [1, 2, 2]), ([9, 37], [-1, 0, 1])]
+    for (dims, low, high, interior) in
+        [([21, 40], 0, 0, 1), ([30, 3], 0, 0, 1), ([19, 23], 1, 2, 2), ([9, 37], -1, 0, 1)]
     {
         let pad = Op::Pad([Padding { low, high, interior }; 2].into_iter().collect());
         check(&dims, |_, x| vec![x.apply(pad.clone(), &[x.graph().zeros(x.element(), &[]) + 5])]);

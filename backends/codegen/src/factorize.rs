@@ -1,5 +1,6 @@
 //! Performing a [`Factorization`] on the host, one matrix at a time.
 
+use std::cell::OnceCell;
 use std::mem;
 use std::sync::{Mutex, PoisonError};
 
@@ -8,7 +9,7 @@ use smallvec::SmallVec;
 use xlift_hlo::composed::Factorization;
 use xlift_hlo::op::CustomCall;
 use xlift_hlo::{ArrayShape, Complex, ElementType, Error, Result};
-use xlift_linalg::{Factored, MatMut, MatRef};
+use xlift_linalg::{Factored, MatMut, MatRef, Threads, alone};
 
 /// Calls a task once for each index below a count, on any threads.
 pub type Fork<'a> = dyn Fn(usize, &(dyn Fn(usize) + Sync)) -> Result<()> + 'a;
@@ -16,7 +17,8 @@ pub type Fork<'a> = dyn Fn(usize, &(dyn Fn(usize) + Sync)) -> Result<()> + 'a;
 /// Arrays, each with its row-major bytes.
 type Arrays<'a, B> = SmallVec<[(&'a ArrayShape, B); 4]>;
 
-/// Fills the results of a call that [`Factorization::of`] has accepted. Each matrix is the work of one thread.
+/// Fills the results of a call that [`Factorization::of`] has accepted. The threads share the matrices of a
+/// batch, or the products within a single one.
 pub fn factorize<'a>(
     call: &CustomCall,
     operands: impl Iterator<Item = (&'a ArrayShape, &'a [u8])>,
@@ -43,11 +45,14 @@ pub fn factorize<'a>(
     };
     let share = TASK_WORK.div_ceil((rows * columns).saturating_mul(rows.min(columns)).saturating_add(CALL_WORK));
     if rest.count <= share {
-        run(&mut rest, factorization);
-        return Ok(());
+        let failure = OnceCell::new();
+        run(&mut rest, factorization, &|tasks, task| _ = fork(tasks, task).map_err(|error| failure.set(error)));
+        return failure.into_inner().map_or(Ok(()), Err);
     }
     let tasks: Vec<_> = std::iter::from_fn(|| rest.take(share).map(Mutex::new)).collect();
-    fork(tasks.len(), &|task| run(&mut tasks[task].lock().unwrap_or_else(PoisonError::into_inner), factorization))
+    fork(tasks.len(), &|task| {
+        run(&mut tasks[task].lock().unwrap_or_else(PoisonError::into_inner), factorization, &alone)
+    })
 }
 
 /// Some consecutive matrices of each array.
@@ -78,27 +83,40 @@ impl<'a> Batch<'a> {
         })
     }
 
-    fn run<T: Factored<Part: Pod, Complex: Pod> + Pod>(&mut self, factorization: Factorization) {
+    fn run<T: Factored<Part: Pod, Complex: Pod> + Pod>(&mut self, factorization: Factorization, threads: &Threads<'_>) {
         use Factorization::*;
         let routines = T::routines();
         while let Some(mut one) = self.take(1) {
             match factorization {
-                Lu => (routines.lu)(one.matrix(0), one.next_matrix(), one.next(), one.next()),
-                Qr => (routines.qr)(one.matrix(0), one.next_matrix(), one.next()),
+                Lu => (routines.lu)(one.matrix(0), one.next_matrix(), one.next(), one.next(), threads),
+                Qr => (routines.qr)(one.matrix(0), one.next_matrix(), one.next(), threads),
                 PivotedQr => {
                     (routines.pivoted_qr)(one.matrix(0), one.vector(1), one.next_matrix(), one.next(), one.next());
                 }
-                FormQ => (routines.form_q)(one.matrix(0), one.vector(1), one.next_matrix()),
+                FormQ => (routines.form_q)(one.matrix(0), one.vector(1), one.next_matrix(), threads),
                 ApplyQ { left, adjoint } => {
-                    (routines.apply_q)(one.matrix(0), one.vector(1), one.matrix(2), left, adjoint, one.next_matrix());
+                    (routines.apply_q)(
+                        one.matrix(0),
+                        one.vector(1),
+                        one.matrix(2),
+                        left,
+                        adjoint,
+                        one.next_matrix(),
+                        threads,
+                    );
                 }
                 Hessenberg => (routines.hessenberg)(one.matrix(0), one.next_matrix(), one.next()),
                 Tridiagonal { lower } => {
                     (routines.tridiagonal)(one.matrix(0), lower, one.next_matrix(), one.next(), one.next(), one.next());
                 }
-                Eigh { lower } => (routines.eigh)(one.matrix(0), lower, one.next_matrix(), one.next()),
+                Eigh { lower } => (routines.eigh)(one.matrix(0), lower, one.next_matrix(), one.next(), threads),
                 Svd { vectors, .. } => {
-                    (routines.svd)(one.matrix(0), one.next(), vectors.then(|| [one.next_matrix(), one.next_matrix()]));
+                    (routines.svd)(
+                        one.matrix(0),
+                        one.next(),
+                        vectors.then(|| [one.next_matrix(), one.next_matrix()]),
+                        threads,
+                    );
                 }
                 Eig { left, right } => {
                     (routines.eig)(one.matrix(0), one.next(), [left, right].map(|is| is.then(|| one.next_matrix())));

@@ -7,7 +7,7 @@ use faer::{Mat, MatMut, MatRef, Par, c64};
 
 use super::balance::Balanced;
 use super::householder::times;
-use super::number::{Double, column, largest, normalized, store, store_vector};
+use super::number::{Double, column, largest, normalized, store, store_vector, subtract_multiple};
 use super::qr::adjoint_of;
 use super::schur::Iteration;
 use super::{Number, Wanted};
@@ -42,7 +42,7 @@ impl Eigen {
 
 pub fn eig<T: Number>(a: MatRef<'_, T>, values: &mut [T::Complex], vectors: Wanted<'_, T::Complex>) {
     let wanted = vectors.each_ref().map(Option::is_some);
-    let (a, scale) = normalized(a).unzip();
+    let (a, scale) = normalized::<T, T::Wide>(a, 1).unzip();
     let found = a.and_then(|a| balanced_eigen(a.as_ref(), wanted));
     store_vector(values, found.as_ref().map(|found| &found.values[..]), scale.unwrap_or(1.0));
     for (side, target) in vectors.into_iter().enumerate() {
@@ -120,7 +120,7 @@ fn triangular_vectors(t: Mat<c64>) -> Mat<c64> {
                 x.iter_mut().for_each(|element| *element /= size);
             }
             let known = x[row];
-            x[..row].iter_mut().zip(t.col_as_slice(row)).for_each(|(element, above)| *element -= above * known);
+            subtract_multiple(&mut x[..row], t.col_as_slice(row), known);
         }
     }
     vectors

@@ -3,25 +3,33 @@
 use faer::{Mat, MatMut, MatRef};
 
 use super::Number;
-use super::householder::{BLOCK, apply, apply_one, product, reflect};
-use super::number::{column, fill, largest};
+use super::householder::{BLOCK, FEW, apply, apply_one, product, reflect};
+use super::number::{by_columns, column, copy, fill, largest};
+use super::work::Threads;
 
-pub fn qr<T: Number>(a: MatRef<'_, T>, mut packed: MatMut<'_, T>, taus: &mut [T]) {
-    let mut work = a.to_owned();
-    factor(work.as_mut(), taus, BLOCK);
-    packed.copy_from(&work);
+pub fn qr<T: Number>(a: MatRef<'_, T>, packed: MatMut<'_, T>, taus: &mut [T], threads: &Threads<'_>) {
+    let mut work = by_columns(a);
+    factor(work.as_mut(), taus, BLOCK, threads);
+    copy(packed, work.as_ref());
 }
 
 /// Factors `a`, which is stored by columns, in panels of `width`.
-pub fn factor<T: Number>(mut a: MatMut<'_, T>, taus: &mut [T], width: usize) {
+pub fn factor<T: Number>(mut a: MatMut<'_, T>, taus: &mut [T], width: usize, threads: &Threads<'_>) {
+    let width = if a.nrows() * a.ncols() < FEW || width < 4 { 1 } else { width };
     for (block, taus) in taus.chunks_mut(width).enumerate() {
         let start = block * width;
         let (mut panel, rest) = a.as_mut().get_mut(start.., start..).split_at_col_mut(taus.len());
         match taus {
-            [tau] => *tau = reflect(column(panel.as_mut(), 0)),
-            _ => factor(panel.as_mut(), taus, (width / 4).max(1)),
+            [tau] => {
+                let v = column(panel, 0);
+                *tau = reflect(v);
+                apply_one(&v[1..], tau.conjugate(), rest);
+            }
+            _ => {
+                factor(panel.as_mut(), taus, width / 4, threads);
+                apply(panel.as_ref(), taus, true, rest, threads);
+            }
         }
-        apply(panel.as_ref(), taus, true, rest);
     }
 }
 
@@ -62,8 +70,8 @@ pub fn pivoted_qr<T: Number>(
     packed.copy_from(&work);
 }
 
-pub fn form_q<T: Number>(packed: MatRef<'_, T>, taus: &[T], mut q: MatMut<'_, T>) {
-    q.copy_from(product(packed.get(.., ..taus.len()).to_owned().as_ref(), taus, packed.ncols()));
+pub fn form_q<T: Number>(packed: MatRef<'_, T>, taus: &[T], q: MatMut<'_, T>, threads: &Threads<'_>) {
+    copy(q, product(by_columns(packed.get(.., ..taus.len())).as_ref(), taus, packed.ncols(), threads).as_ref());
 }
 
 pub fn apply_q<T: Number>(
@@ -73,10 +81,11 @@ pub fn apply_q<T: Number>(
     left: bool,
     adjoint: bool,
     result: MatMut<'_, T>,
+    threads: &Threads<'_>,
 ) {
     // `c Q` is the adjoint of `Q^H c^H`.
     let mut work = if left { c.to_owned() } else { adjoint_of(c) };
-    apply(packed.get(.., ..taus.len()).to_owned().as_ref(), taus, adjoint == left, work.as_mut());
+    apply(packed.get(.., ..taus.len()).to_owned().as_ref(), taus, adjoint == left, work.as_mut(), threads);
     fill(result, |row, column| if left { work[(row, column)] } else { work[(column, row)].conjugate() });
 }
 

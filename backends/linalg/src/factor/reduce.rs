@@ -4,7 +4,8 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::Number;
 use super::householder::{apply_one, reflect, times};
-use super::number::{column, fill, hermitian};
+use super::number::{column, fill, hermitian, subtract_multiple};
+use super::work::vectorized;
 
 pub fn hessenberg<T: Number>(a: MatRef<'_, T>, mut packed: MatMut<'_, T>, taus: &mut [T]) {
     let mut work = a.to_owned();
@@ -23,11 +24,14 @@ pub fn reduce<T: Number>(a: &mut Mat<T>, taus: &mut [T]) {
         }
         let v = [&[T::of(1.0)], &x[1..]].concat();
         let image = times(rest.as_ref(), false, MatRef::from_column_major_slice(&v, v.len(), 1));
-        for (index, along) in v.iter().enumerate() {
-            let weight = *tau * along.conjugate();
-            let pairs = column(rest.as_mut(), index).iter_mut().zip(image.col_as_slice(0));
-            pairs.for_each(|(element, &image)| *element -= weight * image);
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                for (index, along) in v.iter().enumerate() {
+                    subtract_multiple(column(rest.as_mut(), index), image.col_as_slice(0), *tau * along.conjugate());
+                }
+            },
+        );
         apply_one(&v[1..], tau.conjugate(), rest.get_mut(step + 1.., ..));
     }
 }

@@ -4,11 +4,12 @@ use faer::{Mat, MatMut, MatRef, c64};
 
 use super::Number;
 use super::householder::{product, reflect};
-use super::number::{column, normalized, store};
+use super::number::{normalized, store};
 use super::reduce::reduce;
+use super::work::{alone, vectorized};
 
 pub fn schur<T: Number>(a: MatRef<'_, T>, form: MatMut<'_, T>, vectors: Option<MatMut<'_, T>>) {
-    let (a, scale) = normalized(a).unzip();
+    let (a, scale) = normalized::<T, T::Wide>(a, 1).unzip();
     let found = a.and_then(|a| Iteration::new(a, vectors.is_some()).finish());
     store(form, found.as_ref().map(|found| found.h.as_ref()), scale.unwrap_or(1.0));
     if let Some(vectors) = vectors {
@@ -29,7 +30,7 @@ impl<T: Number> Iteration<T> {
         let mut taus = vec![T::default(); order.saturating_sub(1)];
         reduce(&mut h, &mut taus);
         if wants_vectors && order > 1 {
-            z.get_mut(1.., 1..).copy_from(product(h.get(1.., ..), &taus, order - 1));
+            z.get_mut(1.., 1..).copy_from(product(h.get(1.., ..), &taus, order - 1, &alone));
         }
         (0..taus.len()).for_each(|index| h.col_as_slice_mut(index)[index + 2..].fill(T::default()));
         Self { h, z }
@@ -52,7 +53,11 @@ impl<T: Number> Iteration<T> {
                 _ if sweeps >= 30 * self.h.nrows().max(10) => return None,
                 _ => {
                     sweeps += 1;
-                    self.sweep(start, end, self.shift(end - 2, sweeps % 10 == 0));
+                    let shift = self.shift(end - 2, sweeps % 10 == 0);
+                    vectorized(
+                        #[inline(always)]
+                        || self.sweep(start, end, shift),
+                    );
                 }
             }
         }
@@ -100,6 +105,7 @@ impl<T: Number> Iteration<T> {
     }
 
     /// Makes a bulge at the top of the rows `start..end`, and chases it off the bottom.
+    #[inline(always)]
     fn sweep(&mut self, start: usize, end: usize, shift: c64) {
         let at = |row: usize, column: usize| self.h[(start + row, start + column)].exact();
         let (gap, below) = (at(0, 0) - shift, at(1, 0));
@@ -141,6 +147,7 @@ impl<T: Number> Iteration<T> {
     }
 
     /// Transforms the rows and columns from `first` by the reflector of `x`. The rows from `end` are split off.
+    #[inline(always)]
     fn turn(&mut self, first: usize, x: &mut [T], end: usize) {
         let tau = reflect(x);
         let v = [T::of(1.0), x[1], x.get(2).copied().unwrap_or_default()];
@@ -150,22 +157,43 @@ impl<T: Number> Iteration<T> {
         }
     }
 
+    #[inline(always)]
     fn transform<const N: usize>(&mut self, first: usize, v: [T; N], tau: T, end: usize) {
         let (adjoint, scaled) = (v.map(T::conjugate), v.map(|along| along * tau));
         let left = scaled.map(T::conjugate);
-        for index in first..self.h.ncols() {
-            let x = &mut self.h.col_as_slice_mut(index)[first..first + N];
-            let weight = (0..N).fold(T::default(), |sum, index| sum + left[index] * x[index]);
-            (0..N).for_each(|index| x[index] -= weight * v[index]);
-        }
-        for matrix in [self.h.get_mut(..end.min(first + N + 1), first..), self.z.get_mut(.., first..)] {
-            let rows = matrix.nrows();
-            let mut columns = matrix.col_iter_mut().map(|x| column(x.as_mat_mut(), 0));
-            let mut columns: [_; N] = std::array::from_fn(|_| columns.next().expect("the reflector fits"));
-            for row in 0..rows {
-                let weight = columns.iter().zip(scaled).fold(T::default(), |sum, (x, along)| sum + x[row] * along);
-                columns.iter_mut().zip(adjoint).for_each(|(x, along)| x[row] -= weight * along);
+        let (order, wanted) = (self.h.nrows(), self.z.nrows());
+        assert!(first + N <= order);
+        let start = |matrix: &mut Mat<T>| {
+            let stride = matrix.col_stride() as usize;
+            (matrix.as_ptr_mut().wrapping_add(first * stride), stride)
+        };
+        let (h, z) = (start(&mut self.h), start(&mut self.z));
+        // SAFETY: both are stored by columns, and have the reflector's. `h` has its rows too.
+        unsafe {
+            for index in 0..order - first {
+                let x = &mut *h.0.add(index * h.1 + first).cast::<[T; N]>();
+                *x = reflected(*x, left, v);
+            }
+            for ((start, stride), rows) in [(h, end.min(first + N + 1)), (z, wanted)] {
+                for row in 0..rows {
+                    let x = reflected(std::array::from_fn(|index| *start.add(index * stride + row)), scaled, adjoint);
+                    (0..N).for_each(|index| *start.add(index * stride + row) = x[index]);
+                }
             }
         }
     }
+}
+
+/// `x` less `v` times the product of `x` with `weights`. The first element of `v` is 1.
+#[inline(always)]
+fn reflected<T: Number, const N: usize>(mut x: [T; N], weights: [T; N], v: [T; N]) -> [T; N] {
+    let mut weight = weights[0] * x[0];
+    for index in 1..N {
+        weight += weights[index] * x[index];
+    }
+    x[0] -= weight;
+    for index in 1..N {
+        x[index] -= weight * v[index];
+    }
+    x
 }
