@@ -37,12 +37,13 @@ def _prepare_process() -> None:
 
 @functools.cache
 def _prepare_platform(platform: str) -> None:
-    from xlift import _linalg
+    from xlift import _linalg, _ragged
 
     _jax.allow_donation(platform)
     for primitive in _jax.callback_primitives():
         _jax.share_cpu_rule(primitive, platform)
     _linalg.register(platform)
+    _ragged.register(platform)
     if BACKENDS[platform] != "cpu":
         _jax.allow_offloading(platform)
 

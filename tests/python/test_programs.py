@@ -19,7 +19,13 @@ def recurrent(weights):
     return lax.scan(step, jnp.ones(6), weights)[0].sum()
 
 
+def experts(x):
+    weights = jnp.sin(jnp.arange(54.0)).reshape(3, 6, 3) + x[0, 0]
+    return jnp.square(lax.ragged_dot(x, weights, jnp.array([1, 0, 2]))).sum()
+
+
 PROGRAMS = {
+    "grad_ragged_dot": jax.jit(jax.grad(experts)),
     "eager": lambda x: (jnp.exp(x) @ x.T).max(axis=0),
     "grad_scan_checkpoint": jax.jit(jax.grad(recurrent)),
     "vmap_while": jax.vmap(lambda x: lax.while_loop(lambda y: y.sum() < 20, lambda y: y + 1, x)),

@@ -24,6 +24,7 @@ fn opcode_of_target(target: &str) -> Opcode {
         "stablehlo.dynamic_reduce_window" => Opcode::DynamicReduceWindow,
         "stablehlo.dynamic_rng_bit_generator" => Opcode::DynamicRngBitGenerator,
         "stablehlo.dynamic_top_k" => Opcode::DynamicTopK,
+        "xlift.ragged_dot" => Opcode::RaggedDot,
         // How exports spell the functions that StableHLO lacked when they were made.
         _ => match target.strip_prefix("mhlo.").map(Opcode::of_any_dialect) {
             Some(function @ (Opcode::Unary(_) | Opcode::Special(_))) => function,
@@ -45,7 +46,12 @@ impl<'p> Site<'p> {
             _ => return Ok(self),
         };
         let site = self.as_op(opcode);
-        if opcode == Opcode::TopK { site.within(attributes, site.required(attributes)?) } else { Ok(site) }
+        let attributes = match opcode {
+            Opcode::TopK => attributes,
+            Opcode::RaggedDot => "mhlo.backend_config",
+            _ => return Ok(site),
+        };
+        site.within(attributes, site.required(attributes)?)
     }
 
     /// The function that a call runs, or that defines a composite.
