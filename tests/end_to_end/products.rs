@@ -1,7 +1,7 @@
 //! Dots and convolutions against the evaluator, on small integers, whose sums are exact in any order.
 
 use fastrand::Rng;
-use xlift::{ArrayShape, Client, CpuBackend, CpuOptions, InterpBackend, Isa, Literal, Module};
+use xlift::{ArrayShape, Client, CpuBackend, CpuOptions, InterpBackend, Isa, Literal, Module, Stage};
 
 use crate::arrays::{Tolerance, bits_of, from_bits};
 use crate::{case, on_every_backend};
@@ -13,7 +13,7 @@ fn module(callees: &str, entry: &str) -> Module {
 
 /// Small numbers of a float type, or any of an integer type. About `specials` floats are infinite or NaN.
 fn input(shape: &ArrayShape, specials: usize, rng: &mut Rng) -> Literal {
-    from_bits(shape, || match shape.element {
+    from_bits(shape, || match shape.element.real() {
         element if !element.is_float() => rng.u64(..) & element.value_mask() as u64,
         element if rng.usize(..shape.elements()) < specials => {
             bits_of(element, [f64::INFINITY, f64::NEG_INFINITY, f64::NAN][rng.usize(..3)])
@@ -24,7 +24,10 @@ fn input(shape: &ArrayShape, specials: usize, rng: &mut Rng) -> Literal {
 
 fn check(module: &Module, specials: usize) {
     let rng = &mut Rng::with_seed(1);
-    let inputs = Vec::from_iter(module.parameters().into_iter().map(|shape| input(shape, specials, rng)));
+    check_on(module, Vec::from_iter(module.parameters().into_iter().map(|shape| input(shape, specials, rng))));
+}
+
+fn check_on(module: &Module, inputs: Vec<Literal>) {
     let expected = case::run(&Client::new(InterpBackend), module, &inputs).unwrap();
     on_every_backend(|client| {
         for (result, expected) in case::run(&client, module, &inputs).unwrap().iter().zip(&expected) {
@@ -53,6 +56,37 @@ fn integers_wrap() {
             "a = {operands}[9,35] parameter(0)
              b = {operands}[35,21] parameter(1)
              c = {result}[9,21] dot(a, b), lhs_contracting_dims={{1}}, rhs_contracting_dims={{0}}"
+        );
+        check(&module("", &entry), 0);
+    }
+}
+
+#[test]
+fn short_sums_round_as_the_evaluator_does() {
+    let rng = &mut Rng::with_seed(2);
+    for (element, depth, contracting) in [("f32", 16, 0), ("f64", 11, 1), ("bf16", 12, 0)] {
+        let sizes = if contracting == 0 { format!("{depth},70") } else { format!("70,{depth}") };
+        let entry = format!(
+            "a = {element}[45,{depth}] parameter(0)
+             b = {element}[{sizes}] parameter(1)
+             c = {element}[45,70] dot(a, b), lhs_contracting_dims={{1}}, rhs_contracting_dims={{{contracting}}}"
+        );
+        let module = module("", &entry);
+        assert!(cpu().dump(&module, Stage::Buffers).unwrap().contains("contraction"), "{module}");
+        let fractions = |shape: &ArrayShape| from_bits(shape, || bits_of(shape.element, rng.f64() - 0.5));
+        check_on(&module, module.parameters().into_iter().map(fractions).collect());
+    }
+}
+
+#[test]
+fn complex_matrices_in_pairs() {
+    for (rows, contracting) in [(1, 0), (9, 0), (9, 1)] {
+        let entry = format!(
+            "x = f32[{rows},23] parameter(0)
+             y = f32[{rows},23] parameter(1)
+             a = c64[{rows},23] complex(x, y)
+             b = c64[23,23] parameter(2)
+             c = c64[{rows},23] dot(a, b), lhs_contracting_dims={{1}}, rhs_contracting_dims={{{contracting}}}"
         );
         check(&module("", &entry), 0);
     }

@@ -25,6 +25,7 @@ pub(crate) const MEMORY: HostTransferManager = HostTransferManager::new(NAME);
 /// The same on every machine, so that fusion, and with it the order of sums, follows from the program alone.
 pub(crate) const TARGET: Target = Target {
     fused_product_limit: 4096,
+    short_product_limit: 32 << 10,
     product_reads: crate::library::contraction::reads,
     steady_matrices: 8 << 10..(1 << 20) + 1,
     serial_work: 16 << 10,

@@ -7,6 +7,7 @@ use crate::ir::Type;
 /// What fusion aims for. It is the same for every GPU.
 pub const TARGET: Target = Target {
     fused_product_limit: 1 << 18,
+    short_product_limit: usize::MAX,
     product_reads: |stored, multiplied| stored == multiplied && stored.is_float(),
     steady_matrices: 0..0,
     serial_work: 8 << 10,

@@ -55,6 +55,8 @@ use crate::{ArrayShape, Computation, ElementType, Error, Module, Op, Result, ver
 pub struct Target {
     /// A matrix product with fewer multiply-adds than this is fused as a reduction.
     pub fused_product_limit: usize,
+    /// The same for a dot of at most [`UNROLLED_TERMS`] terms, which the library must round as the evaluator does.
+    pub short_product_limit: usize,
     /// Whether the library's products in the second type read operands of the first, converting as they go. Given one
     /// type twice, whether it has such products at all.
     pub product_reads: fn(ElementType, ElementType) -> bool,

@@ -16,6 +16,12 @@ const SELECTED_ELEMENTS: usize = 8;
 const CHAINED_SCATTERS: usize = 16;
 /// The most views that fold into one side of a library product.
 const FOLDED_VIEWS: usize = 8;
+/// The elements that fill a common vector.
+const VECTOR_LANES: usize = 8;
+/// With fewer terms than this, storing a product costs more than the library saves.
+const SHORTEST_DEPTH: usize = 10;
+/// Up to this order, a product uses each element too seldom to repay a slow copy.
+const SMALL_ORDER: usize = 64;
 
 /// A `reduce-window` that is a running fold along one dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,8 +166,8 @@ impl Roles {
         let operand = |number: usize| &computation[instruction.operands[number]];
         if let Some(reduction) = Reduction::of(computation, id) {
             return match reduction {
-                Reduction::Terms(terms) if terms <= UNROLLED_TERMS => Role::Map,
                 Reduction::Terms(terms) if self.suits_library(computation, instruction, terms, target) => Role::Product,
+                Reduction::Terms(terms) if terms <= UNROLLED_TERMS => Role::Map,
                 _ => Role::Fold,
             };
         }
@@ -252,30 +258,41 @@ impl Roles {
 
     /// Whether a dot or convolution is faster in the library than as a reduction that fuses with its neighbours.
     fn suits_library(&self, computation: &Computation, product: &Instruction, depth: usize, target: &Target) -> bool {
-        let rhs = computation[product.operands[1]].array();
-        let (batches, columns) = match &product.op {
+        let side = |number: usize| computation[product.operands[number]].array();
+        let (batches, columns, dot) = match &product.op {
             Op::Dot(dot) => {
-                let batches: usize = dot.batch[1].iter().map(|&dim| rhs.dims[dim]).product();
-                (batches, rhs.elements() / batches / depth)
+                let batches: usize = dot.batch[1].iter().map(|&dim| side(1).dims[dim]).product();
+                (batches, side(1).elements() / batches / depth, Some(dot))
             }
             Op::Convolution(convolution) => {
                 let groups = convolution.feature_groups * convolution.batch_groups;
-                (groups, rhs.dims[convolution.kernel.batch] / groups)
+                (groups, side(1).dims[convolution.kernel.batch] / groups, None)
             }
             _ => return false,
         };
         let rows = product.array().elements() / batches / columns;
-        let work = (rows * columns).saturating_mul(depth);
-        if !(target.product_reads)(rhs.element, rhs.element) {
+        let (work, narrowest) = ((rows * columns).saturating_mul(depth), rows.min(columns));
+        // A reduction has vectors along such a batch, where packing would pick each element by itself.
+        let ends_in_batch = |number: usize| {
+            let last = dot.and_then(|dot| dot.batch[number].iter().find(|&&dim| dim + 1 == side(number).rank()));
+            last.is_some_and(|&dim| side(number).dims[dim] >= VECTOR_LANES)
+        };
+        if !(target.product_reads)(side(1).element, side(1).element)
+            || (ends_in_batch(0) && ends_in_batch(1) && narrowest <= SMALL_ORDER)
+        {
             return false;
         }
-        if rows > 1 && columns > 1 {
+        if depth <= UNROLLED_TERMS {
+            let is_full = depth >= SHORTEST_DEPTH && narrowest >= 2 * VECTOR_LANES;
+            return dot.is_some() && is_full && work >= target.short_product_limit;
+        }
+        if narrowest > 1 {
             return work >= target.fused_product_limit;
         }
         // Nothing of the matrix is used twice, unless a loop keeps it. Packing a narrow one would only make it larger.
         let matrix = self.viewed(computation, product.operands[usize::from(columns > 1)]).0;
         matches!(computation[matrix].op, Op::Parameter { number, .. } if computation.results().get(number) == Some(&matrix))
-            && matches!(product.op, Op::Dot(_))
+            && dot.is_some()
             && computation[matrix].array().element.bits() >= 32
             && rows * columns > 1
             && [work, work.saturating_mul(batches)].iter().all(|elements| target.steady_matrices.contains(elements))

@@ -25,6 +25,7 @@ use crate::{ArrayShape, ElementType, Literal, Location, Module, Outside, Result,
 
 pub(super) const TARGET: Target = Target {
     fused_product_limit: 4096,
+    short_product_limit: usize::MAX,
     product_reads: |stored, multiplied| stored == multiplied && stored.is_float(),
     steady_matrices: 0..0,
     serial_work: 1024,

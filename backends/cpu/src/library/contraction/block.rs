@@ -59,10 +59,6 @@ impl Block<'_> {
     unsafe fn sum_outer(&self) {
         let (Self { plan, task, depth, .. }, Plan { problem, blocking, routines, layout, .. }) = (self, self.plan);
         let (packed_lhs, panels) = (layout.lhs(self.scratch), self.beforehand.unwrap_or(layout.rhs(self.scratch)));
-        let is_by_block = matches!(blocking.rhs, Right::ByBlock | Right::Beforehand);
-        if is_by_block && self.beforehand.is_none() {
-            plan.pack_panels(self.rhs, depth.rhs, self.rhs_columns, panels);
-        }
         let mut ahead = if blocking.fetches_ahead { self.next_depth() } else { Ahead::NOTHING };
         for band in blocks(0..task.rows.len(), blocking.band) {
             let rows = &self.lhs_rows[band.clone()];
@@ -74,24 +70,31 @@ impl Block<'_> {
                 let steps = depth.range.len().div_ceil(routines.group);
                 (packed_lhs.start.cast_const(), &self.packed_rows[..rows.len()], &self.packed[..steps])
             };
-            for (index, panel) in blocks(0..task.columns.len(), blocking.panel).enumerate() {
-                // The kernel reads whole vectors, so a ragged last panel is packed even when the others are not.
-                let (rhs, rhs_stride) = if blocking.rhs == Right::InPlace && panel.len() & (routines.lanes - 1) == 0 {
-                    (self.rhs_address(depth.range.start, panel.start), problem.rhs.rows.stride())
-                } else if is_by_block {
-                    (panels.start.add(index * panels.panel * routines.scalar_bytes).cast_const(), panels.line as isize)
-                } else {
-                    if band.start == 0 {
-                        plan.pack_panels(self.rhs, depth.rhs, &self.rhs_columns[panel.clone()], panels);
+            let mut next_packed = panels.start;
+            let mut packed_until = 0;
+            for panel in blocks(0..task.columns.len(), blocking.panel) {
+                if panel.start == packed_until && blocking.rhs != Right::InPlace {
+                    (next_packed, packed_until) = (panels.start, task.columns.len().min(panel.start + blocking.span));
+                    // Only a single span is kept for further bands.
+                    if band.start == 0 && self.beforehand.is_none() {
+                        plan.pack_panels(self.rhs, depth.rhs, &self.rhs_columns[panel.start..packed_until], panels);
                     }
-                    (panels.start.cast_const(), panels.line as isize)
+                }
+                let (rhs, rhs_stride, spare) = if blocking.rhs == Right::InPlace {
+                    let spare = panel.len().wrapping_neg() & (routines.lanes - 1);
+                    (self.rhs_address(depth.range.start, panel.start), problem.rhs.rows.stride(), spare)
+                } else {
+                    (next_packed.cast_const(), panels.line as isize, 0)
                 };
+                next_packed = next_packed.wrapping_add(panels.panel * routines.scalar_bytes);
                 let strip = kernel::Strip {
                     lhs,
                     lhs_rows,
                     lhs_depth,
                     rhs,
                     rhs_stride,
+                    spare,
+                    interleaves: blocking.interleaves,
                     sums: self.sums_from(panel.start),
                     sum_rows: &self.sum_rows[band.clone()],
                     columns: if blocking.direct { panel.len() } else { panel.len().next_multiple_of(routines.lanes) },

@@ -1,7 +1,7 @@
 //! How a product is cut into blocks that suit the caches, and which of them are packed.
 
 use super::cost;
-use super::kernel::TILE_ROWS;
+use super::kernel::{FEW_SUMS, TILE_ROWS};
 use super::problem::{ORDERED_DEPTH, Problem};
 use super::routines::Routines;
 
@@ -11,6 +11,8 @@ pub(super) const MAX_COLUMNS: usize = 1024;
 pub(super) const MAX_DEPTH: usize = 1024;
 /// The most bytes of sums that a task stages in its scratch.
 const STAGED_BYTES: usize = 1 << 20;
+/// The bytes of panels that stay in the first-level cache.
+const SPAN_BYTES: usize = 16 << 10;
 /// The rows of a band that is packed. One that is read in place has half as many.
 const BAND: usize = 96;
 /// Lines up to this many bytes apart cache and prefetch nearly as well as adjacent ones.
@@ -24,6 +26,8 @@ const INNER_ROWS: usize = 24;
 const LONG_DEPTH: usize = 512;
 /// The same when each step touches a new cache line of an operand in place.
 const SHORT_DEPTH: usize = 128;
+/// The same when a step takes little from each of the right operand's lines, and the hardware tracks only so many.
+const STREAMED_DEPTH: usize = 16;
 
 /// Which way the vectors of terms run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,20 +48,17 @@ pub(super) enum Left {
     Columns,
 }
 
-/// When the right operand is packed.
+/// The form in which the kernel reads the right operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Right {
-    /// Never, but for a last panel that does not fill its vectors.
     InPlace,
-    /// A panel at a time, which is used up while it is in the first-level cache.
-    ByPanel,
-    /// A block at a time.
-    ByBlock,
-    /// All at once, for many products. A product that is not given that form packs by block.
+    /// A [span](Blocking::span) at a time.
+    Packed,
+    /// All at once, for many products. A product that is not given that form packs as it goes.
     Beforehand,
 }
 
-/// The choices that follow from the shape alone. Only `kernel`, `depth` and `depth_parts` affect the rounding of a sum.
+/// The choices that follow from the shape alone. No cut into tasks changes how they round a sum.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Blocking {
     pub kernel: Kernel,
@@ -69,12 +70,17 @@ pub(super) struct Blocking {
     pub rows: usize,
     /// The most columns of a task. Their panels stay in the second-level cache.
     pub columns: usize,
+    /// The columns that are packed at a time. If they are not all of a task's, there is one band, which uses them up
+    /// while they are in the first-level cache.
+    pub span: usize,
     /// The rows that are multiplied by one panel before the next, while that panel is still cached.
     pub band: usize,
     /// The number of parts of the depth that are summed apart, to give a small result enough tasks.
     pub depth_parts: usize,
     pub lhs: Left,
     pub rhs: Right,
+    /// See [`super::kernel::Strip::interleaves`]. With so few rows, each sum is in the same tile however tasks are cut.
+    pub interleaves: bool,
     /// Whether the kernel fetches the next part of the right operand as it goes.
     pub fetches_ahead: bool,
     /// Whether the kernel's sums go straight to the result.
@@ -88,26 +94,37 @@ impl Blocking {
         let panel = routines.tile_columns().min(columns.next_multiple_of(routines.lanes));
         let (lhs_step, rhs_step) = (lhs.bytes(lhs.columns.step()), rhs.bytes(rhs.rows.step()));
 
+        let [by_rows, by_columns] =
+            [(&lhs.columns, &lhs.rows), (&lhs.rows, &lhs.columns)].map(|(a, b)| cost::copy(a, b, routines.lanes));
         // Far-apart lines compete for a few cache sets, so they are packed if they are read more than a few times.
-        let left = if routines.is_scalar(lhs.bits) && (lhs_step <= NEAR || columns <= 4 * panel) {
-            Left::InPlace
-        } else if cost::copy(&lhs.columns, &lhs.rows, routines.lanes)
-            < cost::copy(&lhs.rows, &lhs.columns, routines.lanes)
-        {
-            Left::Rows
-        } else {
-            Left::Columns
+        let is_far = lhs_step > NEAR && columns > 4 * panel;
+        let left = match () {
+            _ if routines.is_scalar(lhs.bits) && !is_far => Left::InPlace,
+            _ if by_rows < by_columns => Left::Rows,
+            _ => Left::Columns,
         };
         // Short blocks make the lines of the right operand long streams.
         let streams = !beforehand && rows <= FEW_ROWS && rhs.columns.step() == 1 && rhs_step > NEAR;
-        let is_readable = routines.is_scalar(rhs.bits) && rhs.columns.is_contiguous_by(panel) && rhs.rows.is_linear();
+        let is_readable = routines.is_scalar(rhs.bits)
+            && rhs.columns.is_contiguous_by(panel)
+            && rhs.rows.is_linear()
+            && (rhs.rows.stride() > 0 || columns.is_multiple_of(routines.lanes));
+        // A panel that is several cache lines wide keeps enough loads in flight by itself.
+        let is_wide = panel * routines.scalar_bytes >= NEAR;
+        let most_rows = if rhs_step <= NEAR {
+            BAND
+        } else if is_wide {
+            FEWEST_ROWS
+        } else {
+            TILE_ROWS
+        };
         let right = match () {
             _ if beforehand => Right::Beforehand,
-            _ if is_readable && rows <= if rhs_step <= NEAR { BAND } else { FEWEST_ROWS } => Right::InPlace,
-            _ if streams || rows <= BAND / 2 => Right::ByPanel,
-            _ => Right::ByBlock,
+            _ if is_readable && rows <= most_rows => Right::InPlace,
+            _ => Right::Packed,
         };
         let steps = match left {
+            _ if streams && right == Right::InPlace && !is_wide => STREAMED_DEPTH,
             _ if streams && rows <= FEWEST_ROWS => SHORT_DEPTH / 2,
             _ if streams => SHORT_DEPTH,
             Left::Rows => LONG_DEPTH,
@@ -116,26 +133,41 @@ impl Blocking {
             Left::Columns => LONG_DEPTH / 2,
         };
         let (depth, depth_parts) = cut_depth(problem, routines, MAX_DEPTH.min(steps * routines.group));
-        let fetches_ahead = streams && pays_to_fetch(problem, routines);
+        let fetches_ahead = streams && (rows > TILE_ROWS || !is_wide) && is_uncached(problem, routines);
         let column_bytes = if streams { 2 * rhs.bytes(depth) } else { depth / routines.group * routines.scalar_bytes };
         let most_columns = (cache / column_bytes).min(MAX_COLUMNS) / panel * panel;
-        let band = match (left, right) {
-            (_, Right::ByPanel) => rows,
-            _ if streams => rows,
-            (Left::InPlace, _) => BAND / 2,
-            _ => BAND,
-        };
         let columns = most_columns.min(columns.next_multiple_of(panel));
-        let (kernel, lhs, rhs, direct) = (Kernel::Outer, left, right, false);
-        Self { kernel, panel, depth, rows, columns, band, depth_parts, lhs, rhs, fetches_ahead, direct }
-            .staged(problem, routines)
+        let (band, span) = match left {
+            _ if streams || (right == Right::Packed && rows <= BAND / 2) => {
+                let panel_bytes = depth / routines.group * panel * routines.scalar_bytes;
+                (rows, columns.min((SPAN_BYTES / panel_bytes).max(1) * panel))
+            }
+            Left::InPlace => (BAND / 2, columns),
+            _ => (BAND, columns),
+        };
+        let blocking = Self {
+            kernel: Kernel::Outer,
+            panel,
+            depth,
+            rows,
+            columns,
+            span,
+            band,
+            depth_parts,
+            lhs: left,
+            rhs: right,
+            interleaves: rows <= FEW_SUMS && problem.depth > ORDERED_DEPTH,
+            fetches_ahead,
+            direct: false,
+        };
+        blocking.staged(problem, routines)
     }
 
     /// For [`Kernel::Inner`], if it can compute the problem.
     pub fn inner(problem: &Problem, routines: &Routines) -> Option<Self> {
         let Problem { rhs, rows, .. } = problem;
         routines.multiply_inner?;
-        if *rows > INNER_ROWS || problem.depth <= ORDERED_DEPTH || rhs.rows.run() == 1 {
+        if *rows > INNER_ROWS || rhs.rows.run() == 1 {
             return None;
         }
         let (depth, depth_parts) = cut_depth(problem, routines, MAX_DEPTH);
@@ -145,11 +177,13 @@ impl Blocking {
             depth,
             rows: *rows,
             columns: MAX_COLUMNS.min(problem.columns.next_multiple_of(routines.lanes)),
+            span: routines.lanes,
             band: *rows,
+            interleaves: false,
             depth_parts,
             lhs: Left::Rows,
-            rhs: if routines.is_scalar(rhs.bits) { Right::InPlace } else { Right::ByPanel },
-            fetches_ahead: pays_to_fetch(problem, routines),
+            rhs: if routines.is_scalar(rhs.bits) { Right::InPlace } else { Right::Packed },
+            fetches_ahead: *rows > TILE_ROWS && is_uncached(problem, routines),
             direct: false,
         };
         Some(blocking.staged(problem, routines))
@@ -165,10 +199,10 @@ impl Blocking {
     }
 }
 
-/// Whether the right operand is too large to be cached, and there is arithmetic enough to fetch it behind.
-fn pays_to_fetch(&Problem { ref rhs, batch, rows, columns, depth, .. }: &Problem, routines: &Routines) -> bool {
+/// Whether the right operand is too large to be cached, and lies so evenly that it can be fetched ahead.
+fn is_uncached(&Problem { ref rhs, batch, columns, depth, .. }: &Problem, routines: &Routines) -> bool {
     let is_large = rhs.bytes((batch * columns).saturating_mul(depth)) > 4 * routines.cache_bytes;
-    is_large && rows > TILE_ROWS && rhs.rows.is_linear() && rhs.columns.is_linear()
+    is_large && rhs.rows.is_linear() && rhs.columns.is_linear()
 }
 
 /// Even blocks of the depth, of at most `longest`, and the number of its parts.
@@ -181,12 +215,13 @@ fn cut_depth(problem: &Problem, routines: &Routines, longest: usize) -> (usize, 
 
 fn depth_parts(problem: &Problem) -> usize {
     /// The tasks that a product should be able to offer.
-    const TASKS: usize = 32;
+    const TASKS: usize = 16;
     /// The smallest block of the result that makes an efficient task.
     const BLOCK: [usize; 2] = [96, 64];
-    /// The shortest part. Adding up the parts then costs about a hundredth of computing them.
+    /// The shortest part. Adding up the parts costs a few hundredths of computing them, so it is longer if the result
+    /// has some blocks already.
     const PART: usize = 512;
 
     let blocks = problem.batch * problem.rows.div_ceil(BLOCK[0]) * problem.columns.div_ceil(BLOCK[1]);
-    1 << (TASKS / blocks).min(problem.depth / PART).max(1).ilog2()
+    1 << (TASKS / blocks).min(problem.depth / (PART * blocks.min(4))).max(1).ilog2()
 }

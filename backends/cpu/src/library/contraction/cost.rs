@@ -2,7 +2,7 @@
 
 use super::blocking::{Blocking, Kernel, Left, Right};
 use super::inner::{TILE_COLUMNS, tile_rows};
-use super::kernel::TILE_ROWS;
+use super::kernel::{FEW_SUMS, TILE_ROWS};
 use super::problem::Problem;
 use super::routines::Routines;
 use super::walk::Walk;
@@ -15,11 +15,16 @@ const LATENCY: f64 = 4.0;
 const COPY: f64 = 1.5;
 const WINDOW: f64 = 5.0;
 const TRANSPOSE: f64 = 3.0;
+/// The cycles to work out how to load a vector whose lanes are not adjacent.
+const PICKING_SETUP: f64 = 60.0;
 
 /// The cycles for each element of a copy to or from a form in which the indices of `across` are adjacent.
 pub(super) fn copy(across: &Walk, along: &Walk, lanes: usize) -> f64 {
     let picked = |walk: &Walk| (COPY + WINDOW * (walk.windows(lanes) - 1.0)) / walk.len().min(lanes) as f64;
-    picked(across).min(picked(along) + TRANSPOSE / across.len().min(lanes) as f64)
+    let (filled, lines) = (across.len().min(lanes) as f64, along.len() as f64);
+    let transposed = TRANSPOSE * along.len().next_multiple_of(lanes) as f64 / lines;
+    let setup = if across.run() >= across.len().min(lanes) { 0.0 } else { PICKING_SETUP / lines };
+    picked(across).min(picked(along) + transposed / filled) + setup / filled
 }
 
 pub(super) fn cycles(problem: &Problem, blocking: &Blocking, routines: &Routines) -> usize {
@@ -29,7 +34,10 @@ pub(super) fn cycles(problem: &Problem, blocking: &Blocking, routines: &Routines
     let arithmetic = match blocking.kernel {
         Kernel::Outer => {
             let tiles = (problem.rows.div_ceil(TILE_ROWS) * problem.columns.div_ceil(blocking.panel)) as f64;
-            depth / routines.group as f64 * (rows * vectors / 2.0).max(LATENCY * tiles) + blocks * rows * vectors
+            let chains =
+                if blocking.interleaves && problem.rows * blocking.panel <= FEW_SUMS * lanes { 2.0 } else { 1.0 };
+            depth / routines.group as f64 * (rows * vectors / 2.0).max(LATENCY * tiles / chains)
+                + blocks * rows * vectors
         }
         Kernel::Inner => {
             let run = if blocking.rhs == Right::InPlace { rhs.rows.run() } else { problem.depth };

@@ -48,27 +48,29 @@ pub(super) unsafe fn multiply<V: Vector>(strip: &Strip<'_>, ahead: &mut Ahead) {
             if columns < V::LANES {
                 squares.write_bytes(0, rows);
             }
-            for first in (0..columns).step_by(TILE_COLUMNS) {
-                let mut rhs = [strip.rhs.cast::<V::Scalar>(); TILE_COLUMNS];
-                for (column, rhs) in rhs.iter_mut().enumerate() {
-                    *rhs = rhs.wrapping_offset(strip.rhs_columns[(first + column).min(columns - 1)]);
-                }
-                let (mut row, mut tiles) = (0, rows.div_ceil(tile_rows(V::Target::TILE_VECTORS)));
-                while row < rows {
-                    let (height, partial) = ((rows - row).div_ceil(tiles), squares.add(row).cast::<V>().add(first));
+            // A tile's rows stay in the first-level cache while the columns pass.
+            let (mut row, mut tiles) = (0, rows.div_ceil(tile_rows(V::Target::TILE_VECTORS)));
+            while row < rows {
+                let height = (rows - row).div_ceil(tiles);
+                for first in (0..columns).step_by(TILE_COLUMNS) {
+                    let mut rhs = [strip.rhs.cast::<V::Scalar>(); TILE_COLUMNS];
+                    for (column, rhs) in rhs.iter_mut().enumerate() {
+                        *rhs = rhs.wrapping_offset(strip.rhs_columns[(first + column).min(columns - 1)]);
+                    }
+                    let partial = squares.add(row).cast::<V>().add(first);
                     match height {
                         1 => tile::<V, 1>(strip, row, rhs, partial, ahead),
                         2 => tile::<V, 2>(strip, row, rhs, partial, ahead),
                         3 => tile::<V, 3>(strip, row, rhs, partial, ahead),
                         _ if const { tile_rows(V::Target::TILE_VECTORS) <= 3 } => {
-                            unreachable!("no tile has {height} rows")
+                            unreachable!("no tile is {height} high")
                         }
                         4 => tile::<V, 4>(strip, row, rhs, partial, ahead),
                         5 => tile::<V, 5>(strip, row, rhs, partial, ahead),
                         _ => tile::<V, 6>(strip, row, rhs, partial, ahead),
                     }
-                    (row, tiles) = (row + height, tiles - 1);
                 }
+                (row, tiles) = (row + height, tiles - 1);
             }
             for (row, &offset) in strip.sum_rows.iter().enumerate() {
                 let mut square = *squares.add(row);

@@ -12,6 +12,9 @@ pub(super) const TILE_ROWS: usize = 6;
 /// The steps along the depth in one turn of the kernel's loop.
 pub(super) const UNROLL: usize = 4;
 
+/// The most sums in a tile that [interleaves](Strip::interleaves).
+pub(super) const FEW_SUMS: usize = 4;
+
 /// The product of some rows of the left operand and one panel of the right, which is at most a tile wide. Offsets
 /// count the vector's scalars.
 pub(super) struct Strip<'a> {
@@ -21,6 +24,10 @@ pub(super) struct Strip<'a> {
     /// Whole vectors of adjacent columns, for each depth.
     pub rhs: *const u8,
     pub rhs_stride: isize,
+    /// The lanes of the last vector that are past the columns, and may be past the array. The stride is then positive.
+    pub spare: usize,
+    /// Whether a tile of few sums keeps several of each, for alternate steps, so that they need not wait for each other.
+    pub interleaves: bool,
     /// The columns of each row are adjacent.
     pub sums: *mut u8,
     pub sum_rows: &'a [isize],
@@ -40,9 +47,9 @@ pub(super) unsafe fn multiply<V: Vector, M: Multiplier<V>>(strip: &Strip<'_>, ah
     while row < rows {
         let left = rows - row;
         // The last two tiles share their rows evenly, as a very short tile waits on its own sums.
-        let (height, count) = if left >= 2 * TILE_ROWS {
-            (TILE_ROWS, left / TILE_ROWS - usize::from(!left.is_multiple_of(TILE_ROWS)))
-        } else if left > TILE_ROWS {
+        let (height, count) = if left >= 2 * M::TILE_ROWS {
+            (M::TILE_ROWS, left / M::TILE_ROWS - usize::from(!left.is_multiple_of(M::TILE_ROWS)))
+        } else if left > M::TILE_ROWS {
             (left.div_ceil(2), 2 - left % 2)
         } else {
             (left, 1)
@@ -51,7 +58,7 @@ pub(super) unsafe fn multiply<V: Vector, M: Multiplier<V>>(strip: &Strip<'_>, ah
             ($($vectors:literal: $($height:literal)*;)*) => {
                 match (vectors, height) {
                     // SAFETY: the tiles lie within the strip.
-                    $($(($vectors, $height) if const { $vectors <= V::Target::TILE_VECTORS } => unsafe { tiles::<V, M, $height, $vectors>(strip, row, count, ahead) },)*)*
+                    $($(($vectors, $height) if const { $vectors <= V::Target::TILE_VECTORS && $height <= M::TILE_ROWS } => unsafe { tiles::<V, M, $height, $vectors>(strip, row, count, ahead) },)*)*
                     _ => unreachable!("no tile has {height} rows of {vectors} vectors"),
                 }
             };
@@ -84,7 +91,11 @@ unsafe fn tiles<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: u
                         }
                         prefetch(sums.add(strip.columns - 1));
                     }
-                    let sums = sum::<V, M, ROWS, VECTORS>(strip, lhs_rows, ahead);
+                    let sums = if const { ROWS * VECTORS <= FEW_SUMS } && strip.interleaves {
+                        sum::<V, M, ROWS, VECTORS, 2>(strip, lhs_rows, ahead)
+                    } else {
+                        sum::<V, M, ROWS, VECTORS, 1>(strip, lhs_rows, ahead)
+                    };
                     write(strip, sum_rows, sums);
                 }
             },
@@ -93,7 +104,7 @@ unsafe fn tiles<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: u
 }
 
 #[inline(always)]
-unsafe fn sum<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: usize>(
+unsafe fn sum<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: usize, const CHAINS: usize>(
     strip: &Strip<'_>,
     rows: &[isize; ROWS],
     ahead: &mut Ahead,
@@ -112,17 +123,26 @@ unsafe fn sum<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: usi
                 *start = Stored::load(line.add(vector * V::LANES));
             }
         }
-        let mut sums = [start; ROWS];
-        let (groups, rest) = strip.lhs_depth.as_chunks::<UNROLL>();
+        let mut chains = [[[V::zero(); VECTORS]; ROWS]; CHAINS];
+        chains[0] = [start; ROWS];
+        // The spare lanes of all but the last lines fall on later lines.
+        let last_lines = if strip.spare == 0 { 0 } else { strip.spare.div_ceil(rhs_stride as usize) };
+        let groups = strip.lhs_depth[..strip.lhs_depth.len().saturating_sub(last_lines)].as_chunks::<UNROLL>().0;
         for group in groups {
             ahead.turn();
-            for &depth in group {
-                add_products::<V, M, ROWS, VECTORS>(&mut sums, &lhs, depth, rhs);
+            for (step, &depth) in group.iter().enumerate() {
+                add_products::<V, M, ROWS, VECTORS>(&mut chains[step % CHAINS], &lhs, depth, rhs, 0);
                 rhs = rhs.wrapping_offset(rhs_stride);
             }
         }
-        for &depth in rest {
-            add_products::<V, M, ROWS, VECTORS>(&mut sums, &lhs, depth, rhs);
+        let mut sums = chains[0];
+        for chain in &chains[1..] {
+            for (sum, &other) in sums.as_flattened_mut().iter_mut().zip(chain.as_flattened()) {
+                *sum = sum.add(other);
+            }
+        }
+        for &depth in &strip.lhs_depth[groups.len() * UNROLL..] {
+            add_products::<V, M, ROWS, VECTORS>(&mut sums, &lhs, depth, rhs, strip.spare);
             rhs = rhs.wrapping_offset(rhs_stride);
         }
         sums
@@ -135,12 +155,14 @@ unsafe fn add_products<V: Vector, M: Multiplier<V>, const ROWS: usize, const VEC
     lhs: &[*const V::Scalar; ROWS],
     depth: isize,
     rhs: *const V::Scalar,
+    spare: usize,
 ) {
     // SAFETY: the caller gives elements of its strip.
     unsafe {
         let mut columns = [V::zero(); VECTORS];
         for (vector, column) in columns.iter_mut().enumerate() {
-            *column = Stored::load(rhs.add(vector * V::LANES));
+            let (from, is_whole) = (rhs.add(vector * V::LANES), vector + 1 < VECTORS || spare == 0);
+            *column = if is_whole { Stored::load(from) } else { Stored::load_first(from, V::LANES - spare) };
         }
         for (sums, row) in sums.iter_mut().zip(lhs) {
             let factor = V::splat(row.wrapping_offset(depth));

@@ -7,6 +7,8 @@ mod ahead;
 mod block;
 mod blocking;
 mod cost;
+#[cfg(target_arch = "x86_64")]
+mod halves;
 mod inner;
 mod kernel;
 mod multiplier;
@@ -35,7 +37,7 @@ use crate::threads::Team;
 use blocking::{Blocking, Kernel, Right};
 use pack::Dense;
 use partition::{Partition, Task};
-use problem::Problem;
+use problem::{ORDERED_DEPTH, Problem};
 use routines::Routines;
 pub use routines::reads;
 use scratch::Layout;
@@ -45,10 +47,9 @@ use task::Memory;
 /// The most bytes of an operand that is packed beforehand. A larger one comes from memory anyway, and is read faster
 /// as it is.
 const PACKED_BYTES: usize = 6 << 20;
-/// In a loop the other threads are awake, and keep their panels in cache. So a product shorter than this is shared as if
-/// it were that many times longer.
+/// Threads share little in a product, so one that is shorter than this is shared as if it were that many times longer.
 const SHORT_CYCLES: usize = 100_000;
-const AWAKE_GAIN: usize = 4;
+const SHORT_GAIN: usize = 3;
 
 /// What a task does.
 type Work = unsafe fn(&Plan, &Task, Memory<'_>);
@@ -80,21 +81,25 @@ impl Plan {
     fn with_registers(call: &Contraction, registers: Registers, steady: [bool; 2]) -> Self {
         let oriented = |swap: bool| {
             let problem = Problem::new(call, swap);
-            let stored = [&problem.lhs, &problem.rhs].map(|side| call.stored[side.buffer]);
-            let routines = Routines::new(call, stored, registers);
+            let plain =
+                Routines::new(call, [&problem.lhs, &problem.rhs].map(|side| call.stored[side.buffer]), registers);
+            let has_pairs = problem.depth > ORDERED_DEPTH && problem.depth.is_multiple_of(2);
+            let routines = plain.in_pairs(call, registers).filter(|_| has_pairs).unwrap_or(plain);
             let beforehand = steady[problem.rhs.buffer].then(|| Blocking::outer(&problem, &routines, true));
             let fits = |blocking: &Blocking| packed_bytes(&problem, blocking, &routines) <= PACKED_BYTES;
             let outer = beforehand.filter(fits).unwrap_or_else(|| Blocking::outer(&problem, &routines, false));
-            let costed = |blocking| (cost::cycles(&problem, &blocking, &routines), blocking);
-            let (outer, inner) = (costed(outer), Blocking::inner(&problem, &routines).map(costed));
-            let (cycles, blocking) = inner.filter(|inner| inner.0 < outer.0).unwrap_or(outer);
-            let layout = Layout::new(&problem, &blocking, &routines);
-            let part_scalars = problem.batch * problem.rows * problem.columns.next_multiple_of(routines.lanes);
-            let part_bytes = part_scalars.saturating_mul(routines.scalar_bytes);
-            Self { problem, routines, blocking, layout, cycles, part_bytes, plain: None }
+            let costed = |blocking, routines| (cost::cycles(&problem, &blocking, &routines), blocking, routines);
+            let (outer, inner) =
+                (costed(outer, routines), Blocking::inner(&problem, &plain).map(|it| costed(it, plain)));
+            (inner.filter(|inner| inner.0 < outer.0).unwrap_or(outer), problem)
         };
         let [straight, swapped] = [false, true].map(oriented);
-        let mut plan = if swapped.cycles < straight.cycles { swapped } else { straight };
+        let ((cycles, blocking, routines), mut problem) = if swapped.0.0 < straight.0.0 { swapped } else { straight };
+        problem.tabulate();
+        let layout = Layout::new(&problem, &blocking, &routines);
+        let part_scalars = problem.batch * problem.rows * problem.columns.next_multiple_of(routines.lanes);
+        let part_bytes = part_scalars.saturating_mul(routines.scalar_bytes);
+        let mut plan = Self { problem, routines, blocking, layout, cycles, part_bytes, plain: None };
         if registers == Registers::Portable
             && call.operands.is_float()
             && plain::suits(&plan.problem, plan.routines.scalar_bytes)
@@ -190,8 +195,7 @@ impl Run for Plan {
     unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
         let Self { problem, blocking, .. } = self;
         let cut = |parts, cycles| Partition::new(problem, blocking, parts, task_count(cycles, team), team.threads());
-        let is_awake = blocking.rhs == Right::Beforehand && self.cycles < SHORT_CYCLES;
-        let cycles = if is_awake { self.cycles * AWAKE_GAIN } else { self.cycles };
+        let cycles = if self.cycles < SHORT_CYCLES { self.cycles * SHORT_GAIN } else { self.cycles };
         let products = self.plain.unwrap_or_else(|| (cut(blocking.depth_parts, cycles), task::multiply));
         // The parts come from other cores' caches, at about four bytes a cycle.
         let sums = (blocking.depth_parts > 1).then(|| (cut(1, self.shared_bytes() / 4), task::add_parts as Work));

@@ -2,12 +2,15 @@
 
 #![expect(unsafe_op_in_unsafe_fn, reason = "each body is intrinsics whose contract is the trait's own")]
 
+use super::kernel::TILE_ROWS;
 use crate::library::vector::{Integers, Target, Vector};
 
 /// One step for a vector of sums. All methods need the machine to have its instructions.
 pub(super) trait Multiplier<V: Vector> {
     /// The terms in each lane of an operand, which neighbour along the depth.
     const GROUP: usize;
+    /// The most rows of a tile, which leave it registers to work in.
+    const TILE_ROWS: usize = TILE_ROWS;
     /// Whether the left operand is packed with a bias. The sums then start from the line after a panel's last.
     const IS_BIASED: bool = false;
 
@@ -32,15 +35,30 @@ impl<V: Vector> Multiplier<V> for Singles {
     }
 }
 
+/// One term at a time, with each product rounded before it is added, as in a short sum.
+pub(super) struct Rounded;
+
+impl<V: Vector> Multiplier<V> for Rounded {
+    const GROUP: usize = 1;
+    const TILE_ROWS: usize = 4;
+
+    #[inline(always)]
+    unsafe fn mul_add(lhs: V, rhs: V, sum: V) -> V {
+        // This zero can change only the sign of a zero product, which a sum that starts from it never shows.
+        sum.add(lhs.mul_add(rhs, V::zero()))
+    }
+}
+
 /// Two signed 16-bit terms at a time.
 pub(super) struct Pairs;
 
 impl<V: Integers> Multiplier<V> for Pairs {
     const GROUP: usize = 2;
+    const TILE_ROWS: usize = if V::Target::TILE_VECTORS > 2 { TILE_ROWS } else { TILE_ROWS - 1 };
 
     #[inline(always)]
     unsafe fn mul_add(lhs: V, rhs: V, sum: V) -> V {
-        sum.add(lhs.multiply_pairs(rhs))
+        lhs.mul_add_pairs(rhs, sum)
     }
 }
 

@@ -102,6 +102,12 @@ pub(super) fn adjacent(offsets: &[isize]) -> bool {
     offsets.iter().zip(offsets[0]..).fold(true, |all, (&offset, expected)| all & (offset == expected))
 }
 
+/// The same for at most one vector of offsets. A whole one takes no loop.
+#[inline(always)]
+fn is_adjacent<V: Vector>(offsets: &[isize]) -> bool {
+    if offsets.len() == V::LANES { adjacent(&offsets[..V::LANES]) } else { adjacent(offsets) }
+}
+
 /// Copies the elements at `lines[i] + lanes[j]`. The lanes that fill up the last vector are arbitrary.
 ///
 /// # Safety
@@ -196,28 +202,31 @@ unsafe fn pack_vector<V: Vector, S: Source<Vector = V>, L: Line<V>>(
     [panel, lane]: [usize; 2],
     [across, along]: &mut [Gather<V>; 2],
 ) {
-    if adjacent(lanes) {
+    if is_adjacent::<V>(lanes) {
         for (index, offset) in lines.iter().enumerate() {
             L::new(&to, index).put(panel, lane, from.load::<S>(offset + lanes[0]));
         }
         return;
     }
-    let is_transposed = adjacent(&lines[..lines.len().min(V::LANES)]);
-    let is_near = across.plan(lanes, if is_transposed { FEW_WINDOWS } else { 2 * FEW_WINDOWS });
+    let is_transposed = is_adjacent::<V>(&lines[..lines.len().min(V::LANES)]);
+    let is_spread = is_transposed && lanes.len() > FEW_WINDOWS && lanes[0].abs_diff(lanes[1]) > FEW_WINDOWS;
+    let is_near = !is_spread && across.plan(lanes, if is_transposed { FEW_WINDOWS } else { 2 * FEW_WINDOWS });
     let mut is_planned = is_near;
     let mut padded = V::Lanes::repeat(lanes[0]);
-    padded.as_mut()[..lanes.len()].copy_from_slice(lanes);
+    padded.as_mut().iter_mut().zip(lanes).for_each(|(padded, &offset)| *padded = offset);
     let farthest = padded.as_ref().iter().fold(isize::MIN, |most, &offset| most.max(offset));
     for (group, lines) in lines.chunks(V::LANES).enumerate() {
         let (first, mut square) = (group * V::LANES, V::Lanes::repeat(V::zero()));
         let is_inside = (from.origin + lines[0] + farthest) as usize + V::LANES <= from.end;
-        if !is_near && is_inside && lines.len() == V::LANES && adjacent(&lines[..V::LANES]) {
+        if !is_near && is_inside && is_adjacent::<V>(lines) {
             for (vector, offset) in square.as_mut().iter_mut().zip(padded.as_ref()) {
                 *vector = S::load(from.array, (from.origin + lines[0] + offset) as usize);
             }
             V::transpose(&mut square);
             for (index, &vector) in square.as_ref().iter().enumerate() {
-                L::new(&to, first + index).put(panel, lane, vector);
+                if index < lines.len() {
+                    L::new(&to, first + index).put(panel, lane, vector);
+                }
             }
         } else if !is_near && along.plan(lines, FEW_WINDOWS) {
             let mut square = square;

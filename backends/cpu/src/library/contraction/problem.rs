@@ -8,8 +8,12 @@ use xlift_codegen::library::{Axis, Contraction};
 use super::source::Matrix;
 use super::walk::Walk;
 
-/// Sums up to this long run in index order.
-pub(super) const ORDERED_DEPTH: usize = 16;
+/// Sums up to this long run in index order, and round as the evaluator's do.
+pub(super) const ORDERED_DEPTH: usize = xlift_hlo::passes::UNROLLED_TERMS;
+
+pub(super) fn is_ordered(call: &Contraction) -> bool {
+    call.depth.iter().map(|axis| axis.extent).product::<usize>() <= ORDERED_DEPTH
+}
 
 /// One array, seen as a batch of matrices.
 #[derive(Debug)]
@@ -79,7 +83,7 @@ impl Problem {
         batch.sort_by_key(|axis| Reverse(axis.result.unsigned_abs()));
         rows.sort_by_key(|axis| Reverse(axis.result.unsigned_abs()));
         columns.sort_by_key(|axis| Reverse(axis.result.unsigned_abs()));
-        if depth.iter().map(|axis| axis.extent).product::<usize>() > ORDERED_DEPTH {
+        if !is_ordered(call) {
             depth.sort_by_key(|axis| Reverse(axis.lhs.unsigned_abs().min(axis.rhs.unsigned_abs())));
         }
 
@@ -101,5 +105,13 @@ impl Problem {
         let result = matrices(2, &rows, &columns, |axis| axis.result);
         let (batch, rows, columns, depth) = (lhs.batch.len(), lhs.rows.len(), rhs.columns.len(), rhs.rows.len());
         Self { lhs, rhs, result, batch, rows, columns, depth }
+    }
+
+    /// Keeps the offsets of short walks, so that small products need not compute them.
+    pub fn tabulate(&mut self) {
+        for side in [&mut self.lhs, &mut self.rhs, &mut self.result] {
+            side.rows.tabulate();
+            side.columns.tabulate();
+        }
     }
 }

@@ -5,11 +5,14 @@ use xlift_codegen::library::Contraction;
 use xlift_hlo::ElementType::{self, BF16, F16, F32, F64, S4, S8, S16, S32, U4, U8, U32};
 
 use super::ahead::Ahead;
-use super::multiplier::{Multiplier, Pairs, Singles};
+use super::multiplier::{Multiplier, Pairs, Rounded, Singles};
 use super::pack::{Fields, Pack, Scalars, pack};
+use super::problem::is_ordered;
 use super::source::{AsFloats, Narrow, Whole};
 use super::unpack::{Unpack, add, unpack};
 use super::{inner, kernel};
+#[cfg(target_arch = "x86_64")]
+use crate::library::vector::avx512::Avx512;
 use crate::library::vector::portable::Portable;
 use crate::library::vector::{Registers, Stored, Target, Vector};
 
@@ -54,7 +57,6 @@ impl Routines {
             #[cfg(target_arch = "x86_64")]
             Registers::Avx512 => {
                 use super::multiplier::vnni::{Quads, cancel_bias};
-                use crate::library::vector::avx512::Avx512;
 
                 let routines = Self::for_target::<Avx512>(call, stored);
                 let has_bytes = stored[0].bits() <= 8 && matches!(stored[1], S4 | U4 | S8);
@@ -67,19 +69,32 @@ impl Routines {
         }
     }
 
+    /// Faster ones for [`kernel`] alone, if the operands are `bf16` and the machine multiplies pairs of them. The depth
+    /// must be even.
+    pub fn in_pairs(self, call: &Contraction, registers: Registers) -> Option<Self> {
+        #[cfg(target_arch = "x86_64")]
+        if registers == Registers::Avx512 && call.stored == [BF16; 2] && Avx512::has_fast_bf16() {
+            let pack = [pack_integers::<Avx512>(S16); 2];
+            return Some(Self { group: 2, multiply: super::halves::multiply, multiply_inner: None, pack, ..self });
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = (call, registers);
+        None
+    }
+
     fn for_target<T: Target>(call: &Contraction, stored: [ElementType; 2]) -> Self
     where
         f16: Stored<T::F32>,
         bf16: Stored<T::F32>,
     {
         match call.operands {
-            F64 => Self::of_floats::<T::F64>([pack_scalars::<T::F64>(); 2]),
+            F64 => Self::of_floats::<T::F64>(call, [pack_scalars::<T::F64>(); 2]),
             S32 | U32 if stored.iter().all(|side| side.bits() <= 16) => {
                 Self::of::<T::I32, Pairs>(stored.map(pack_integers::<T>))
             }
             S32 | U32 => Self::of::<T::I32, Singles>(stored.map(pack_integers::<T>)),
             _ => {
-                let routines = Self::of_floats::<T::F32>(stored.map(pack_floats::<T>));
+                let routines = Self::of_floats::<T::F32>(call, stored.map(pack_floats::<T>));
                 match call.result {
                     F16 => Self { unpack: unpack::<T::F32, f16>, ..routines },
                     BF16 => Self { unpack: unpack::<T::F32, bf16>, ..routines },
@@ -89,7 +104,10 @@ impl Routines {
         }
     }
 
-    fn of_floats<V: Vector>(pack: [Pack; 2]) -> Self {
+    fn of_floats<V: Vector>(call: &Contraction, pack: [Pack; 2]) -> Self {
+        if is_ordered(call) {
+            return Self::of::<V, Rounded>(pack);
+        }
         Self { multiply_inner: Some(inner::multiply::<V>), ..Self::of::<V, Singles>(pack) }
     }
 

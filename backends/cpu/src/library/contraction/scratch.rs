@@ -35,7 +35,10 @@ pub(super) struct Table<T, const N: usize>([MaybeUninit<T>; N]);
 impl<const N: usize> Table<isize, N> {
     /// The offsets of `indices` in `walk`.
     #[inline]
-    pub fn of(&mut self, walk: &Walk, indices: &Range<usize>) -> &[isize] {
+    pub fn of<'a>(&'a mut self, walk: &'a Walk, indices: &Range<usize>) -> &'a [isize] {
+        if let Some(known) = walk.table.get(indices.clone()) {
+            return known;
+        }
         let table = &mut self.0[..indices.len()];
         walk.fill(indices.start, table);
         // SAFETY: just filled.
@@ -122,8 +125,7 @@ impl Layout {
             Kernel::Outer => Form::panels(blocking.panel, blocking, routines),
             Kernel::Inner => Form::rows(blocking.panel, blocking, routines),
         };
-        let is_by_block = matches!(blocking.rhs, Right::ByBlock | Right::Beforehand);
-        let rhs_panels = if is_by_block { blocking.columns / blocking.panel } else { 1 };
+        let rhs_panels = if blocking.rhs == Right::InPlace { 0 } else { blocking.span / blocking.panel };
         let staged_rows = if blocking.direct || blocking.depth_parts > 1 { 0 } else { blocking.rows };
         Self {
             lhs: (take(lhs_panels * lhs.panel), Form { bias: routines.bias, ..lhs }),

@@ -49,8 +49,7 @@ pub(super) unsafe fn multiply(plan: &Plan, task: &Task, memory: Memory<'_>) {
         }
     };
     let beforehand = memory.buffers.get(3).copied();
-    let reads_rhs = beforehand.is_none()
-        && (blocking.rhs != Right::InPlace || blocking.kernel == Kernel::Inner || task.columns.len() % lanes != 0);
+    let reads_rhs = beforehand.is_none() && (blocking.rhs != Right::InPlace || blocking.kernel == Kernel::Inner);
     let lhs_rows = tables.lhs_rows.of(&lhs.rows, &task.rows);
     let rhs_columns = if reads_rhs { tables.rhs_columns.of(&rhs.columns, &task.columns) } else { &[] };
     let result_rows = tables.result_rows.of(&result.rows, &task.rows);
@@ -100,11 +99,13 @@ pub(super) unsafe fn multiply(plan: &Plan, task: &Task, memory: Memory<'_>) {
     }
 }
 
-fn depth_block<'a>(plan: &Plan, range: Range<usize>, reads_rhs: bool, tables: &'a mut DepthTables) -> Depth<'a> {
+fn depth_block<'a>(plan: &'a Plan, range: Range<usize>, reads_rhs: bool, tables: &'a mut DepthTables) -> Depth<'a> {
     let Plan { problem: Problem { lhs, rhs, .. }, blocking, .. } = plan;
-    let rhs = if reads_rhs { tables.rhs.of(&rhs.rows, &range) } else { &[] };
+    let is_one_run = rhs.rows.run() == rhs.rows.len() && blocking.rhs == Right::InPlace;
+    let rhs = if reads_rhs && !is_one_run { tables.rhs.of(&rhs.rows, &range) } else { &[] };
     let runs = match (blocking.kernel, blocking.rhs) {
         (Kernel::Outer, _) => &[],
+        _ if is_one_run => tables.runs.collect([(range.start as isize, range.len())].into_iter()),
         (_, Right::InPlace) => tables.runs.collect(rhs.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run.len()))),
         _ => tables.runs.collect([(0, range.len())].into_iter()),
     };

@@ -273,6 +273,23 @@ fn random_strides() {
 }
 
 #[test]
+fn tiny_halves_are_not_flushed() {
+    let ([batch, rows, columns, depth], power) = (einsum("mk,kn,mn", &[32, 40, 70]), |exponent| 2f64.powi(exponent));
+    let call =
+        Contraction { operands: BF16, stored: [BF16; 2], result: F32, origins: [0, 0], batch, rows, columns, depth };
+    let call = LibraryCall::Contraction(call);
+    // A subnormal on either side, a subnormal product, and products whose difference is subnormal.
+    let pairs = [([power(-130); 2], power(40)), ([power(40); 2], power(-130)), ([power(-70); 2], power(-70))];
+    for (left, right) in pairs.into_iter().chain([([power(-63) + power(-70), -power(-63)], power(-63))]) {
+        let operands = [encode(&left.repeat(40 * 16), BF16), encode(&[right; 32 * 70], BF16)];
+        let expected = encode(&[16.0 * (left[0] + left[1]) * right; 40 * 70], F32);
+        for results in run(&call, &operands, &[expected.len()], None) {
+            assert!(results[0] == expected, "{left:?} by {right}");
+        }
+    }
+}
+
+#[test]
 fn special_values_round_like_scalars() {
     let values = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f32::MAX.into(), 65520.0, 257.0, 259.0, 1e-40, 1e-7];
     for result in [F16, BF16, F32] {

@@ -17,12 +17,18 @@ pub(super) struct Walk {
     inner: Loop,
     /// Innermost first.
     outer: SmallVec<[Loop; 2]>,
+    /// All the offsets, or none.
+    pub table: Box<[isize]>,
 }
 
 impl Walk {
     pub fn new(axes: &[Axis], stride: impl Fn(&Axis) -> isize) -> Self {
         let mut loops = axes.iter().rev().map(|axis| Loop { extent: axis.extent, stride: stride(axis) });
-        let mut walk = Self { inner: loops.next().unwrap_or(Loop { extent: 1, stride: 1 }), outer: SmallVec::new() };
+        let mut walk = Self {
+            inner: loops.next().unwrap_or(Loop { extent: 1, stride: 1 }),
+            outer: SmallVec::new(),
+            table: Box::default(),
+        };
         for next in loops {
             let last = walk.outer.last_mut().unwrap_or(&mut walk.inner);
             if last.stride * last.extent as isize == next.stride {
@@ -32,6 +38,17 @@ impl Walk {
             }
         }
         walk
+    }
+
+    /// Fills [`Self::table`], if that is short.
+    pub fn tabulate(&mut self) {
+        const LONGEST: usize = 1024;
+        if self.len() <= LONGEST {
+            let mut table = Box::new_uninit_slice(self.len());
+            self.fill(0, &mut table);
+            // SAFETY: just filled.
+            self.table = unsafe { table.assume_init() };
+        }
     }
 
     /// The number of indices.

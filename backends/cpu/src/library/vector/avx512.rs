@@ -3,6 +3,7 @@
 #![expect(unsafe_op_in_unsafe_fn, reason = "each body is intrinsics whose contract is the trait's own")]
 
 use std::arch::x86_64::*;
+use std::sync::LazyLock;
 
 use half::{bf16, f16};
 
@@ -31,7 +32,21 @@ impl Avx512 {
         is_x86_feature_detected!("avx512vnni")
     }
 
-    /// Like [`Target::enter`], with those instructions too.
+    /// Whether the machine has the instruction that sums products of `bf16` pairs, and it is faster than two FMAs. On
+    /// Intel's it is not.
+    pub fn has_fast_bf16() -> bool {
+        static IS_AMD: LazyLock<bool> = LazyLock::new(|| __cpuid(0).ebx.to_le_bytes() == *b"Auth");
+        is_x86_feature_detected!("avx512bf16") && *IS_AMD
+    }
+
+    /// Like [`Target::enter`], with the instruction for `bf16` too.
+    #[inline(never)]
+    #[target_feature(enable = "avx512bf16,avx512f,avx512vl,avx512bw,avx2,fma,f16c,bmi2")]
+    pub unsafe fn enter_with_bf16<R>(f: impl FnOnce() -> R) -> R {
+        f()
+    }
+
+    /// Like [`Target::enter`], with the instructions for bytes too.
     #[inline(never)]
     #[target_feature(enable = "avx512vnni,avx512f,avx512vl,avx512bw,avx2,fma,f16c,bmi2")]
     pub unsafe fn enter_with_vnni<R>(f: impl FnOnce() -> R) -> R {

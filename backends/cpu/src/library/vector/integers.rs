@@ -2,12 +2,24 @@
 
 #![expect(unsafe_op_in_unsafe_fn, reason = "each body is intrinsics whose contract is the trait's own")]
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::{Integers, Stored, Vector};
 
 macro_rules! vector {
-    ($vector:ty, $floats:ty, $to_bits:ident $from_bits:ident $splat:ident $add:ident $multiply:ident) => {
+    (
+        $vector:ty, $floats:ty, $to_bits:ident $from_bits:ident $splat:ident $add:ident $multiply:ident,
+        $pin:ident $register:ident $feature:literal
+    ) => {
+        /// Hides where a sum came from. The compiler would regroup the sums of a tile, and run out of registers.
+        #[inline]
+        #[target_feature(enable = $feature)]
+        unsafe fn $pin(mut sum: $vector) -> $vector {
+            asm!("/* {} */", inout($register) sum, options(pure, nomem, nostack, preserves_flags));
+            sum
+        }
+
         impl Vector for $vector {
             type Target = <$floats as Vector>::Target;
             type Scalar = i32;
@@ -31,7 +43,7 @@ macro_rules! vector {
 
             #[inline(always)]
             unsafe fn mul_add(self, factor: Self, addend: Self) -> Self {
-                $add($multiply(self, factor), addend)
+                $pin($add($multiply(self, factor), addend))
             }
 
             #[inline(always)]
@@ -69,8 +81,14 @@ macro_rules! vector {
     };
 }
 
-vector!(__m256i, __m256, _mm256_castps_si256 _mm256_castsi256_ps _mm256_set1_epi32 _mm256_add_epi32 _mm256_mullo_epi32);
-vector!(__m512i, __m512, _mm512_castps_si512 _mm512_castsi512_ps _mm512_set1_epi32 _mm512_add_epi32 _mm512_mullo_epi32);
+vector!(
+    __m256i, __m256, _mm256_castps_si256 _mm256_castsi256_ps _mm256_set1_epi32 _mm256_add_epi32 _mm256_mullo_epi32,
+    pin_256 ymm_reg "avx2"
+);
+vector!(
+    __m512i, __m512, _mm512_castps_si512 _mm512_castsi512_ps _mm512_set1_epi32 _mm512_add_epi32 _mm512_mullo_epi32,
+    pin_512 zmm_reg "avx512f"
+);
 
 /// The shifts that bring each 4-bit integer of a word to its top.
 #[inline(always)]
@@ -115,8 +133,8 @@ impl Integers for __m256i {
     }
 
     #[inline(always)]
-    unsafe fn multiply_pairs(self, factor: Self) -> Self {
-        _mm256_madd_epi16(self, factor)
+    unsafe fn mul_add_pairs(self, factor: Self, addend: Self) -> Self {
+        pin_256(addend.add(_mm256_madd_epi16(self, factor)))
     }
 
     #[inline(always)]
@@ -162,8 +180,8 @@ impl Integers for __m512i {
     }
 
     #[inline(always)]
-    unsafe fn multiply_pairs(self, factor: Self) -> Self {
-        _mm512_madd_epi16(self, factor)
+    unsafe fn mul_add_pairs(self, factor: Self, addend: Self) -> Self {
+        pin_512(addend.add(_mm512_madd_epi16(self, factor)))
     }
 
     #[inline(always)]

@@ -89,8 +89,8 @@ pub(super) trait Integers: Vector<Scalar = i32> {
     unsafe fn narrow(self, to: *mut u8, bits: usize);
     /// The low `bits` of each lane, moved up by `shift`.
     unsafe fn field(self, bits: usize, shift: usize) -> Self;
-    /// Multiplies the signed halves of each lane by those of `factor`, and adds the two products.
-    unsafe fn multiply_pairs(self, factor: Self) -> Self;
+    /// Multiplies the signed halves of each lane by those of `factor`, and adds both products to `addend`.
+    unsafe fn mul_add_pairs(self, factor: Self, addend: Self) -> Self;
     unsafe fn to_floats(self) -> Self::Floats;
 }
 

@@ -111,9 +111,11 @@ impl Integers for [i32; 4] {
     }
 
     #[inline(always)]
-    unsafe fn multiply_pairs(self, factor: Self) -> Self {
+    unsafe fn mul_add_pairs(self, factor: Self, addend: Self) -> Self {
         let [low, high] = [|x: i32| i32::from(x as i16), |x: i32| x >> 16];
-        from_fn(|i| (low(self[i]) * low(factor[i])).wrapping_add(high(self[i]) * high(factor[i])))
+        from_fn(|i| {
+            (low(self[i]) * low(factor[i])).wrapping_add(high(self[i]) * high(factor[i])).wrapping_add(addend[i])
+        })
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! A complex dot or convolution is four real ones.
+//! A complex dot or convolution is four real ones, or two if the parts of one operand can stay in pairs.
 
 use std::sync::Arc;
 
@@ -27,10 +27,22 @@ pub(super) fn split<'f>(op: &Op, operands: &[Value<'f>], result: &ArrayShape) ->
     let product = |a: Term<'f>, b: Term<'f>| a.apply(real.clone(), &[b]);
     let sum = |x: Term<'f>| if unsummed.is_empty() { x } else { x.reduce(BinaryOp::Add, 0.0, &unsummed) };
     let value = match operands[0].is_complex() {
+        true if unsummed.is_empty() && has_columns_in_pairs(op, operands[1], result) => {
+            let [a, b] = [lhs.re, lhs.im].map(|part| Value::Pairs(product(part, operands[1].pairs())).parts());
+            Value::Parts(Parts::new(a.re - b.im, a.im + b.re))
+        }
         true => Value::Parts(Parts::product(lhs, rhs, product).map(sum)),
         false => Value::Whole(sum(product(lhs.re, rhs.re))),
     };
     value.convert(result.element)
+}
+
+/// Whether a dot's right operand is in memory as pairs, which then only double the length of its rows.
+fn has_columns_in_pairs(op: &Op, rhs: Value<'_>, result: &ArrayShape) -> bool {
+    let (Op::Dot(dot), Value::Whole(_) | Value::Pairs(_)) = (op, rhs) else { return false };
+    let last = rhs.pairs().dims().len().checked_sub(2);
+    let is_free = |dim: usize| !dot.batch[1].contains(&dim) && !dot.contracting[1].contains(&dim);
+    last.is_some_and(is_free) && ArrayShape::new(result.element, &[&result.dims[..], &[2]].concat()).is_within_limits()
 }
 
 /// A short sum adds whole complex products, in order. So its dimensions join the batch, where this returns them.
