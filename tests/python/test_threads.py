@@ -68,7 +68,16 @@ def counted_rows(x):
     return count.astype(jnp.float32), rows
 
 
+def timed_history(x):
+    def step(state, time):
+        y = jnp.sin(state[0] + time)
+        return (y, state[1].at[time % 3].add(y)), (time * 2, y)
+
+    return lax.scan(step, (x, jnp.zeros((3, *x.shape))), jnp.arange(10))
+
+
 PROGRAMS = {
+    "shared_and_scattered_outputs": (timed_history, [normal(20_011)]),
     "attention_twice": (attention_twice, [normal(1024, 32) for _ in range(3)]),
     "counter_becomes_a_float": (counted_rows, [normal(100, 4000)]),
     "attention_by_heads": (causal_attention, [normal(3, 131, 11, 24) for _ in range(3)]),

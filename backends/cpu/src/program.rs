@@ -93,8 +93,9 @@ struct Writer<'a> {
     products: Products,
     builder: Builder,
     arguments: [Reg; 4],
-    /// The present address of each buffer that a running loop swaps, or that is in the arena of another thread.
-    swapped: FxHashMap<BufferId, Reg>,
+    /// The address of each buffer that is not at its home: one that a loop swaps, one in the arena of another thread, or
+    /// what stands for one that is held in registers.
+    moved: FxHashMap<BufferId, Reg>,
     /// Present within an iteration that threads share out.
     private: Option<Private>,
     /// Equal calls share their tables.
@@ -109,7 +110,7 @@ impl Program {
     pub fn new(plan: &Plan, layout: &Layout, kernels: &[Callable], machine: &Machine) -> Self {
         let (builder, arguments) = Builder::new(cranelift::VECTOR_BYTES);
         let first_helper = kernels.iter().filter(|kernel| kernel.procedure.is_some()).count();
-        let (swapped, helpers, services) = Default::default();
+        let (moved, helpers, services) = Default::default();
         let mut writer = Writer {
             plan,
             layout,
@@ -123,7 +124,7 @@ impl Program {
             private: None,
             builder,
             arguments,
-            swapped,
+            moved,
             routines: FxHashMap::default(),
             first_helper,
             helpers,
@@ -195,21 +196,21 @@ impl Writer<'_> {
         }
     }
 
-    /// Calls a new procedure of what `write` writes. Its table holds ours, and then the buffers that are being swapped.
+    /// Calls a new procedure of what `write` writes. Its table holds ours, and then the buffers that have moved.
     fn outline(&mut self, vector_bytes: usize, write: impl FnOnce(&mut Self)) {
         let (mut builder, [table, arena, run, flag]) = Builder::new(vector_bytes);
-        let mut swapped: Vec<_> = self.swapped.keys().copied().collect();
-        swapped.sort_unstable();
+        let mut moved: Vec<_> = self.moved.keys().copied().collect();
+        moved.sort_unstable();
         let arguments = [pointer(&mut builder, table, 0).base, arena, run, flag];
         let variable = |(&buffer, slot): (&BufferId, usize)| {
             let address = pointer(&mut builder, table, slot).base;
             (buffer, builder.variable(address))
         };
-        let variables = swapped.iter().zip(1..).map(variable).collect();
+        let variables = moved.iter().zip(1..).map(variable).collect();
         let callee = self.helper(builder, arguments, variables, write);
 
         let [table, rest @ ..] = self.arguments;
-        let addresses = [vec![table.into()], self.addresses(&swapped)].concat();
+        let addresses = [vec![table.into()], self.addresses(&moved)].concat();
         self.builder.push(Stmt::Call(Callee::Procedure(callee), addresses, rest.map(Operand::Reg)));
     }
 
@@ -218,14 +219,14 @@ impl Writer<'_> {
         &mut self,
         builder: Builder,
         arguments: [Reg; 4],
-        swapped: FxHashMap<BufferId, Reg>,
+        moved: FxHashMap<BufferId, Reg>,
         write: impl FnOnce(&mut Self),
     ) -> usize {
         let builder = mem::replace(&mut self.builder, builder);
-        let outer = (mem::replace(&mut self.arguments, arguments), mem::replace(&mut self.swapped, swapped));
+        let outer = (mem::replace(&mut self.arguments, arguments), mem::replace(&mut self.moved, moved));
         write(self);
         self.helpers.push(mem::replace(&mut self.builder, builder).finish());
-        (self.arguments, self.swapped) = outer;
+        (self.arguments, self.moved) = outer;
         self.first_helper + self.helpers.len() - 1
     }
 
@@ -375,7 +376,7 @@ impl Writer<'_> {
     }
 
     fn address(&mut self, buffer: BufferId) -> Address {
-        if let Some(&variable) = self.swapped.get(&buffer) {
+        if let Some(&variable) = self.moved.get(&buffer) {
             return variable.into();
         }
         let (builder, layout, [table, arena, ..]) = (&mut self.builder, self.layout, self.arguments);

@@ -42,11 +42,17 @@ pub(super) fn origin(computation: &Computation, id: Id, operand: usize, dim: usi
             }
         },
         Op::Scatter { dimensions, .. } => {
-            let batch = dimensions.indices_batch[dimensions.operand_batch.iter().position(|&batch| batch == dim)?];
-            match operand.checked_sub(instruction.operands.len() / 2) {
-                None => Some(dim),
-                Some(0) => Some(batch),
-                Some(_) => nth_other(batch - usize::from(batch > dimensions.index_vector), &[&dimensions.window]),
+            let batch = dimensions.operand_batch.iter().position(|&batch| batch == dim);
+            match (operand.checked_sub(instruction.operands.len() / 2), batch.map(|it| dimensions.indices_batch[it])) {
+                (None, _) => Some(dim).filter(|dim| !dimensions.indexed.contains(dim)),
+                (Some(0), batch) => batch,
+                (_, Some(batch)) => {
+                    nth_other(batch - usize::from(batch > dimensions.index_vector), &[&dimensions.window])
+                }
+                (_, None) => {
+                    let number = dimensions.operand_window(instruction.dims().len()).iter().position(|&it| it == dim);
+                    number.map(|number| dimensions.window[number])
+                }
             }
         }
         _ => instruction.is_pointwise().then_some(dim),

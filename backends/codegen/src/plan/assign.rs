@@ -191,7 +191,7 @@ impl Planner {
                 let mut look = |step: &Step| moves_state |= matches!(step, Step::Copy(_, to, _) if state.contains(to));
                 body.iter().for_each(|step| step.walk(&mut look));
                 let overwritten = findings.overwritten.into_iter().map(|part| outputs[part]).collect();
-                let independent = findings.independent.zip(counter).filter(|_| !moves_state).map(|(period, it)| {
+                let independent = counter.filter(|_| findings.is_independent && !moves_state).map(|it| {
                     let temporaries = predicate.0..self.plan.buffers.len();
                     let element = computation[instruction.operands[it.part]].array().element;
                     Independent {
@@ -200,7 +200,7 @@ impl Planner {
                         first: it.first,
                         step: it.step,
                         temporaries,
-                        period,
+                        period: findings.period,
                     }
                 });
                 let trips = counter.map(|counter| counter.trips);

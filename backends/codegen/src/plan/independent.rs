@@ -5,9 +5,9 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 use xlift_hlo::ElementType;
 
-use super::{BufferId, Plan, Step};
+use super::{BufferId, Loop, Plan, Step};
 
-/// What lets threads share the iterations of a [`Loop`](super::Loop) with known trips. Each needs its own counter and
+/// What lets threads share the iterations of a [`Loop`] with known trips. Each needs its own counter and
 /// temporaries. Iterations read nothing that another writes, and write different bytes of the other buffers.
 #[derive(Clone, Debug)]
 pub struct Independent {
@@ -23,6 +23,13 @@ pub struct Independent {
     pub temporaries: Range<usize>,
     /// The exception: the last of every so many iterations may write where the one before does, and so must follow it.
     pub period: Option<u64>,
+}
+
+impl Loop {
+    /// Whether one of the buffers that it uses is a temporary of its own. Those are made from its predicate on.
+    pub fn owns(&self, buffer: BufferId) -> bool {
+        buffer >= self.predicate
+    }
 }
 
 impl Step {
@@ -54,16 +61,25 @@ impl Step {
 }
 
 impl Plan {
+    /// The buffers that a step writes, apart from those that the steps inside it do.
+    pub fn written(&self, step: &Step) -> Vec<BufferId> {
+        match step {
+            Step::Kernel(number, buffers, _) => buffers[self.kernels[*number].inputs..].into(),
+            Step::Library(call, _, buffers, _) => buffers[call.operands()..].into(),
+            Step::Copy(_, to, _) => vec![*to],
+            Step::Transfer(_, transfer) => vec![transfer.to],
+            Step::HostCall(call) => call.results.iter().map(|(buffer, _)| *buffer).collect(),
+            Step::Loop(repeat) => repeat.swaps.iter().flat_map(|&(state, next)| [state, next]).collect(),
+            Step::Branch(..) => Vec::new(),
+        }
+    }
+
     /// These steps without those whose results a later loop [overwrites](super::Loop::overwritten) unread.
     pub fn needed<'a>(&self, steps: &'a [Step]) -> Vec<&'a Step> {
         let mut unread = FxHashSet::default();
         let is_needed = |step: &&Step| {
-            let written = match step {
-                Step::Kernel(kernel, buffers, _) => &buffers[self.kernels[*kernel].inputs..],
-                Step::Copy(_, to, _) => std::slice::from_ref(to),
-                _ => &[],
-            };
-            if !written.is_empty() && written.iter().all(|buffer| unread.contains(buffer)) {
+            let is_plain = matches!(step, Step::Kernel(..) | Step::Copy(..));
+            if is_plain && !unread.is_empty() && self.written(step).iter().all(|buffer| unread.contains(buffer)) {
                 return false;
             }
             if !unread.is_empty() {

@@ -19,9 +19,10 @@ const BUDGET: usize = 64;
 pub(super) struct Findings {
     /// The parts of the state whose every element is written, and none read.
     pub overwritten: Vec<usize>,
-    /// Present if no iteration reads what another writes. Each writes other elements, too, except that the last of
-    /// every so many may overlap the one before.
-    pub independent: Option<Option<u64>>,
+    /// Whether no iteration reads what another writes, and each writes other elements but as `period` allows.
+    pub is_independent: bool,
+    /// See [`Independent::period`](super::Independent::period).
+    pub period: Option<u64>,
 }
 
 /// Looks at a loop with this counter.
@@ -29,7 +30,7 @@ pub(super) fn examine(counter: &Counter, condition: &Computation, body: &Computa
     let argument = |number: usize| if number == counter.part { counter.index(0) } else { None };
     let (scope, uses) = (Scope { computation: body, argument: &argument }, Uses::new(condition, body));
     let is_packed = |part: usize| body[body.parameters()[part]].array().element.is_packed();
-    let mut findings = Findings { overwritten: Vec::new(), independent: (!is_packed(counter.part)).then_some(None) };
+    let mut findings = Findings { is_independent: !is_packed(counter.part), ..Findings::default() };
     for part in (0..body.parameters().len()).filter(|&part| part != counter.part && !passes_through(body, part)) {
         let mut trips = vec![Some(counter.trips)];
         let window = scope.window(&uses, part, &mut trips);
@@ -39,10 +40,10 @@ pub(super) fn examine(counter: &Counter, condition: &Computation, body: &Computa
         if window.as_ref().is_some_and(|window| window.iter().all(is_dense)) && trips.iter().enumerate().all(is_whole) {
             findings.overwritten.push(part);
         }
-        let is_apart = span(digits(0)) >= Some(counter.trips) && !is_packed(part);
-        let period = digits(0).find(|digit| digit.overlaps).map(|digit| digit.count);
-        let agrees = |known: &Option<u64>| is_apart && (known.is_none() || period.is_none() || *known == period);
-        findings.independent = findings.independent.filter(agrees).map(|known| known.or(period));
+        findings.is_independent &= span(digits(0)) >= Some(counter.trips) && !is_packed(part);
+        if let Some(digit) = digits(0).find(|digit| digit.overlaps) {
+            findings.is_independent &= *findings.period.get_or_insert(digit.count) == digit.count;
+        }
     }
     findings
 }

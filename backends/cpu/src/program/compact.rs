@@ -86,8 +86,8 @@ fn held(plan: &Plan, repeat: &Loop) -> Vec<BufferId> {
         // A narrower element changes on its way through memory.
         let is_whole = element == ElementType::Pred || (element.bits() >= 32 && !element.is_complex());
         let fits = is_whole && elements <= HELD_ELEMENTS && !refused.contains(&buffer);
-        carried += if fits && buffer < repeat.predicate { elements } else { 0 };
-        fits && (carried <= CARRIED_ELEMENTS || buffer >= repeat.predicate)
+        carried += if fits && !repeat.owns(buffer) { elements } else { 0 };
+        fits && (carried <= CARRIED_ELEMENTS || repeat.owns(buffer))
     });
     written
 }
@@ -146,8 +146,7 @@ impl Writer<'_> {
         for buffer in held(self.plan, repeat) {
             let (home, shape) = (self.address(buffer), &self.plan.buffers[buffer.index()].shape);
             let base = self.builder.pinned(Class::Index, Expr::Constant(0));
-            // The buffers of a loop's own temporaries start with its predicate.
-            for position in (0..shape.elements() as i64).filter(|_| buffer < repeat.predicate) {
+            for position in (0..shape.elements() as i64).filter(|_| !repeat.owns(buffer)) {
                 let (position, cell) = (Sum { offset: position, ..Sum::default() }, cell(shape.element));
                 let [home, name] =
                     [home, base.into()].map(|array| self.builder.address(array, &position, cell.bytes.into()));
@@ -157,7 +156,7 @@ impl Writer<'_> {
                 registers.stores.push(Stmt::Store(home, cell, 1, variable));
             }
             registers.bases.insert(base);
-            self.swapped.insert(buffer, base);
+            self.moved.insert(buffer, base);
         }
         self.inlines_kernels = true;
         let mut statements = self.block(|this| this.repeat(repeat));

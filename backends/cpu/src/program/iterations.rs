@@ -77,7 +77,7 @@ impl Writer<'_> {
         }
         let is_found_by_table = |buffer: &BufferId| !matches!(self.plan.buffers[buffer.index()].home, Home::Arena(_));
         shared.retain(|buffer| !private.offsets.contains_key(buffer));
-        shared.retain(|buffer| self.swapped.contains_key(buffer) || !is_found_by_table(buffer));
+        shared.retain(|buffer| self.moved.contains_key(buffer) || !is_found_by_table(buffer));
 
         let (mut builder, [table, scratch, run, iteration]) = Builder::new(cranelift::VECTOR_BYTES);
         let [outer_table, flag] = [0, 1].map(|slot| pointer(&mut builder, table, slot).base);

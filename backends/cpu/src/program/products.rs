@@ -101,7 +101,7 @@ impl<'a> Planner<'a> {
                 }
                 Step::Loop(repeat) => {
                     let mut written = FxHashSet::default();
-                    step.walk(&mut |step| self.add_written(step, &mut written));
+                    step.walk(&mut |step| written.extend(self.plan.written(step)));
                     self.loops.push((repeat, written));
                     self.visit(&repeat.condition, outermost);
                     self.visit(&repeat.body, outermost);
@@ -139,17 +139,5 @@ impl<'a> Planner<'a> {
             })
         });
         Call { routine: multiply.clone(), packed }
-    }
-
-    fn add_written(&self, step: &Step, written: &mut FxHashSet<BufferId>) {
-        match step {
-            Step::Kernel(number, buffers, _) => written.extend(&buffers[self.plan.kernels[*number].inputs..]),
-            Step::Library(call, _, buffers, _) => written.extend(&buffers[call.operands()..]),
-            Step::Copy(_, to, _) => written.extend([*to]),
-            Step::HostCall(call) => written.extend(call.results.iter().map(|(buffer, _)| buffer)),
-            Step::Loop(repeat) => written.extend(repeat.swaps.iter().flat_map(|&(state, next)| [state, next])),
-            Step::Transfer(_, transfer) => written.extend([transfer.to]),
-            Step::Branch(..) => {}
-        }
     }
 }

@@ -16,11 +16,11 @@ impl Writer<'_> {
     pub(super) fn repeat(&mut self, repeat: &Loop) {
         let mut own = Vec::new();
         let mut variable = |this: &mut Self, buffer: BufferId| {
-            this.swapped.get(&buffer).copied().unwrap_or_else(|| {
+            this.moved.get(&buffer).copied().unwrap_or_else(|| {
                 let address = this.address(buffer);
                 let address = this.builder.sum(Sum::of(address.base, 1, address.offset.into()));
                 own.push(buffer);
-                *this.swapped.entry(buffer).or_insert(this.builder.variable(address))
+                *this.moved.entry(buffer).or_insert(this.builder.variable(address))
             })
         };
         let pairs: Vec<_> =
@@ -72,7 +72,7 @@ impl Writer<'_> {
             self.builder.push(Stmt::If(Condition::Below(distance, Operand::Constant(1)), Vec::new(), restore));
         }
         for buffer in own {
-            self.swapped.remove(&buffer);
+            self.moved.remove(&buffer);
         }
     }
 

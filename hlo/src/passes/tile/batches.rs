@@ -4,25 +4,15 @@ use rustc_hash::FxHashMap;
 
 use super::cuts::{Axis, Cuts};
 use super::frame::{Tile, blank, callee, for_each_tile};
+use super::load::Load;
 use super::masked::{active_elements, any};
-use super::pieces::{Piece, Pieces, Supply, starts_fit};
-use super::{bytes, users_of};
-use crate::passes::Reduction;
+use super::pieces::{Piece, Pieces, starts_fit};
+use super::users_of;
 use crate::passes::rewrite::Ids;
 use crate::{Builder, Computation, Id, Op, Result, Shape};
 
 /// The most parts of a loop's state that change. Each is tried in several ways.
 const PARTS: usize = 48;
-/// The arrays of a tile should be this many times smaller than a tile of a product, to stay in the nearest cache.
-const NEARER: usize = 16;
-/// An iteration of a tile has at least a quarter as many operations as that has bytes, or only waits for its results.
-const BYTES_PER_OPERATION: usize = 4;
-/// Small loops are cut into this many tiles at most.
-const FEW_TILES: usize = 4;
-/// The fewest rows that a tile multiplies by a matrix that all tiles read.
-const LEAST_ROWS: usize = 4;
-/// A long tile has a multiple of this many elements, which fill vectors and cache lines.
-const LANES: usize = 16;
 
 /// What tiles do with one part of a loop's state.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +23,8 @@ enum Part {
     Carried(Cuts),
     /// It is only written, a slice at a time, and each writes its piece of those in place.
     Stacked(Cuts),
+    /// It is only written, and is the same for all, so they leave it to a loop of its own.
+    Left,
 }
 
 /// A loop that can be tiled.
@@ -75,7 +67,9 @@ impl<'a> Batch<'a> {
                         dims.map(|(dim, _)| Some(dim)).chain([None]).find_map(|dim| batch.clone().with(part, dim))?;
                 }
             }
-            batch.with_condition(active)?.sized(tile_bytes)
+            let mut batch = batch.with_condition(active).filter(Self::is_plain)?;
+            batch.axes[0].take = Load::of(&batch.body).take(count, tile_bytes)?;
+            Some(batch)
         })
     }
 
@@ -92,9 +86,10 @@ impl<'a> Batch<'a> {
             let result = body.results()[part];
             let mut needed = vec![(result, cuts.clone())];
             self.parts[part] = Some(Part::Carried(cuts.clone()));
-            if self.is_stacked[part] && !cuts.is_whole() {
+            if self.is_stacked[part] {
                 let sources = body[result].operands.iter().copied().zip(cuts.of_operands(body, result, &self.axes)?);
-                (needed, self.parts[part]) = (sources.skip(1).collect(), Some(Part::Stacked(cuts)));
+                needed = sources.skip(1).collect();
+                self.parts[part] = Some(if cuts.is_whole() { Part::Left } else { Part::Stacked(cuts) });
             }
             needed.into_iter().for_each(|piece| waiting.extend(need(&mut self.body, piece, &self.axes, body)));
         }
@@ -117,55 +112,15 @@ impl<'a> Batch<'a> {
         is_sound.then_some(self)
     }
 
-    /// Chooses the size of a tile, if tiles pay.
-    fn sized(mut self, tile_bytes: usize) -> Option<Self> {
-        let (body, count) = (self.body.computation, self.axes[0].count);
-        let is_stacked = |id: &Id| body.parameters().iter().zip(&self.is_stacked).any(|(part, is)| part == id && *is);
-        let mut varies: Vec<bool> = Vec::with_capacity(body.instructions().len());
-        for instruction in body.instructions() {
-            varies.push(match instruction.op {
-                Op::Parameter { number, .. } => self.parts[number] != Some(Part::Invariant),
-                _ => instruction.operands.iter().any(|operand| varies[operand.index()]),
-            });
-        }
-        let (mut divided, mut repeated, mut largest, mut shared) = (0usize, 0usize, 0, 0usize);
-        for ((id, cuts), supply) in &self.body.needed {
-            let instruction = &body[*id];
-            let is_opaque = matches!(instruction.op, Op::While { .. } | Op::Conditional(_) | Op::CustomCall(_));
-            if is_opaque || is_stacked(id) || instruction.shape.arrays().iter().any(|array| array.element.is_packed()) {
-                return None;
-            }
-            let is_free = matches!(instruction.op, Op::Broadcast { .. } | Op::Reshape(_) | Op::Iota { .. });
-            let terms = match Reduction::of(body, *id) {
-                Some(Reduction::Terms(terms)) => terms,
-                _ => usize::from(!is_free && varies[id.index()] && *supply != Supply::Given),
-            };
-            let total = if cuts.is_whole() { &mut repeated } else { &mut divided };
-            *total = total.saturating_add(instruction.elements().saturating_mul(terms));
-            if !cuts.is_whole() && !is_free {
-                largest = largest.max(bytes(body, *id));
-            }
-            if let (Op::Dot(_) | Op::Convolution(_), Supply::Computed(sources)) = (&instruction.op, supply) {
-                let whole = instruction.operands.iter().zip(sources).filter(|(_, cuts)| cuts.is_whole());
-                shared = whole.fold(shared, |sum, (&operand, _)| sum.saturating_add(bytes(body, operand)));
-            }
-        }
-        let nearest = tile_bytes / NEARER;
-        let least = if shared > nearest { LEAST_ROWS } else { 1 };
-        let most = (count / least).min(divided / (nearest / BYTES_PER_OPERATION).max(repeated.saturating_mul(4)));
-        let tiles = largest.div_ceil(nearest.max(shared / 4)).max(FEW_TILES).next_power_of_two();
-        let mut tiles = tiles.min(1 << most.checked_ilog2()?);
-        // The last two tiles are one task if they overlap.
-        if tiles == 2 && count % 2 == 1 {
-            tiles = if count / 3 >= least { 3 } else { 1 };
-        }
-        let take = count.div_ceil(tiles);
-        let is_long = take >= 4 * LANES && !(count.is_multiple_of(take) && tiles < 2 * FEW_TILES);
-        self.axes[0].take = if is_long { take.next_multiple_of(LANES) } else { take };
-        (tiles > 1 && shared <= 2 * tile_bytes && largest / count <= tile_bytes).then_some(self)
+    /// Whether a tile can run the body: it is only arithmetic on whole bytes.
+    fn is_plain(&self) -> bool {
+        self.body.needed.keys().map(|(id, _)| &self.body.computation[*id]).all(|instruction| {
+            !matches!(instruction.op, Op::While { .. } | Op::Conditional(_) | Op::CustomCall(_))
+                && instruction.shape.arrays().iter().all(|array| !array.element.is_packed())
+        })
     }
 
-    /// Adds the loop over tiles, and returns the last state of all parts but those that each tile carries whole.
+    /// Adds the loop over tiles, and returns the last state of all parts but those that are the same for all.
     pub fn emit(&self, builder: &mut Builder, operands: &[Id]) -> Result<Vec<Option<Id>>> {
         let parts = || self.parts.iter().flatten().zip(operands.iter().copied());
         let (mut outputs, mut inputs) = (Ids::new(), Ids::new());
@@ -215,7 +170,7 @@ impl<'a> Batch<'a> {
         for ((part, &result), next) in self.parts.iter().flatten().zip(body.results()).zip(&mut next) {
             inner.location = body[result].location.clone();
             match part {
-                Part::Invariant => {}
+                Part::Invariant | Part::Left => {}
                 Part::Carried(cuts) => *next = known[&(result, cuts.clone())],
                 Part::Stacked(cuts) => {
                     let (operands, whole) = (&body[result].operands, Cuts::whole(&self.axes));
@@ -262,7 +217,7 @@ impl Part {
     fn output(&self) -> Option<&Cuts> {
         match self {
             Self::Carried(cuts) | Self::Stacked(cuts) => Some(cuts).filter(|cuts| !cuts.is_whole()),
-            Self::Invariant => None,
+            Self::Invariant | Self::Left => None,
         }
     }
 }

@@ -88,11 +88,10 @@ pub(super) fn along(
     let instruction = &computation[id];
     let is_plain = |id: &Id| {
         let arrays = computation[*id].shape.arrays();
-        let is_alike = |array: &&ArrayShape| array.dims == arrays[0].dims;
-        let is_real = |array: &&ArrayShape| array.elements() > 0 && !array.element.is_complex();
         // Tiles start at an `s32`.
-        let is_short = |array: &&ArrayShape| array.dims.iter().all(|&size| size <= i32::MAX as usize);
-        !arrays.is_empty() && arrays.iter().all(|array| is_alike(&array) && is_real(&array) && is_short(&array))
+        let is_cut = |array: &&ArrayShape| array.dims.iter().all(|size| (1..=i32::MAX as usize).contains(size));
+        let is_like_first = |array: &&ArrayShape| array.dims == arrays[0].dims && !array.element.is_complex();
+        arrays.first().is_some_and(is_cut) && arrays.iter().all(is_like_first)
     };
     if !instruction.operands.iter().chain([&id]).all(is_plain) {
         return None;
@@ -108,6 +107,7 @@ pub(super) fn along(
         }
         Op::Iota { .. } | Op::Broadcast { .. } | Op::Dot(_) => true,
         Op::Convolution(_) => origins[0].is_some(),
+        Op::Scatter { .. } => origins[0].is_some() && origins[origins.len() - 1].is_some(),
         Op::Gather { .. } => origins.iter().any(Option::is_some),
         _ => {
             origins.first().is_some_and(Option::is_some)

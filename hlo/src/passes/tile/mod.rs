@@ -11,6 +11,7 @@
 mod batches;
 mod cuts;
 mod frame;
+mod load;
 mod masked;
 mod pieces;
 mod products;
@@ -56,32 +57,29 @@ fn tile_within(computation: &Arc<Computation>, tile_bytes: usize) -> Result<Arc<
         return Ok(computation.clone());
     }
     let (mut builder, mut renaming) = (Builder::new(computation.name()), Renaming::new(computation));
-    // For each loop that is tiled, its new results.
-    let mut results = FxHashMap::<Id, Vec<Option<Id>>>::default();
-    let mut is_done = vec![false; computation.instructions().len()];
+    let (users, mut done) = (users_of(computation), 0);
     for (id, instruction) in computation.iter() {
-        if is_done[id.index()] {
+        if id.index() < done || renaming.contains(id) {
             continue;
         }
         builder.location = instruction.location.clone();
-        let change = changes.remove(&id);
-        if let Some(Change::Region(region)) = &change {
-            region.emit(&mut builder, &mut renaming)?;
-            region.span().for_each(|id| is_done[id] = true);
-            continue;
-        }
         let mut copy = renaming.copy(instruction);
-        match (change, &instruction.op) {
-            (Some(Change::Callees(op)), _) => copy.op = op,
+        match changes.remove(&id) {
+            Some(Change::Region(region)) => {
+                region.emit(&mut builder, &mut renaming)?;
+                done = region.span().end;
+                continue;
+            }
+            Some(Change::Callees(op)) => copy.op = op,
             // The old loop stays for the parts of its state that tiles share. Pruning drops the rest.
-            (Some(Change::Batch(batch)), _) => _ = results.insert(id, batch.emit(&mut builder, &copy.operands)?),
-            (_, &Op::GetTupleElement(part)) => {
-                if let Some(new) = results.get(&instruction.operands[0]).and_then(|results| results[part]) {
-                    renaming.set(id, new);
-                    continue;
+            Some(Change::Batch(batch)) => {
+                let results = batch.emit(&mut builder, &copy.operands)?;
+                for &user in &users[id.index()] {
+                    let Op::GetTupleElement(part) = computation[user].op else { continue };
+                    results[part].into_iter().for_each(|result| renaming.set(user, result));
                 }
             }
-            _ => {}
+            None => {}
         }
         renaming.set(id, builder.push(copy));
     }

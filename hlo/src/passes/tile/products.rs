@@ -143,7 +143,7 @@ impl<'a> Region<'a> {
         for id in self.span().map(Id::new).filter(|id| !self.members.contains_key(id)) {
             if computation[id].operands.iter().any(|id| self.members.contains_key(id) || later.contains(id)) {
                 later.insert(id);
-            } else {
+            } else if !renaming.contains(id) {
                 renaming.set(id, builder.push(renaming.copy(&computation[id])));
             }
         }
