@@ -43,6 +43,7 @@ pub(super) fn vex(ty: Type, narrow: Code, wide: Code) -> Packed {
 pub(super) const LOAD: Packed = Packed(VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512);
 pub(super) const STORE: Packed = Packed(VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm);
 pub(super) const STREAM: Packed = Packed(VEX_Vmovntps_m256_ymm, EVEX_Vmovntps_m512_zmm);
+pub(super) const SHUFFLE_BYTES: Packed = Packed(VEX_Vpshufb_ymm_ymm_ymmm256, INVALID);
 
 pub(super) fn broadcast(ty: Type) -> Packed {
     let narrow = Packed(VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32);

@@ -4,6 +4,7 @@ mod calls;
 mod interpreter;
 mod memory;
 mod ops;
+mod primitives;
 mod random;
 mod text;
 

@@ -1,12 +1,11 @@
 //! Every op, at every type and class, on special values.
 
-use xlift_codegen::elementwise::Primitive;
-use xlift_codegen::kernel::{Binary, Conversion, Graph, Relation, Type, Unary, fused_multiply_add};
+use xlift_codegen::kernel::{Binary, Conversion, Relation, Type, Unary, fused_multiply_add};
 
 use super::*;
 use crate::loops::IndexOp;
 
-const INTEGERS: [Type; 2] = [Type::I32, Type::I64];
+pub(super) const INTEGERS: [Type; 2] = [Type::I32, Type::I64];
 const FLOATS: [Type; 2] = [Type::F32, Type::F64];
 
 fn special_values(ty: Type) -> Vec<u64> {
@@ -20,7 +19,7 @@ fn special_values(ty: Type) -> Vec<u64> {
     numbers.into_iter().map(|number| ty.rounded(number)).chain([1]).flat_map(|bits| [bits, bits ^ sign]).collect()
 }
 
-fn classes(types: &[Type]) -> impl Iterator<Item = Class> {
+pub(super) fn classes(types: &[Type]) -> impl Iterator<Item = Class> {
     types.iter().flat_map(|&ty| [Class::Scalar(ty), Class::Vector(ty)])
 }
 
@@ -82,7 +81,7 @@ fn check_on(
 }
 
 /// The bits of a NaN are not specified.
-fn agree(ty: Type, a: u64, b: u64) -> bool {
+pub(super) fn agree(ty: Type, a: u64, b: u64) -> bool {
     a == b || ty.is_float() && ty.number(a).is_nan() && ty.number(b).is_nan()
 }
 
@@ -170,6 +169,23 @@ fn bitwise_ops() {
 }
 
 #[test]
+fn rotations() {
+    for (class, left) in classes(&INTEGERS).flat_map(|class| [1, 8, 16, 24].map(|left| (class, left))) {
+        let ty = class.element();
+        let shifts = [(Binary::Shl, left), (Binary::Shr, u64::from(ty.bits()) - left)];
+        let build = |builder: &mut Builder, x: &[Reg]| {
+            let [high, low] = shifts.map(|(op, amount)| {
+                let amount = builder.define(class, Expr::Constant(amount));
+                builder.define(class, Expr::Binary(op, x[0], amount))
+            });
+            builder.define(class, Expr::Binary(Binary::Or, high, low))
+        };
+        let expected = |x: &[u64]| Some(shifts.iter().map(|&(op, amount)| op.apply(ty, x[0], amount)).sum());
+        check(&[(class, Source::Load)], build, expected);
+    }
+}
+
+#[test]
 fn unary_ops() {
     for op in [Unary::Sqrt, Unary::Floor, Unary::Ceil, Unary::Trunc, Unary::Nearest] {
         for class in classes(&FLOATS) {
@@ -237,90 +253,6 @@ fn conversions() {
                 check(&[(class, Source::Load)], cancel, |_| Some(0));
             }
         }
-    }
-}
-
-/// Compares a primitive with its formula, on each target that has it. `case` gives random operands.
-fn check_primitive(primitive: Primitive, ty: Type, case: impl Fn(&mut fastrand::Rng) -> Vec<(Type, u64)>) {
-    let mut random = fastrand::Rng::with_seed(1);
-    for (target, class) in
-        targets().iter().flat_map(|target| classes(&[ty]).map(move |class| (target, class)).collect::<Vec<_>>())
-    {
-        let most = lanes(class, target.vector_bytes);
-        for count in (1..=most).filter(|_| crate::wide::has_primitive(primitive, class, target.vector_bytes)) {
-            let mut builder = Builder::new(target.vector_bytes);
-            let types = case(&mut random).into_iter().map(|(ty, _)| retyped(class, ty));
-            let regs: Vec<_> = types.enumerate().map(|(row, class)| builder.load(class, at(ROW * row))).collect();
-            let result = builder.define(class, Expr::Primitive(primitive, regs[0], regs.get(1).copied()));
-            builder.block.push(Stmt::Store(at(0), cell(class), count, result));
-            let run = target.load(&builder.finish());
-            for _ in 0..40 {
-                let (cases, mut memory): (Vec<_>, _) = ((0..count).map(|_| case(&mut random)).collect(), [0; 3 * ROW]);
-                for (lane, case) in cases.iter().enumerate() {
-                    for (row, &(_, bits)) in case.iter().enumerate() {
-                        write(&mut memory, ROW * row + lane * lane_bytes(ty), cell(class), bits);
-                    }
-                }
-                assert_eq!(run(memory.as_mut_ptr()), 0);
-                for (lane, case) in cases.iter().enumerate() {
-                    let mut graph = Graph::default();
-                    let operands: Vec<_> = case.iter().map(|&(ty, bits)| graph.constant(ty, bits)).collect();
-                    let expected = graph.inline(primitive.formula(ty), &operands)[0];
-                    let (got, want) =
-                        (read(&memory, lane * lane_bytes(ty), cell(class)), graph.known(expected).unwrap());
-                    assert!(
-                        agree(ty, got, want),
-                        "{}: {primitive:?} of {case:x?} gave {got:x}, not {want:x}",
-                        target.name
-                    );
-                }
-            }
-        }
-    }
-}
-
-#[test]
-fn primitives_match_their_formulas() {
-    for (ty, bias) in [(Type::F32, 127), (Type::F64, 1023)] {
-        check_primitive(Primitive::Scale, ty, |random| {
-            let n = random.i64(-bias * 3 / 2..=bias * 3 / 2);
-            vec![
-                (ty, ty.rounded(0.5 + random.f64())),
-                (ty, ty.rounded(n as f64)),
-                (ty.integer(), (n + 2 * bias) as u64),
-            ]
-        });
-    }
-    let word = |random: &mut fastrand::Rng| (Type::I32, u64::from(random.u32(..)));
-    check_primitive(Primitive::MulHigh, Type::I32, |random| vec![word(random), word(random)]);
-    check_primitive(Primitive::WidenHalf, Type::F32, |random| vec![word(random)]);
-    let half = |random: &mut fastrand::Rng| half::f16::from_bits(random.u16(..) & !1 | 1).to_f32().to_bits();
-    check_primitive(Primitive::NarrowHalf, Type::I32, |random| vec![(Type::F32, half(random).into())]);
-    // Ties, and the floats beside them.
-    let near_half = |random: &mut fastrand::Rng| half(random) - 0x2000 * random.u32(..2) + random.u32(0xfff..=0x1001);
-    check_primitive(Primitive::RoundHalf, Type::F32, |random| vec![(Type::F32, near_half(random).into())]);
-}
-
-#[test]
-fn vectors_divide_random_integers() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for (target, ty) in targets().iter().flat_map(|target| INTEGERS.map(|ty| (target, ty))) {
-        let (class, mut builder, mut memory) = (Class::Vector(ty), Builder::new(target.vector_bytes), Vec::new());
-        for round in 0..200 {
-            let (start, count) = (memory.len(), lanes(class, target.vector_bytes));
-            memory.extend([0; 2 * ROW]);
-            for offset in (start..start + ROW).step_by(lane_bytes(ty)) {
-                // Whole multiples and their neighbours are the hard cases.
-                let divisor = (random.u64(..) & ty.all_ones()) >> random.u32(..ty.bits()) | 2;
-                let multiple = (random.u64(..) & ty.all_ones()) / divisor * divisor;
-                write(&mut memory, offset, cell(class), multiple.wrapping_add_signed(random.i64(-1..=1)));
-                write(&mut memory, offset + ROW, cell(class), divisor);
-            }
-            let [a, b] = [start, start + ROW].map(|offset| builder.load(class, at(offset)));
-            let quotient = builder.define(class, Expr::Binary([Binary::Div, Binary::DivUnsigned][round % 2], a, b));
-            builder.block.push(Stmt::Store(at(start), cell(class), count - round / 2 % count, quotient));
-        }
-        interpreter::check(target, &builder.finish(), &memory);
     }
 }
 

@@ -1,13 +1,14 @@
-//! Bitwise ops that AVX-512 does in one instruction: rotations, and any function of three values.
+//! Bitwise ops that become one instruction: rotations, and in AVX-512 any function of three values.
 
 use iced_x86::Code::*;
 use smallvec::SmallVec;
 use xlift_codegen::kernel::{Binary, Type};
 
 use super::{Selector, Value};
+use crate::loops::bytes::lane_bytes;
 use crate::loops::{Expr, Reg};
-use crate::wide::instructions::evex;
-use crate::wide::machine::{Arg, Form};
+use crate::wide::instructions::{SHUFFLE_BYTES, evex};
+use crate::wide::machine::{Arg, Encoding, Form, Memory};
 
 /// The truth tables of the three sources themselves.
 const SOURCES: [u8; 3] = [0xf0, 0xcc, 0xaa];
@@ -16,9 +17,10 @@ impl Selector<'_> {
     /// `a op b` together with what computes its operands, if one instruction does all that.
     pub(super) fn fused_logic(&mut self, op: Binary, ty: Type, a: Reg, b: Reg) -> Option<Value> {
         if let Some((source, amount)) = self.rotation(op, ty, a, b) {
-            let rotate = evex(ty, EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8);
-            let sources = [self.vector_or_splat(ty, source), Arg::byte(amount)];
-            return Some(self.plain(self.code(rotate), self.width, 0, &sources).into());
+            return self.rotate(ty, source, amount);
+        }
+        if self.encoding == Encoding::Vex {
+            return None;
         }
         let (other, (inner, [b, c])) =
             [(a, b), (b, a)].into_iter().find_map(|(other, inner)| Some((other, self.plain_logic(ty, inner)?)))?;
@@ -64,6 +66,19 @@ impl Selector<'_> {
             }
             _ => None,
         }
+    }
+
+    /// AVX2 can rotate only by whole bytes, which it shuffles.
+    fn rotate(&mut self, ty: Type, source: Value, left: u8) -> Option<Value> {
+        if self.encoding == Encoding::Evex {
+            let rotate = evex(ty, EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8);
+            let sources = [self.vector_or_splat(ty, source), Arg::byte(left)];
+            return Some(self.plain(self.code(rotate), self.width, 0, &sources).into());
+        }
+        let (size, bytes) = (lane_bytes(ty), left.is_multiple_of(8).then_some(usize::from(left / 8))?);
+        let picks = std::array::from_fn(|byte| (byte % 16 / size * size + (byte + size - bytes) % size) as u8);
+        let picks = Value::Row(Memory::Pool(self.pooled(picks)));
+        Some(self.ordered(SHUFFLE_BYTES, ty, source, picks, Arg::None))
     }
 
     /// The function of three values that has this truth table.

@@ -9,7 +9,7 @@ use xlift_codegen::kernel::Type::{self, I32, I64};
 use super::{Selector, Value};
 use crate::loops::bytes::{lane_bytes, pieces};
 use crate::loops::{Address, Cell, Class, Expr, Reg};
-use crate::wide::instructions::{LOAD, Packed, STORE};
+use crate::wide::instructions::{LOAD, Packed, SHUFFLE_BYTES, STORE};
 use crate::wide::machine::{Arg, Encoding, Form, Guard, Memory, View, Width};
 
 /// The parts of a vector that single values are put into and taken from.
@@ -229,8 +229,7 @@ impl Selector<'_> {
             if cell.bytes == 1 { ([0x0c08_0400, 0], &[0, 4]) } else { ([0x0504_0100, 0x0d0c_0908], &[0, 1, 4, 5]) };
         // Bytes move only within each half, so a second shuffle joins the halves.
         let picks = self.constant_lanes(bytes.into_iter().cycle());
-        let code = self.code(Packed(VEX_Vpshufb_ymm_ymm_ymmm256, INVALID));
-        let halves = self.plain(code, self.width, 1, &[vector.into(), picks]).into();
+        let halves = self.plain(self.code(SHUFFLE_BYTES), self.width, 1, &[vector.into(), picks]).into();
         let joined = self.shuffle(I32, halves, halves, &words[..(self.lanes * usize::from(cell.bytes)).div_ceil(4)]);
         self.vector(I32, joined).at_width(Width::Xmm)
     }

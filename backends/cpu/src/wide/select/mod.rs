@@ -322,9 +322,7 @@ impl<'a> Selector<'a> {
             }
             _ if !self.is_packed(class, &[a, b]) => return self.scalar_binary(op, ty, a, b),
             (Binary::Mul, _) if ty == Type::I64 => return self.multiply_longs([first, second]),
-            (Binary::And | Binary::Or | Binary::Xor, Class::Vector(_)) if self.encoding == Encoding::Evex => {
-                self.fused_logic(op, ty, first, second)
-            }
+            (Binary::And | Binary::Or | Binary::Xor, Class::Vector(_)) => self.fused_logic(op, ty, first, second),
             _ => None,
         };
         fused.unwrap_or_else(|| self.packed_binary(op, ty, a, b))
