@@ -98,6 +98,16 @@ fn the_rows_of_a_piece_are_one_loop() {
 }
 
 #[test]
+fn many_short_rows_are_sorted_across_the_lanes() {
+    for (dims, axis) in [([520, 2], 1), ([9, 515], 0), ([513, 6], 1)] {
+        check(&dims, |_, x| vec![x.sort(axis), x.argsort(axis)]);
+        let module = Graph::build("case", &[ArrayShape::new(F32, &dims)], |_, x| vec![x[0].argsort(axis)]);
+        let optimized = Client::cpu().unwrap().dump(&module.unwrap(), Stage::Optimized).unwrap();
+        assert!(!optimized.contains(" sort("), "{optimized}");
+    }
+}
+
+#[test]
 fn scans_run_along_the_lanes() {
     check(&[3, 45], |_, x| vec![x.cumsum(1), x.flip(1).cumsum(1)]);
 }

@@ -25,6 +25,7 @@ mod fold;
 mod hoist;
 mod indexing;
 mod layout;
+mod network;
 mod products;
 mod reduce;
 mod selection;

@@ -47,7 +47,7 @@ impl Simplifier<'_> {
         if operands.iter().any(|&operand| self.element(operand).is_packed()) {
             return self.sort_unpacked(operands, dimension, comparator).map(Some);
         }
-        Ok(None)
+        if is_mappable(comparator) { self.sort_by_network(operands, dimension, comparator) } else { Ok(None) }
     }
 
     fn sort_by_keys(
