@@ -88,6 +88,7 @@ unsafe fn launch(stream: CUstream, work: &Work<CudaDevice>, buffers: &[Address])
 impl Device for CudaDevice {
     const NAME: &'static str = "cuda";
     const STAGE: Stage = Stage::Ptx;
+    const SHARES_ALLOCATIONS: bool = true;
 
     type Memory = Memory;
     type Pinned = Pinned;

@@ -17,7 +17,8 @@ pub fn host_pointer(address: Address) -> *mut u8 {
 
 impl<D: Device> Queue<D> {
     /// Queues a copy. One within a space is in the order of the compute stream. One between the spaces runs beside that
-    /// stream, once `order` has made the stream that it is given wait, and returns the fence of its end.
+    /// stream where the device allows it, once `order` has made the stream that it is given wait, and returns the fence
+    /// of its end.
     ///
     /// # Safety
     /// Both ends have this many bytes and do not overlap. Until the copy has ended nothing writes `from` or uses `to`,
@@ -29,6 +30,9 @@ impl<D: Device> Queue<D> {
         order: impl FnOnce(Stream) -> Result<()>,
     ) -> Result<Option<D::Fence>> {
         let device = &self.device;
+        // The device's end may be part of an arena that kernels are writing.
+        let [upload, download] =
+            if D::SHARES_ALLOCATIONS { [Stream::Upload, Stream::Download] } else { [Stream::Compute; 2] };
         // SAFETY: as the caller promises.
         unsafe {
             match (source, target) {
@@ -42,14 +46,14 @@ impl<D: Device> Queue<D> {
                     Ok(None)
                 }
                 (MemorySpace::Host, MemorySpace::Device) => {
-                    order(Stream::Upload)?;
-                    device.upload(Stream::Upload, slice::from_raw_parts(host_pointer(from), bytes), to)?;
-                    device.fence(Stream::Upload).map(Some)
+                    order(upload)?;
+                    device.upload(upload, slice::from_raw_parts(host_pointer(from), bytes), to)?;
+                    device.fence(upload).map(Some)
                 }
                 (MemorySpace::Device, MemorySpace::Host) => {
-                    order(Stream::Download)?;
-                    device.download(Stream::Download, from, slice::from_raw_parts_mut(host_pointer(to), bytes))?;
-                    device.fence(Stream::Download).map(Some)
+                    order(download)?;
+                    device.download(download, from, slice::from_raw_parts_mut(host_pointer(to), bytes))?;
+                    device.fence(download).map(Some)
                 }
             }
         }

@@ -79,6 +79,8 @@ pub trait Device: Send + Sync + Sized + 'static {
     const NAME: &'static str;
     /// The stage that [`source`](Self::source) prints.
     const STAGE: Stage;
+    /// Whether a stream may write one part of an allocation while another stream uses the rest.
+    const SHARES_ALLOCATIONS: bool;
 
     /// An allocation on the device.
     type Memory: Send + Sync;

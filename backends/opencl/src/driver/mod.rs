@@ -64,6 +64,8 @@ impl Fence for Marker {
 impl Device for OpenClDevice {
     const NAME: &'static str = "opencl";
     const STAGE: Stage = Stage::OpenCl;
+    // OpenCL leaves it undefined to change a buffer from one queue while another uses any part of it.
+    const SHARES_ALLOCATIONS: bool = false;
 
     type Memory = Memory;
     type Pinned = Pinned;
