@@ -16,6 +16,7 @@ mod interrupt;
 mod layout;
 mod memory;
 mod options;
+mod subnormals;
 mod table;
 
 use std::ffi::c_void;

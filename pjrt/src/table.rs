@@ -12,11 +12,12 @@ use crate::{buffer, channels, client, error, event, executable, execute, layout,
 
 pub type Function = unsafe extern "C" fn(*mut Header) -> Owned<Error>;
 
-/// Calls a function of the API for C: with checked arguments, and without unwinding.
+/// Calls a function of the API for C: with checked arguments, with subnormals, and without unwinding.
 ///
 /// # Safety
 /// `args` is null, or points to an `A` that is as large as its header says.
 pub unsafe fn call<A: Versioned>(name: &str, args: *mut Header, function: fn(&mut A) -> Result) -> Owned<Error> {
+    let _subnormals = crate::subnormals::Kept::begin();
     let checked = || {
         Ref::to(args).get()?.check::<A>()?;
         // SAFETY: it has every field of an `A`, and is ours during the call.

@@ -138,3 +138,8 @@ def test_a_program_for_several_devices_is_refused(count):
     setattr(options, count, 2)
     with pytest.raises(jax.errors.JaxRuntimeError, match="several devices"):
         device.client.compile_and_load(jax.jit(jnp.sin).lower(DATA).as_text(), [device], options)
+
+
+def test_folded_constants_keep_subnormals():
+    tiny = np.float32(2e-38)
+    assert_array_equal(jax.jit(lambda: jnp.full(1, tiny) * 0.25)(), [tiny / 4])
