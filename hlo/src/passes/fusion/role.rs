@@ -20,7 +20,7 @@ const FOLDED_VIEWS: usize = 8;
 const VECTOR_LANES: usize = 8;
 /// With fewer terms than this, storing a product costs more than the library saves.
 const SHORTEST_DEPTH: usize = 10;
-/// Up to this order, a product uses each element too seldom to repay a slow copy.
+/// Up to this order, a product is too narrow to repay a slow copy, or a call for a single vector.
 const SMALL_ORDER: usize = 64;
 
 /// A `reduce-window` that is a running fold along one dimension.
@@ -294,7 +294,7 @@ impl Roles {
         matches!(computation[matrix].op, Op::Parameter { number, .. } if computation.results().get(number) == Some(&matrix))
             && dot.is_some()
             && computation[matrix].array().element.bits() >= 32
-            && rows * columns > 1
+            && depth.min(rows * columns) > SMALL_ORDER
             && [work, work.saturating_mul(batches)].iter().all(|elements| target.steady_matrices.contains(elements))
     }
 }
