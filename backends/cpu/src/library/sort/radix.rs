@@ -167,21 +167,12 @@ unsafe fn pass(space: Space, crew: Crew<'_>, record: impl Source, shift: u32, ma
     let space = &space;
     let mask = mask & ((1 << MOST_DIGIT_BITS) - 1);
     let digit = move |record: Record| (record >> shift) as usize & mask;
-    let batch = move |first: usize| std::array::from_fn::<_, BATCH, _>(|at| record(first + at));
-    let in_batches = |range: Range<usize>| {
-        let end = range.end - range.len() % BATCH;
-        ((range.start..end).step_by(BATCH).map(batch), (end..range.end).map(record))
-    };
     // SAFETY: a chunk has its own records and histogram, and the sums give each record its own place.
     unsafe {
         crew.for_each_chunk(space.length, move |chunk, range| {
             let counts = space.histograms.add(chunk).cast::<u32>();
             counts.write_bytes(0, mask + 1);
-            let (batches, rest) = in_batches(range);
-            for batch in batches {
-                batch.map(digit).into_iter().for_each(|digit| *counts.add(digit) += 1);
-            }
-            rest.for_each(|record| *counts.add(digit(record)) += 1);
+            in_batches(range, record, digit, |digit, _| *counts.add(digit) += 1);
         })?;
         let (chunks, mut start) = (crew.chunks(space.length), 0);
         for digit in 0..=mask {
@@ -195,11 +186,24 @@ unsafe fn pass(space: Space, crew: Crew<'_>, record: impl Source, shift: u32, ma
                 let place = places.add(digit(record));
                 records.add(place.replace(*place + 1) as usize)
             };
-            let (batches, rest) = in_batches(range);
-            for batch in batches {
-                batch.map(claim).into_iter().zip(batch).for_each(|(to, record)| to.write(record));
-            }
-            rest.for_each(|record| claim(record).write(record));
+            in_batches(range, record, claim, |to, record| to.write(record));
         })
     }
+}
+
+/// Calls `prepare` for a batch of the records in `range`, then `finish` for that batch, and so on.
+#[inline(always)]
+fn in_batches<T: Copy>(
+    range: Range<usize>,
+    record: impl Source,
+    prepare: impl Fn(Record) -> T,
+    finish: impl Fn(T, Record),
+) {
+    let end = range.end - range.len() % BATCH;
+    for first in (range.start..end).step_by(BATCH) {
+        let mut batch = [0; BATCH];
+        (first..).zip(&mut batch).for_each(|(at, slot)| *slot = record(at));
+        batch.map(&prepare).into_iter().zip(batch).for_each(|(prepared, record)| finish(prepared, record));
+    }
+    (end..range.end).map(record).for_each(|record| finish(prepare(record), record));
 }
