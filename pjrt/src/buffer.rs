@@ -64,7 +64,7 @@ impl Buffer {
 
     fn host_bytes(&self) -> Result<HostBytes> {
         if !self.device()?.is_on_host() {
-            return Err(Error::unimplemented("only a buffer in host memory has an address to give"));
+            return Err(Error::unimplemented("only a buffer of the CPU platform has an address to give"));
         }
         Ok(self.array()?.device_bytes()?)
     }

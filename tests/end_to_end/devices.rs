@@ -58,3 +58,33 @@ fn a_program_runs_on_opencl_and_its_names_stay_out_of_the_code() {
         assert_eq!(run(&client, &module, &[x]).unwrap(), [Literal::scalar(4950f32)]);
     }
 }
+
+#[test]
+fn pinned_memory_may_be_larger_than_an_allocation_on_opencl() {
+    let Some(client) = opencl(GpuOptions { memory_limit: Some(64 << 20), ..GpuOptions::default() }) else { return };
+    // `tools/check_opencl` gives the device allocations of at most 256 MiB, and this stacks 280.
+    let (row, stack) = ("s32[1,1048576]", "s32[70,1048576]");
+    let state = format!("(s32[], {row}, {stack})");
+    let parts = format!(
+        "s = {state} parameter(0) i = s32[] get-tuple-element(s), index=0 x = {row} get-tuple-element(s), index=1
+         all = {stack} get-tuple-element(s), index=2 zero = s32[] constant(0) one = s32[] constant(1)
+         j = s32[] add(i, one)"
+    );
+    let text = format!(
+        "HloModule m
+         test {{ {parts} n = s32[] constant(70) ROOT more = pred[] compare(i, n), direction=LT }}
+         write {{ {parts} ones = {row} broadcast(one), dimensions={{}} y = {row} add(x, ones)
+                  new = {stack} dynamic-update-slice(all, y, i, zero) ROOT next = {state} tuple(j, y, new) }}
+         read {{ {parts} saved = {row} dynamic-slice(all, i, zero), dynamic_slice_sizes={{1,1048576}}
+                 y = {row} add(x, saved) ROOT next = {state} tuple(j, y, all) }}
+         ENTRY main {{
+           zero = s32[] constant(0) x = {row} broadcast(zero), dimensions={{}} empty = {stack} broadcast(zero), dimensions={{}}
+           start = {state} tuple(zero, x, empty) written = {state} while(start), condition=test, body=write
+           all = {stack} get-tuple-element(written), index=2
+           again = {state} tuple(zero, x, all) end = {state} while(again), condition=test, body=read
+           sums = {row} get-tuple-element(end), index=1 ROOT last = s32[1,1] slice(sums), slice={{[0:1], [1048575:1048576]}}
+         }}"
+    );
+    let results = run(&client, &xlift::parse(&text).unwrap(), &[]).unwrap();
+    assert_eq!(results, [Literal::new(&[1, 1], &[70 * 71 / 2]).unwrap()]);
+}

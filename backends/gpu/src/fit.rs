@@ -150,6 +150,11 @@ pub fn fit(generator: &GpuGenerator, passed: &Passed, budget: Option<Budget>) ->
 
     let (peak, fits_alone) = (first.footprint.peak(unswapped), first.footprint.fits(unswapped, room));
     let roomy = Room { total: free.total.saturating_sub(room.total / HEADROOM), ..room };
+    // The arguments may not be on the device yet, as when JAX is given NumPy arrays.
+    let wary = Room { total: roomy.total.saturating_sub(used.min(first.footprint.arguments)), ..room };
+    if let Some(plan) = (wary.total < roomy.total).then(|| first.swapped(wary)).flatten() {
+        return Ok(first.with_plan(Some(plan)));
+    }
     let excess = unswapped.arena_bytes.saturating_sub(first.footprint.arena_within(roomy));
     let (mut candidates, mut recipes) = (vec![first], recipes(excess).skip(1));
     // Other arrays may be gone by the time that it runs, so they are no reason to refuse it.

@@ -8,6 +8,7 @@ use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, 
 use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
 use xlift_gpu::run::Address;
 use xlift_hlo::Result;
+use xlift_transfer::HostBlock;
 
 use super::context::{Context, failed, is_out_of_memory};
 
@@ -65,10 +66,18 @@ impl Drop for Memory {
 
 /// A buffer in host memory that stays mapped, which is how drivers for GPUs give out page-locked memory.
 pub struct Pinned {
-    buffer: Buffer<u8>,
+    backing: Backing,
     start: *mut u8,
     bytes: usize,
     context: &'static Context,
+}
+
+enum Backing {
+    Mapped(Buffer<u8>),
+    /// More than one buffer may hold. Copies take ordinary memory too, if more slowly.
+    Ordinary {
+        _block: HostBlock,
+    },
 }
 
 // SAFETY: it owns the memory that it points to.
@@ -78,6 +87,14 @@ unsafe impl Sync for Pinned {}
 
 impl Pinned {
     pub(super) fn new(context: &'static Context, bytes: usize) -> Result<Option<Self>> {
+        if bytes > context.room.largest {
+            return Ok(HostBlock::new(bytes, String::new).ok().map(|block| {
+                let start = block.as_ptr();
+                // SAFETY: the block is new and has this size.
+                unsafe { start.write_bytes(0, bytes) };
+                Self { backing: Backing::Ordinary { _block: block }, start, bytes, context }
+            }));
+        }
         let Some(buffer) = create(context, CL_MEM_ALLOC_HOST_PTR, bytes)? else { return Ok(None) };
         let (mut start, access) = (ptr::null_mut(), CL_MAP_READ | CL_MAP_WRITE);
         // SAFETY: the buffer is new and has this size, and the call blocks until it is mapped.
@@ -85,7 +102,7 @@ impl Pinned {
             let mapped = context.mapper.enqueue_map_buffer(&buffer, CL_BLOCKING, access, 0, bytes, &mut start, &[]);
             Ok(had_memory(mapped)?.map(|_| {
                 start.cast::<u8>().write_bytes(0, bytes);
-                Self { buffer, start: start.cast(), bytes, context }
+                Self { backing: Backing::Mapped(buffer), start: start.cast(), bytes, context }
             }))
         }
     }
@@ -100,9 +117,9 @@ impl AsMut<[u8]> for Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
+        let Backing::Mapped(buffer) = &self.backing else { return };
         // SAFETY: this is the pointer that the buffer was mapped at.
-        let unmapped =
-            unsafe { self.context.mapper.enqueue_unmap_mem_object(self.buffer.get(), self.start.cast(), &[]) };
+        let unmapped = unsafe { self.context.mapper.enqueue_unmap_mem_object(buffer.get(), self.start.cast(), &[]) };
         // This fails only once the device has, and then nothing is left to release.
         let _ = unmapped.and_then(|event| event.wait());
     }

@@ -6,6 +6,7 @@ mod memory;
 mod survey;
 
 use std::convert::Infallible;
+use std::sync::atomic::Ordering::Relaxed;
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::event::{CL_COMPLETE, Event};
@@ -82,8 +83,9 @@ impl Device for OpenClDevice {
         self.context.capabilities
     }
 
-    fn room(&self, _held: usize) -> Result<Room> {
-        Ok(self.context.room)
+    fn room(&self, held: usize) -> Result<Room> {
+        let others = self.context.allocated.load(Relaxed).saturating_sub(held);
+        Ok(Room { total: self.context.room.total.saturating_sub(others), ..self.context.room })
     }
 
     fn source(kernels: &[&Kernel]) -> String {
