@@ -113,9 +113,13 @@ impl Strategy {
 
     /// Whether one pass can cover those axes, so that neighbouring elements are rearranged together.
     pub fn has_whole_groups(&self, analysis: &Analysis, index: &Index) -> bool {
-        let members: usize = self.axes_within(analysis, index).map(|axis| analysis.nest.axes[axis].extent).product();
-        let is_stores = matches!(analysis.nest.action, Action::Stores(_));
-        members <= SHORT || is_stores && members * analysis.values.len() <= UNROLLED_OPS * SHORT * 2
+        let (axes, is_stores) = (&analysis.nest.axes, matches!(analysis.nest.action, Action::Stores(_)));
+        let mut members: usize = self.axes_within(analysis, index).map(|axis| axes[axis].extent).product();
+        // An inner loop that this access does not move along would take its vectors apart again in each iteration.
+        if let Some(vector) = self.vector.filter(|_| is_stores && members > 1) {
+            members = axes[vector + 1..].iter().fold(1, |members: usize, axis| members.saturating_mul(axis.extent));
+        }
+        members <= SHORT || is_stores && members.saturating_mul(analysis.values.len()) <= UNROLLED_OPS * SHORT * 2
     }
 
     fn estimate(&self, analysis: &Analysis) -> f64 {
