@@ -201,6 +201,8 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     rust_times = read_rust_times(options.rust) if options.rust else {}
+    if options.rust and not rust_times:
+        sys.exit(f"{options.rust} holds no timings")
     every_case = rust_times or [
         Case(family, op.name, *pair)
         for family, ops in FAMILIES.items()

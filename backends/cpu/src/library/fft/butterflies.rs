@@ -90,8 +90,8 @@ impl<T: Real> Stage<T> {
             for (at, twiddles) in self.twiddles.chunks_exact(RADIX - 1).enumerate() {
                 let first = joined.as_mut_ptr().add(at);
                 let mut x = [*first; RADIX];
-                for part in 1..RADIX {
-                    x[part] = *first.add(part * span);
+                for (part, value) in x.iter_mut().enumerate() {
+                    *value = *first.add(part * span);
                 }
                 if at > 0 {
                     for part in 1..RADIX {
