@@ -143,3 +143,12 @@ def test_a_program_for_several_devices_is_refused(count):
 def test_folded_constants_keep_subnormals():
     tiny = np.float32(2e-38)
     assert_array_equal(jax.jit(lambda: jnp.full(1, tiny) * 0.25)(), [tiny / 4])
+
+
+def test_a_complex_scatter_updates_a_donated_array_in_place():
+    x, row = np.ones((1000, 300), np.complex64), np.arange(300, dtype=np.complex64) * 1j
+    update = jax.jit(lambda x, at: x.at[at].add(row), donate_argnums=0).lower(x, np.int32([7, 7])).compile()
+    assert update.memory_analysis().temp_size_in_bytes < x.nbytes / 10
+    expected = x.copy()
+    expected[7] += 2 * row
+    assert_array_equal(update(jnp.array(x), np.int32([7, 7])), expected)

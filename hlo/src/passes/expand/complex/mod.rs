@@ -149,7 +149,7 @@ impl Splitter {
             }
             _ if !op.callees().is_empty() => {
                 if let Some(real) = folding_each_part(formula, instruction) {
-                    return Ok(smallvec![Value::each_part(formula, &real, operands)]);
+                    return Ok(smallvec![movement::fold(formula, real, operands)]);
                 }
                 let is_comparator = matches!(op, Op::Sort { .. });
                 let (mut op, signature) = (op.clone(), Signature { is_comparator, ..Signature::all(&|_| Form::Parts) });

@@ -1,9 +1,16 @@
 //! The ops that make, move or choose complex numbers, and compute nothing.
 
+use std::sync::Arc;
+
 use super::parts::Parts;
 use super::value::{Form, Value};
 use crate::composed::{Formula, Term};
 use crate::{ArrayShape, ElementType, Literal, Op, Result};
+
+/// Shorter rows are not transposed in vectors, so their elements move best as pairs.
+const SHORT_ROW: usize = 16;
+/// Updates are few if the array has this many elements for each.
+const FEW_UPDATES: usize = 2;
 
 pub(super) fn split<'f>(
     formula: &'f Formula,
@@ -29,8 +36,28 @@ pub(super) fn split<'f>(
             let arrays = operands.iter().map(|operand| operand.pairs()).chain([formula.filled(index, &[], 0.0)]);
             Value::Pairs(formula.add(op.clone(), &arrays.collect::<Vec<_>>()))
         }
+        Op::Transpose(order) if is_interleaved && result.dims.last() < Some(&SHORT_ROW) => {
+            let order = order.iter().copied().chain([order.len()]).collect();
+            Value::Pairs(formula.add(Op::Transpose(order), &[operands[0].pairs()]))
+        }
         _ => Value::each_part(formula, op, operands),
     })
+}
+
+/// A fold that treats each part alike, given the same fold of real numbers. A scatter of a few updates into an
+/// interleaved array leaves it where it is.
+pub(super) fn fold<'f>(formula: &'f Formula, mut real: Op, operands: &[Value<'f>]) -> Value<'f> {
+    if let (Op::Scatter { dimensions, .. }, &[array, indices, updates]) = (&mut real, operands)
+        && array.passed_as() == Form::Pairs
+    {
+        let (array, updates) = (array.pairs(), updates.pairs());
+        let elements = |pairs: Term| pairs.dims().iter().product::<usize>();
+        if elements(updates) <= elements(array) / FEW_UPDATES {
+            Arc::make_mut(dimensions).window.push(updates.dims().len() - 1);
+            return Value::Pairs(formula.add(real, &[array, indices.whole(), updates]));
+        }
+    }
+    Value::each_part(formula, &real, operands)
 }
 
 fn part(literal: &Literal, index: usize) -> Result<Literal> {
