@@ -19,7 +19,7 @@ pub struct Client {
     functions: HostFunctions,
     pub(crate) feeds: Feeds,
     pub(crate) variables: Registry,
-    dump_folder: Option<PathBuf>,
+    pub(crate) dump_folder: Option<PathBuf>,
 }
 
 impl Client {

@@ -7,7 +7,7 @@ use xlift::{Error, Result, Stage};
 use crate::arguments::Dump;
 use crate::job::Job;
 use crate::source::SourceFile;
-use crate::streams::{colours_output, save};
+use crate::streams::{colours_output, is_standard, save};
 
 /// Saves the files that are asked for, and returns what is to be printed.
 pub fn dump(options: &Dump, file: &SourceFile) -> Result<String> {
@@ -21,6 +21,11 @@ pub fn dump(options: &Dump, file: &SourceFile) -> Result<String> {
     };
     let refuse = |reason: &str| Err(Error::InvalidArgument(reason.to_owned()));
 
+    let program = Some(&options.program.path).filter(|path| !is_standard(path));
+    let files: Vec<_> = program.into_iter().chain(&options.html).chain(&options.graphviz).collect();
+    if (1..files.len()).any(|later| files[..later].contains(&files[later])) {
+        return refuse("the program, --html and --graphviz must be different files");
+    }
     let saves = options.html.is_some() || options.graphviz.is_some();
     let text = match (stage, &options.kernel) {
         (None | Some(Stage::Optimized | Stage::Buffers), Some(_)) => {

@@ -11,6 +11,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::npy::{self, Fault, Wanted};
 use crate::streams;
+use crate::streams::draft_of;
 
 /// Reads the arrays in the files, in order, for the leading parameters.
 pub fn read_arrays(paths: &[PathBuf], parameters: &[Wanted]) -> Result<Vec<Literal>> {
@@ -121,9 +122,7 @@ impl Output {
     }
 
     fn try_write(&self, mut arrays: impl Iterator<Item = Result<Literal>>) -> Result<(), Fault> {
-        let folder = self.path.parent().unwrap_or(Path::new("."));
-        // Not `tempfile_in`, whose files only their owner can read.
-        let draft = tempfile::Builder::new().prefix(".xlift").make_in(folder, |path| File::create_new(path))?;
+        let draft = draft_of(&self.path)?;
         let mut writer = BufWriter::new(draft.as_file());
         if self.is_archive {
             let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);

@@ -77,6 +77,9 @@ impl Client {
             return nans::compile_watching_ops(self, module);
         }
         let mut plan = inspection.plan()?.clone();
+        if let Some(parent) = &self.dump_folder {
+            super::folder::write(self, module, parent)?;
+        }
         let homes = plan.homes(inspection.trail()?.end());
         let steps = plan.outline().iter().map(|entry| Known::new(entry, &plan, &homes)).collect();
         let checks = Checks { reference: checks.reference.map(Self::without_dumps), ..checks };

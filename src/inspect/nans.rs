@@ -81,7 +81,8 @@ fn made(instruction: &Instruction, results: &[Literal], operands: &[Literal]) ->
         let from = if operands.is_empty() { String::new() } else { format!(", from {}", operands.join(" and ")) };
         format!(" {}{from}", place(array, at))
     });
-    (instruction.location.clone(), format!("{} makes a NaN{}", instruction.mention(), words.unwrap_or_default()))
+    let verb = if operands.iter().any(|operand| first_nan(operand).is_some()) { "passes on" } else { "makes" };
+    (instruction.location.clone(), format!("{} {verb} a NaN{}", instruction.mention(), words.unwrap_or_default()))
 }
 
 /// The arrays of each instruction's result.

@@ -46,6 +46,9 @@ fn passes_can_be_watched_stopped_after_and_left_out() {
     [1] error: `--stage hlo` is the program before any pass: to choose passes, use `--stage optimized`
     [1] error: the interp backend runs a program as it was read, with no passes or kernels
     ");
+    for files in ["--html p.mlir", "--html a --graphviz a"] {
+        assert!(folder.xlift(&format!("dump p.mlir {files}")).contains("must be different files"));
+    }
     assert!(folder.xlift("dump p.mlir --skip fold").starts_with("[2] error: "));
 }
 

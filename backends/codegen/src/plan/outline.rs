@@ -121,8 +121,10 @@ impl<'a> Entry<'a> {
                 });
                 let order = if repeat.independent.is_some() { ", in any order" } else { "" };
                 let trips = repeat.trips.map(|trips| format!("it runs {trips} times{order}"));
-                let overwritten =
-                    repeat.overwritten.iter().map(|state| format!("it writes all of {state}, and reads none"));
+                let overwritten = repeat
+                    .overwritten
+                    .iter()
+                    .map(|state| format!("it writes all of {state}, and reads none, so the CPU skips filling it"));
                 let is_tiled = matches!(&repeat.origin.op, Op::While { body, .. } if body.name() == "tile");
                 let maker =
                     is_tiled.then(|| "the `tile` pass made it, to keep some rows at a time in cache".to_owned());

@@ -28,9 +28,23 @@ use crate::{Computation, Result};
 
 /// Fuses a computation in canonical form, and its loops and branches. If it `explains`, fusions have notes.
 pub(super) fn fuse(computation: &Arc<Computation>, target: &Target, explains: bool) -> Result<Arc<Computation>> {
+    fuse_within(computation, target, explains.then_some("it is a result"))
+}
+
+/// To explain, it needs the words for why a result of this computation is stored.
+fn fuse_within(
+    computation: &Arc<Computation>,
+    target: &Target,
+    as_result: Option<&'static str>,
+) -> Result<Arc<Computation>> {
+    let (explains, in_callees) = (as_result.is_some(), as_result.and(Some("its loop or branch takes it")));
     let roles = role::Roles::new(computation, target);
     let stages = stages::Stages::choose(computation, &roles, explains);
     let (groups, apart) = groups::group(computation, &roles, &stages, target);
-    let reasons = stages.causes.as_ref().map(|causes| reasons::Reasons::new(computation, &roles, causes, apart));
-    emit::emit(computation, &roles, &stages, &groups, reasons, |callee| fuse(callee, target, explains))
+    let reasons = stages
+        .causes
+        .as_ref()
+        .zip(as_result)
+        .map(|(causes, as_result)| reasons::Reasons::new(computation, &roles, causes, apart, as_result));
+    emit::emit(computation, &roles, &stages, &groups, reasons, |callee| fuse_within(callee, target, in_callees))
 }

@@ -60,14 +60,21 @@ pub(super) struct Reasons<'a> {
     roles: &'a Roles,
     causes: FxHashMap<Id, Cause>,
     readers: FxHashMap<Id, Vec<Apart>>,
+    as_result: &'static str,
 }
 
 impl<'a> Reasons<'a> {
-    pub fn new(computation: &'a Computation, roles: &'a Roles, causes: &[(Id, Cause)], mut apart: Vec<Apart>) -> Self {
+    pub fn new(
+        computation: &'a Computation,
+        roles: &'a Roles,
+        causes: &[(Id, Cause)],
+        mut apart: Vec<Apart>,
+        as_result: &'static str,
+    ) -> Self {
         apart.sort_by_key(|it| (it.array, it.reader));
         apart.dedup_by_key(|it| (it.array, it.reader));
         let readers = apart.chunk_by(|a, b| a.array == b.array).map(|run| (run[0].array, run.to_vec())).collect();
-        Self { computation, roles, causes: causes.iter().copied().collect(), readers }
+        Self { computation, roles, causes: causes.iter().copied().collect(), readers, as_result }
     }
 
     /// The notes of a fusion that stores these arrays.
@@ -125,7 +132,7 @@ impl<'a> Reasons<'a> {
     fn needs_memory(&self, reader: Id) -> String {
         let (name, is_root) = (self.mention(reader), reader == self.computation.root());
         match (self.roles.of(self.roles.owner(reader)), &self.computation[reader].op) {
-            (role, op) if is_root && (role != Role::Opaque || *op == Op::Tuple) => "it is a result".into(),
+            (role, op) if is_root && (role != Role::Opaque || *op == Op::Tuple) => self.as_result.into(),
             (Role::InPlace, _) => format!("{name} updates it in place"),
             (_, Op::While { .. }) => format!("{name} takes it into a loop"),
             (_, Op::Conditional(_)) => format!("{name} takes it into a branch"),

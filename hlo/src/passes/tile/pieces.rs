@@ -97,9 +97,12 @@ impl<'a> Pieces<'a> {
     /// Adds the pieces of one tile to those that are `known`, which are the given ones.
     pub fn emit(&self, builder: &mut Builder, tile: &Tile, known: &mut FxHashMap<Piece, Id>) -> Result<()> {
         let (computation, whole) = (self.computation, Cuts::whole(tile.axes));
+        let outer = builder.location.clone();
         for (piece @ (id, cuts), supply) in &self.needed {
             let instruction = &computation[*id];
-            builder.location = instruction.location.clone();
+            // A parameter has a name, but no line.
+            builder.location =
+                if instruction.location.position().is_some() { &instruction.location } else { &outer }.clone();
             let whole = |id: &Id| known[&(*id, whole.clone())];
             let new = match supply {
                 Supply::Given => continue,
