@@ -37,13 +37,14 @@ def _prepare_process() -> None:
 
 @functools.cache
 def _prepare_platform(platform: str) -> None:
-    from xlift import _linalg, _ragged
+    from xlift import _linalg, _ragged, _special
 
     _jax.allow_donation(platform)
     for primitive in _jax.callback_primitives():
         _jax.share_cpu_rule(primitive, platform)
     _linalg.register(platform)
     _ragged.register(platform)
+    _special.register(platform)
     if BACKENDS[platform] != "cpu":
         _jax.allow_offloading(platform)
 

@@ -140,6 +140,12 @@ def test_a_program_for_several_devices_is_refused(count):
         device.client.compile_and_load(jax.jit(jnp.sin).lower(DATA).as_text(), [device], options)
 
 
+def test_an_exported_erf_inv_runs_on_any_platform():
+    text = jax.export.export(jax.jit(lax.erf_inv))(DATA / 3).mlir_module()
+    assert 'composite "chlo.erf_inv"' in text
+    assert "custom_call" not in text
+
+
 def test_folded_constants_keep_subnormals():
     tiny = np.float32(2e-38)
     assert_array_equal(jax.jit(lambda: jnp.full(1, tiny) * 0.25)(), [tiny / 4])

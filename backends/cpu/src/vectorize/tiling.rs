@@ -28,6 +28,7 @@ const BYTE_COST: f64 = 0.15;
 const OWNED_BYTES: usize = 64;
 /// Each thread tests every index, in vectors along a row of them. That pays if a row has this many updates.
 const LISTED_ELEMENTS: usize = 16;
+const LISTING_BYTES: usize = 32;
 /// With fewer rows than this that write apart, threads own ranges of the target all the same.
 const SEPARATE_ROWS: usize = 8;
 /// Windows this large are shared out themselves.
@@ -103,6 +104,8 @@ impl<'a> Tiling<'a> {
             } else if window < SHARED_WINDOW || !is_disjoint {
                 let ranges = kernel.buffers[scatter.targets[0]].elements.div_ceil(owned_elements(kernel, scatter));
                 let row = axes.iter().rfind(|axis| axis.kind == AxisKind::Ordered).map(|axis| axis.extent);
+                // Narrow vectors test indices more slowly than single elements are applied.
+                let row = row.map(|row| if vector_bytes < LISTING_BYTES { 1 } else { row });
                 this.is_by_target = tasks.min(ranges) > 1 && row.is_some_and(|row| row * window >= LISTED_ELEMENTS);
                 this.tiles = if this.is_by_target { ranges } else { 1 };
             }
