@@ -41,7 +41,7 @@ def on_gpu(script, tmp_path):
 
 def test_pinned_arrays_take_no_device_memory(on_gpu):
     code = """
-        device = jax.sharding.SingleDeviceSharding(jax.devices()[0])
+        device = jnp.zeros(()).sharding
         host = device.with_memory_kind("pinned_host")
         rows = np.arange(64 * 1024, dtype=np.int32).reshape(64, 1024)
         try: jax.device_put(rows, device)
