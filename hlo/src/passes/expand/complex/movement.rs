@@ -7,8 +7,6 @@ use super::value::{Form, Value};
 use crate::composed::{Formula, Term};
 use crate::{ArrayShape, ElementType, Literal, Op, Result};
 
-/// Shorter rows are not transposed in vectors, so their elements move best as pairs.
-const SHORT_ROW: usize = 16;
 /// Updates are few if the array has this many elements for each.
 const FEW_UPDATES: usize = 2;
 
@@ -35,10 +33,6 @@ pub(super) fn split<'f>(
             let index = operands.get(2).map_or(ElementType::S32, |start| start.whole().element());
             let arrays = operands.iter().map(|operand| operand.pairs()).chain([formula.filled(index, &[], 0.0)]);
             Value::Pairs(formula.add(op.clone(), &arrays.collect::<Vec<_>>()))
-        }
-        Op::Transpose(order) if is_interleaved && result.dims.last() < Some(&SHORT_ROW) => {
-            let order = order.iter().copied().chain([order.len()]).collect();
-            Value::Pairs(formula.add(Op::Transpose(order), &[operands[0].pairs()]))
         }
         _ => Value::each_part(formula, op, operands),
     })
