@@ -34,9 +34,10 @@ def main() -> None:
         panel.xaxis.set_minor_formatter(NullFormatter())
         panel.axvspan(TICKS[0], 1, color="tab:red", alpha=0.1, linewidth=0)
         panel.grid(alpha=0.3)
-        panel.margins(x=0, y=0.02)
+        panel.margins(y=0.02)
+        panel.set_xlim(left=TICKS[0])
     panels[0].invert_yaxis()
-    panels[0].legend(loc="upper right")
+    panels[0].legend(loc="center right")
     figure.savefig(options.output, dpi=100)
 
 
