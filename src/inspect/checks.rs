@@ -84,7 +84,7 @@ impl Client {
         let steps = plan.outline().iter().map(|entry| Known::new(entry, &plan, &homes)).collect();
         let checks = Checks { reference: checks.reference.map(Self::without_dumps), ..checks };
         let checker = Checker { checks, backend: self.backend_name(), steps, runs: Mutex::default() };
-        plan.watch_arrays();
+        plan.watch_arrays()?;
         self.load_probed(module, plan, move |probe, arrays| checker.visit(probe, arrays))
     }
 

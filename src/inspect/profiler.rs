@@ -3,7 +3,6 @@
 //! A probe costs more than a tiny kernel, and keeps threads from sharing the iterations of a loop. So a second
 //! executable times each loop and branch whole, and the times of the steps inside only divide that among them.
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -56,8 +55,6 @@ struct Known {
     work: Work,
     /// Whether its calls do about the same work, as those to the host need not.
     is_steady: bool,
-    /// Whether only its probes make it run: it fills an array that a loop then overwrites.
-    is_needless: bool,
 }
 
 struct Recorder {
@@ -87,8 +84,6 @@ impl Client {
         for (number, entry) in outline.iter().enumerate() {
             outermost.push(entry.within.map_or(number, |(parent, _)| outermost[parent]));
         }
-        let needed = plan.needed(&plan.steps).into_iter().map(std::ptr::from_ref).collect::<HashSet<_>>();
-        let skips_fills = self.backend_name() == "cpu";
         let leaves = outline.iter().enumerate().filter(|(_, entry)| entry.is_leaf());
         let steps = leaves.map(|(number, entry)| Known {
             number,
@@ -98,7 +93,6 @@ impl Client {
             position: entry.location().and_then(|location| location.position().cloned()),
             work: entry.work(plan),
             is_steady: entry.kind != "host",
-            is_needless: skips_fills && entry.within.is_none() && !needed.contains(&std::ptr::from_ref(entry.step)),
         });
         let version = |is_timed: &fn(&Entry) -> bool| {
             let (recorder, mut plan) = (Arc::new(Mutex::new(Recorder::new(outline.len()))), plan.clone());
@@ -183,8 +177,7 @@ impl Profiler {
         let mut sums = vec![0.0; fine.steps.len()];
         self.steps.iter().for_each(|step| sums[step.outermost] += measured(step));
         let timing = |step: &Known| {
-            let (calls, mut seconds) =
-                if step.is_needless { (0.0, 0.0) } else { (fine.calls(step.number), measured(step)) };
+            let (calls, mut seconds) = (fine.calls(step.number), measured(step));
             let is_clear = seconds > calls * overhead_seconds;
             if let Some(coarse) =
                 coarse.as_ref().filter(|it| it.runs > 0 && step.outermost != step.number && calls > 0.0)

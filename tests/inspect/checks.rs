@@ -1,7 +1,7 @@
 //! Finding the first NaN, and the first kernel on which two backends differ.
 
-use xlift::inspect::Checks;
-use xlift::{Client, Error, InterpBackend, Module};
+use xlift::inspect::{Checks, Passes};
+use xlift::{Client, Error, InterpBackend, Module, Stage};
 
 use crate::backends::{backends, on_every_backend};
 use crate::{looping, module};
@@ -135,4 +135,33 @@ fn library_calls_are_compared_on_their_own_operands() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn a_fill_that_the_cpu_drops_is_in_no_dump_and_leaves_no_stale_nan() {
+    let program = module(
+        "HloModule rows, input_output_alias={ {}: (0, {}, may-alias) }
+         body {
+           state = (s32[], f32[12,9]) parameter(0) i = s32[] get-tuple-element(state), index=0
+           out = f32[12,9] get-tuple-element(state), index=1 zero = s32[] constant(0) one = s32[] constant(1)
+           number = f32[] convert(i) row = f32[1,9] broadcast(number), dimensions={}
+           new = f32[12,9] dynamic-update-slice(out, row, i, zero) j = s32[] add(i, one)
+           ROOT next = (s32[], f32[12,9]) tuple(j, new)
+         }
+         test {
+           state = (s32[], f32[12,9]) parameter(0) i = s32[] get-tuple-element(state), index=0 end = s32[] constant(12)
+           ROOT more = pred[] compare(i, end), direction=LT
+         }
+         ENTRY main {
+           stale = f32[12,9] parameter(0) zero = s32[] constant(0) filler = f32[] constant(77)
+           fill = f32[12,9] broadcast(filler), dimensions={} start = (s32[], f32[12,9]) tuple(zero, fill)
+           end = (s32[], f32[12,9]) while(start), condition=test, body=body
+           ROOT y = f32[12,9] get-tuple-element(end), index=1
+         }",
+    );
+    let cpu = Client::cpu().unwrap();
+    let inspection = cpu.inspect(&program, &Passes::default()).unwrap();
+    let [steps, kernels] = [Stage::Buffers, Stage::Kernel].map(|stage| inspection.text(stage).unwrap());
+    assert!(steps.contains("so it needs no first value") && !kernels.contains("77"), "{steps}{kernels}");
+    assert_eq!(finding(&cpu, &program, nans(), &[f32::NAN; 108]), "fine");
 }

@@ -1,7 +1,5 @@
 //! The contract that every backend fulfils.
 
-use std::fmt;
-
 use xlift_hlo::{Error, Module, Result};
 use xlift_transfer::{DeviceBuffer, Event, TransferManager};
 
@@ -72,54 +70,5 @@ impl Launch {
     pub fn new(mut results: Vec<DeviceBuffer>, done: Event) -> Self {
         results.iter_mut().for_each(|result| result.defined = done.clone());
         Self { results, done }
-    }
-}
-
-/// A form that a module takes on its way to runnable code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    /// HLO after all passes.
-    Optimized,
-    /// The schedule, with the place of each value in memory.
-    Buffers,
-    /// Kernel IR.
-    Kernel,
-    /// Cranelift IR.
-    Clif,
-    /// Machine code.
-    Asm,
-    /// The assembly language of NVIDIA's GPUs.
-    Ptx,
-    /// OpenCL C.
-    OpenCl,
-}
-
-impl Stage {
-    /// Every stage, in the order that they are reached.
-    pub const ALL: &[Self] =
-        &[Self::Optimized, Self::Buffers, Self::Kernel, Self::Clif, Self::Asm, Self::Ptx, Self::OpenCl];
-
-    /// The name that users choose it by.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Optimized => "optimized",
-            Self::Buffers => "buffers",
-            Self::Kernel => "kernel",
-            Self::Clif => "clif",
-            Self::Asm => "asm",
-            Self::Ptx => "ptx",
-            Self::OpenCl => "opencl",
-        }
-    }
-
-    /// The error of a backend that does not pass through this stage.
-    pub fn missing_from(self, backend: &str) -> Error {
-        Error::InvalidArgument(format!("the {backend} backend has no `{self}` stage"))
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }

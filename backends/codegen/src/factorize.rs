@@ -8,8 +8,10 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 use xlift_hlo::composed::Factorization;
 use xlift_hlo::op::CustomCall;
-use xlift_hlo::{ArrayShape, Complex, ElementType, Error, Result};
+use xlift_hlo::{ArrayShape, Complex, ElementType, Error, Literal, Result};
 use xlift_linalg::{Factored, MatMut, MatRef, Threads, alone};
+
+use crate::HostResult;
 
 /// Calls a task once for each index below a count, on any threads.
 pub type Fork<'a> = dyn Fn(usize, &(dyn Fn(usize) + Sync)) -> Result<()> + 'a;
@@ -53,6 +55,37 @@ pub fn factorize<'a>(
     fork(tasks.len(), &|task| {
         run(&mut tasks[task].lock().unwrap_or_else(PoisonError::into_inner), factorization, &alone)
     })
+}
+
+/// The same as a host function, on the thread of the run.
+pub(crate) fn factorize_literals(call: &CustomCall, arguments: &[Literal]) -> HostResult {
+    fill_all(&call.result.arrays(), Vec::new(), &mut |results| {
+        let operands = arguments.iter().map(|argument| (argument.shape(), argument.bytes()));
+        factorize(call, operands, results.into_iter(), &|tasks, task| {
+            (0..tasks).for_each(task);
+            Ok(())
+        })
+    })
+    .map_err(Into::into)
+}
+
+type Unfilled<'a> = Vec<(&'a ArrayShape, &'a mut [u8])>;
+
+/// Literals of these shapes, whose bytes `write` is given all at once, after those that are `open` already.
+fn fill_all(
+    shapes: &[&ArrayShape],
+    open: Unfilled<'_>,
+    write: &mut dyn FnMut(Unfilled<'_>) -> Result<()>,
+) -> Result<Vec<Literal>> {
+    let Some((&shape, later)) = shapes.split_first() else { return write(open).map(|()| Vec::new()) };
+    let mut literals = Vec::new();
+    let first = Literal::fill(shape.clone(), |bytes| {
+        let mut open: Unfilled<'_> = open;
+        open.push((shape, bytes));
+        fill_all(later, open, write).map(|later| literals = later)
+    })?;
+    literals.insert(0, first);
+    Ok(literals)
 }
 
 /// Some consecutive matrices of each array.

@@ -11,7 +11,7 @@ use xlift_hlo::op::CustomCall;
 use xlift_hlo::{ArrayShape, Computation, Error, Instruction, Literal, Location, Module, Op, Result};
 use xlift_transfer::check_shapes;
 
-use crate::factorize;
+use crate::factorize::factorize_literals;
 
 /// What a host function returns: the arrays of the call's result, depth first, or any error.
 pub type HostResult<T = Vec<Literal>> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -38,40 +38,9 @@ impl Default for HostFunctions {
         functions
             .register(SEED_CALL, |_, _| Ok(vec![Literal::new(&[2], &[0, 1].map(|i| RandomState::new().hash_one(i)))?]));
         functions.register("dce_sink", |_, _| Ok(Vec::new()));
-        Factorization::TARGETS.iter().for_each(|&target| functions.register(target, factorization));
+        Factorization::TARGETS.iter().for_each(|&target| functions.register(target, factorize_literals));
         functions
     }
-}
-
-/// Performs a factorization on the thread of the run.
-fn factorization(call: &CustomCall, arguments: &[Literal]) -> HostResult {
-    fill_all(&call.result.arrays(), Vec::new(), &mut |results| {
-        let operands = arguments.iter().map(|argument| (argument.shape(), argument.bytes()));
-        factorize(call, operands, results.into_iter(), &|tasks, task| {
-            (0..tasks).for_each(task);
-            Ok(())
-        })
-    })
-    .map_err(Into::into)
-}
-
-type Unfilled<'a> = Vec<(&'a ArrayShape, &'a mut [u8])>;
-
-/// Literals of these shapes, whose bytes `write` is given all at once, after those that are `open` already.
-fn fill_all(
-    shapes: &[&ArrayShape],
-    open: Unfilled<'_>,
-    write: &mut dyn FnMut(Unfilled<'_>) -> Result<()>,
-) -> Result<Vec<Literal>> {
-    let Some((&shape, later)) = shapes.split_first() else { return write(open).map(|()| Vec::new()) };
-    let mut literals = Vec::new();
-    let first = Literal::fill(shape.clone(), |bytes| {
-        let mut open: Unfilled<'_> = open;
-        open.push((shape, bytes));
-        fill_all(later, open, write).map(|later| literals = later)
-    })?;
-    literals.insert(0, first);
-    Ok(literals)
 }
 
 impl HostFunctions {
@@ -152,7 +121,7 @@ pub(crate) fn call_host(
 }
 
 /// What `work` returns, or the message of its panic.
-pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload: Box<dyn Any + Send>| {
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         formatted.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("with no message").to_owned()

@@ -1,10 +1,11 @@
 //! The part of a backend that needs no device, and the code that it shows.
 
+use std::fmt;
+
 use rustc_hash::FxHashMap;
 use xlift_hlo::passes::Target;
-use xlift_hlo::{Module, Result};
+use xlift_hlo::{Error, Module, Result};
 
-use crate::Stage;
 use crate::plan::Plan;
 
 /// Plans modules and writes code for one kind of device.
@@ -41,6 +42,55 @@ pub struct Passed<'a> {
     pub unfused: &'a Module,
     /// After every pass.
     pub fused: &'a Module,
+}
+
+/// A form that a module takes on its way to runnable code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// HLO after all passes.
+    Optimized,
+    /// The schedule, with the place of each value in memory.
+    Buffers,
+    /// Kernel IR.
+    Kernel,
+    /// Cranelift IR.
+    Clif,
+    /// Machine code.
+    Asm,
+    /// The assembly language of NVIDIA's GPUs.
+    Ptx,
+    /// OpenCL C.
+    OpenCl,
+}
+
+impl Stage {
+    /// Every stage, in the order that they are reached.
+    pub const ALL: &[Self] =
+        &[Self::Optimized, Self::Buffers, Self::Kernel, Self::Clif, Self::Asm, Self::Ptx, Self::OpenCl];
+
+    /// The name that users choose it by.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Optimized => "optimized",
+            Self::Buffers => "buffers",
+            Self::Kernel => "kernel",
+            Self::Clif => "clif",
+            Self::Asm => "asm",
+            Self::Ptx => "ptx",
+            Self::OpenCl => "opencl",
+        }
+    }
+
+    /// The error of a backend that does not pass through this stage.
+    pub fn missing_from(self, backend: &str) -> Error {
+        Error::InvalidArgument(format!("the {backend} backend has no `{self}` stage"))
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
 }
 
 /// The code of a program at one stage.

@@ -14,8 +14,8 @@ mod lower;
 mod math;
 pub mod plan;
 
-pub use backend::{Backend, Executable, Launch, Stage};
+pub use backend::{Backend, Executable, Launch};
 pub use context::{Contacts, RunContext, RunOptions};
 pub use factorize::{Fork, factorize};
-pub use functions::{HostChannels, HostFunctions, HostResult, all_instructions};
-pub use generator::{Generator, Listing, Passed, Section};
+pub use functions::{HostChannels, HostFunctions, HostResult, all_instructions, catch_panic};
+pub use generator::{Generator, Listing, Passed, Section, Stage};

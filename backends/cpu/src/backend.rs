@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{env, thread};
 
 use xlift_codegen::plan::Plan;
-use xlift_codegen::{Backend, Executable, Generator, Listing, Stage};
+use xlift_codegen::{Backend, Executable, Generator, Listing, Passed, Stage};
 use xlift_hlo::passes::{Target, optimize};
 use xlift_hlo::{Error, Module, Result};
 use xlift_transfer::{HostTransferManager, TransferManager};
@@ -98,8 +98,13 @@ impl CpuBackend {
     }
 
     fn machine(&self, isa: Isa) -> Machine<'_> {
-        Machine { isa, vector_bytes: isa.vector_bytes(), team: &self.team }
+        Machine { isa, team: &self.team }
     }
+}
+
+/// The plan that the CPU runs for an optimized module.
+pub(crate) fn plan(fused: &Module) -> Result<Plan> {
+    Plan::new(fused).map(Plan::without_needless_fills)
 }
 
 impl Backend for CpuBackend {
@@ -112,7 +117,7 @@ impl Backend for CpuBackend {
     }
 
     fn compile(&self, module: &Module) -> Result<Box<dyn Executable>> {
-        self.load(module, Plan::new(&optimize(module, &TARGET)?)?)
+        self.load(module, plan(&optimize(module, &TARGET)?)?)
     }
 
     fn load(&self, module: &Module, plan: Plan) -> Result<Box<dyn Executable>> {
@@ -134,6 +139,10 @@ impl Generator for CpuBackend {
 
     fn target(&self) -> &Target {
         &TARGET
+    }
+
+    fn plan(&self, passed: &Passed) -> Result<Plan> {
+        plan(passed.fused)
     }
 
     fn stages(&self) -> Vec<Stage> {

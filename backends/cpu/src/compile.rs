@@ -12,8 +12,6 @@ use crate::vectorize::Tiling;
 /// What the procedures of a plan are written for, and by.
 pub struct Machine<'a> {
     pub isa: Isa,
-    /// The width of the kernels' vectors.
-    pub vector_bytes: usize,
     pub team: &'a Team,
 }
 
@@ -21,10 +19,10 @@ pub struct Machine<'a> {
 pub fn procedures<T: Send>(
     plan: &Plan,
     layout: &Layout,
-    machine @ &Machine { vector_bytes, team, .. }: &Machine,
+    machine @ &Machine { isa, team }: &Machine,
     emit: impl Fn(&Procedure) -> Result<T> + Sync,
 ) -> Result<(Vec<(String, T)>, Program)> {
-    let kernels: Vec<_> = plan.kernels.iter().collect();
+    let (kernels, vector_bytes) = (Vec::from_iter(&plan.kernels), isa.vector_bytes());
     let tilings = team.map(&kernels, |&kernel| Tiling::new(kernel, vector_bytes))?;
     let is_called = called_kernels(plan, &|kernel| tilings[kernel].cost);
     let emitted = team.map(&Vec::from_iter(tilings.iter().zip(is_called)), |&(tiling, is_called)| {

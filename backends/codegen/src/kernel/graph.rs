@@ -139,11 +139,6 @@ impl Graph {
         self.intern(ty, Node::Constant(bits & ty.all_ones()))
     }
 
-    /// The float constant nearest to `number`.
-    pub fn float(&mut self, ty: Type, number: f64) -> Value {
-        self.constant(ty, ty.rounded(number))
-    }
-
     /// Adds [`Node::Unary`].
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.add(self.ty(a), Node::Unary(op, a))

@@ -101,7 +101,7 @@ impl Index {
     }
 
     /// Whether it is zero or more, if its range decides that.
-    pub fn is_not_negative(&self) -> Option<bool> {
+    pub(crate) fn is_not_negative(&self) -> Option<bool> {
         (self.low >= 0 || self.high < 0).then_some(self.low >= 0)
     }
 
@@ -221,7 +221,7 @@ impl Index {
     }
 
     /// Puts back together what division took apart: `x / n * n + x % n` is `x`.
-    pub fn rejoined(self) -> Self {
+    pub(crate) fn rejoined(self) -> Self {
         let complexity = |index: &Self| {
             let mut count = 0;
             index.for_each_atom(&mut |atom| count += usize::from(atom.inner().is_some()));

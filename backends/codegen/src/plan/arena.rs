@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use xlift_hlo::MemorySpace;
 
-use super::{Buffer, BufferId, Home, Plan, Step};
+use super::{Buffer, BufferId, Home, Plan};
 
 /// Gives each temporary buffer its offset, and the plan its arena's size.
 pub(super) fn place(plan: &mut Plan) {
@@ -24,80 +24,6 @@ pub(super) fn place(plan: &mut Plan) {
         if ends { free.release(*offset, !inverted) } else { *offset = free.take(!inverted) }
     }
     plan.arena_bytes = arenas[MemorySpace::Device as usize].end;
-}
-
-impl Plan {
-    /// The first and last step at which each buffer is in use, by their numbers in the [outline](Self::outline).
-    pub fn lifetimes(&self) -> Vec<Option<(usize, usize)>> {
-        let mut lifetimes = Lifetimes { spans: vec![None; self.buffers.len()], now: 0, loops: Vec::new() };
-        lifetimes.visit(&self.steps);
-        lifetimes.spans.into_iter().map(|span| span.map(|(first, last)| (first - 1, last - 1))).collect()
-    }
-
-    /// The first step at which the most bytes of the arena are in use, and how many those are.
-    pub fn peak(&self) -> (usize, usize) {
-        let mut changes = BTreeMap::<usize, i128>::new();
-        for (buffer, span) in self.ids().zip(self.lifetimes()) {
-            let Buffer { shape, home } = &self.buffers[buffer.0];
-            if let (Some((first, last)), Home::Arena(_), MemorySpace::Device) = (span, home, shape.memory) {
-                *changes.entry(first).or_default() += self.bytes(buffer) as i128;
-                *changes.entry(last + 1).or_default() -= self.bytes(buffer) as i128;
-            }
-        }
-        let (mut live, mut peak) = (0, (0, 0));
-        for (step, change) in changes {
-            live += change;
-            peak = if live > peak.1 { (step, live) } else { peak };
-        }
-        (peak.0, peak.1.try_into().unwrap_or(usize::MAX))
-    }
-}
-
-/// The first and last time at which each buffer is used.
-struct Lifetimes {
-    spans: Vec<Option<(usize, usize)>>,
-    now: usize,
-    /// For each loop being visited, outermost first: its start, and the buffers from before it that it uses.
-    loops: Vec<(usize, Vec<BufferId>)>,
-}
-
-impl Lifetimes {
-    fn visit(&mut self, steps: &[Step]) {
-        for step in steps {
-            self.now += 1;
-            match step {
-                Step::Kernel(_, buffers, _) | Step::Library(_, _, buffers, _) => self.touch(buffers.iter().copied()),
-                Step::Copy(from, to, _) => self.touch([*from, *to]),
-                Step::Transfer(_, transfer) => self.touch([transfer.from, transfer.to]),
-                Step::HostCall(call) => self.touch(call.buffers()),
-                Step::Branch(index, branches) => {
-                    self.touch([*index]);
-                    branches.iter().for_each(|branch| self.visit(branch));
-                }
-                Step::Loop(repeat) => {
-                    self.touch(repeat.carried());
-                    self.loops.push((self.now, repeat.carried().collect()));
-                    self.visit(&repeat.condition);
-                    self.now += 1;
-                    self.touch([repeat.predicate]);
-                    self.visit(&repeat.body);
-                    // The next iteration needs these again.
-                    let outer = self.loops.pop().map(|(_, buffers)| buffers);
-                    self.touch(outer.into_iter().flatten());
-                }
-            }
-        }
-    }
-
-    fn touch(&mut self, buffers: impl IntoIterator<Item = BufferId>) {
-        for buffer in buffers {
-            let (first, last) = self.spans[buffer.0].get_or_insert((self.now, self.now));
-            *last = self.now;
-            if let Some((_, outer)) = self.loops.iter_mut().find(|(start, _)| *first <= *start) {
-                outer.push(buffer);
-            }
-        }
-    }
 }
 
 /// The gaps in an arena that grows at its end. Sizes saturate, as such an arena cannot be allocated anyway.

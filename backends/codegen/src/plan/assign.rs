@@ -12,14 +12,13 @@ use xlift_hlo::composed::Factorization;
 use xlift_hlo::op::{Fusion, FusionKind};
 use xlift_hlo::{ArrayShape, Computation, Error, Id, Instruction, Module, Op, Result};
 
-use super::Independent;
 use super::copies::{Goal, Obstacle, Scope};
 use super::frame::Frame;
 use super::moves::deliver;
 use super::trips::counter;
 use super::values::updated_operand;
 use super::windows::examine;
-use super::{Buffer, BufferId, CopyReason, Home, HostCall, Loop, Plan, Step};
+use super::{BufferId, CopyReason, Home, HostCall, Independent, Loop, Origin, Plan, Step};
 use crate::library::{LibraryCall, Sort, SortOrder, TopK};
 use crate::lower;
 
@@ -64,8 +63,7 @@ struct Planner {
 
 impl Planner {
     fn buffer(&mut self, shape: &ArrayShape, home: Home) -> BufferId {
-        self.plan.buffers.push(Buffer { shape: shape.clone(), home });
-        BufferId(self.plan.buffers.len() - 1)
+        self.plan.add_buffer(shape.clone(), home)
     }
 
     /// Steps that leave the results in `destinations`, and write no other buffer that exists already. A loop's body may
@@ -178,34 +176,7 @@ impl Planner {
                     results,
                 })
             }
-            Op::While { condition, body } => {
-                let counter = counter(instruction.operands.iter().map(|&id| &computation[id]), condition, body);
-                let findings = counter.map(|counter| examine(&counter, condition, body)).unwrap_or_default();
-                let predicate = self.buffer(condition[condition.root()].array(), Home::Arena(0));
-                let condition = self.computation(condition, Scope::Condition, &outputs, &[predicate], None)?;
-                let mut swaps = Vec::new();
-                let body = self.computation(body, Scope::Body, &outputs, &outputs, Some(&mut swaps))?;
-                // What the windows show holds for the buffers if those are updated in place.
-                let (mut state, mut moves_state) = (FxHashSet::from_iter(&outputs), !swaps.is_empty());
-                counter.iter().for_each(|counter| _ = state.remove(&outputs[counter.part]));
-                let mut look = |step: &Step| moves_state |= matches!(step, Step::Copy(_, to, _) if state.contains(to));
-                body.iter().for_each(|step| step.walk(&mut look));
-                let overwritten = findings.overwritten.into_iter().map(|part| outputs[part]).collect();
-                let independent = counter.filter(|_| findings.is_independent && !moves_state).map(|it| {
-                    let temporaries = predicate.0..self.plan.buffers.len();
-                    let element = computation[instruction.operands[it.part]].array().element;
-                    Independent {
-                        counter: outputs[it.part],
-                        element,
-                        first: it.first,
-                        step: it.step,
-                        temporaries,
-                        period: findings.period,
-                    }
-                });
-                let trips = counter.map(|counter| counter.trips);
-                Step::Loop(Loop { origin, condition, predicate, trips, body, swaps, overwritten, independent })
-            }
+            Op::While { condition, body } => Step::Loop(self.repeat(origin, condition, body, &outputs)?),
             Op::Conditional(branches) => {
                 let branches =
                     branches.iter().map(|branch| self.computation(branch, Scope::Branch, &inputs[1..], &outputs, None));
@@ -217,6 +188,38 @@ impl Planner {
                 return Err(Error::Internal(format!("{} at {} was left outside a fusion", op.name(), origin.location)));
             }
         })
+    }
+
+    /// A loop whose state is in these buffers.
+    fn repeat(
+        &mut self,
+        origin: Origin,
+        condition: &Arc<Computation>,
+        body: &Arc<Computation>,
+        state: &[BufferId],
+    ) -> Result<Loop> {
+        let counter = counter(&origin.computation, origin.id);
+        let findings = counter.map(|counter| examine(&counter, condition, body)).unwrap_or_default();
+        let predicate = self.buffer(condition[condition.root()].array(), Home::Arena(0));
+        let condition = self.computation(condition, Scope::Condition, state, &[predicate], None)?;
+        let mut swaps = Vec::new();
+        let body = self.computation(body, Scope::Body, state, state, Some(&mut swaps))?;
+
+        // What the windows show holds for the buffers if those are updated in place.
+        let (mut arrays, mut moves_state) = (FxHashSet::from_iter(state), !swaps.is_empty());
+        counter.iter().for_each(|counter| _ = arrays.remove(&state[counter.part]));
+        let mut look = |step: &Step| moves_state |= matches!(step, Step::Copy(_, to, _) if arrays.contains(to));
+        body.iter().for_each(|step| step.walk(&mut look));
+        let independent = counter.filter(|_| findings.is_independent && !moves_state).map(|it| Independent {
+            counter: state[it.part],
+            element: origin.computation[origin.operands[it.part]].array().element,
+            first: it.first,
+            step: it.step,
+            period: findings.period,
+        });
+        let overwritten = findings.overwritten.into_iter().map(|part| state[part]).collect();
+        let trips = counter.map(|counter| counter.trips);
+        Ok(Loop { origin, condition, predicate, trips, body, swaps, overwritten, unfilled: Vec::new(), independent })
     }
 
     fn kernel(&mut self, fusion: &Arc<Fusion>) -> Lowered {

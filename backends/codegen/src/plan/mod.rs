@@ -3,15 +3,17 @@
 mod arena;
 mod assign;
 mod copies;
+mod fills;
 mod frame;
 mod host;
-mod independent;
+mod lifetimes;
 mod moves;
 mod origin;
 mod outline;
 mod print;
 mod probe;
 mod schedule;
+mod steps;
 mod swap;
 mod transfer;
 mod trips;
@@ -20,10 +22,9 @@ mod windows;
 
 use std::sync::Arc;
 
-use xlift_hlo::{ArrayShape, Literal, Location, Module, Op, Result};
+use xlift_hlo::{ArrayShape, ElementType, Literal, Location, Module, Op, Result};
 
 pub use self::copies::CopyReason;
-pub use self::independent::Independent;
 pub use self::origin::{Origin, Work};
 pub use self::outline::Entry;
 pub use self::print::one_line;
@@ -71,7 +72,7 @@ pub struct Buffer {
 pub enum Step {
     /// Runs the one of [`Plan::kernels`] of this number on its inputs and outputs.
     Kernel(usize, Vec<BufferId>, Origin),
-    /// Runs a hand-written routine. A sort may have a comparator, over two loaded elements of each operand in turn.
+    /// Runs a library routine. A sort may have a comparator, over two loaded elements of each operand in turn.
     Library(LibraryCall, Option<Arc<Function>>, Vec<BufferId>, Origin),
     /// Copies the first buffer to the second.
     Copy(BufferId, BufferId, CopyReason),
@@ -98,22 +99,6 @@ pub struct HostCall {
     pub results: Vec<(BufferId, ArrayShape)>,
 }
 
-impl HostCall {
-    /// The buffers of its arguments, then those of its results.
-    pub fn buffers(&self) -> impl Iterator<Item = BufferId> {
-        self.arguments.iter().chain(&self.results).map(|(buffer, _)| *buffer)
-    }
-}
-
-impl Step {
-    /// The number of steps in it, itself included.
-    pub fn size(&self) -> usize {
-        let mut size = 0;
-        self.walk(&mut |_| size += 1);
-        size
-    }
-}
-
 /// `while { condition; predicate } { body; swaps }`
 #[derive(Clone, Debug)]
 pub struct Loop {
@@ -132,8 +117,27 @@ pub struct Loop {
     pub swaps: Vec<(BufferId, BufferId)>,
     /// The buffers that it writes all of, and never reads.
     pub overwritten: Vec<BufferId>,
+    /// Those that may start unset, in a plan [without needless fills](Plan::without_needless_fills).
+    pub unfilled: Vec<BufferId>,
     /// Present if its iterations can run in any order.
     pub independent: Option<Independent>,
+}
+
+/// What lets threads share the iterations of a [`Loop`] with known trips. Each needs its own counter and
+/// [temporaries](Loop::owns). Iterations read nothing that another writes, and write different bytes of the other
+/// buffers.
+#[derive(Clone, Debug)]
+pub struct Independent {
+    /// The integer that counts iterations.
+    pub counter: BufferId,
+    /// Its type, which is not packed.
+    pub element: ElementType,
+    /// Its first value.
+    pub first: i64,
+    /// What each iteration adds to it.
+    pub step: i64,
+    /// The exception: the last of every so many iterations may write where the one before does, and so must follow it.
+    pub period: Option<u64>,
 }
 
 /// All that a backend needs to run a module.
@@ -165,13 +169,18 @@ impl Plan {
         (0..self.buffers.len()).map(BufferId)
     }
 
+    /// Whether a buffer is in an arena.
+    pub fn is_temporary(&self, buffer: BufferId) -> bool {
+        matches!(self.buffers[buffer.0].home, Home::Arena(_))
+    }
+
+    fn add_buffer(&mut self, shape: ArrayShape, home: Home) -> BufferId {
+        self.buffers.push(Buffer { shape, home });
+        BufferId(self.buffers.len() - 1)
+    }
+
     /// The size of a buffer.
     pub fn bytes(&self, buffer: BufferId) -> usize {
         self.buffers[buffer.0].shape.device_bytes()
-    }
-
-    /// Calls `visit` on every step, those in loops and branches too.
-    pub fn for_each_step<'a>(&'a self, mut visit: impl FnMut(&'a Step)) {
-        self.steps.iter().for_each(|step| step.walk(&mut visit));
     }
 }

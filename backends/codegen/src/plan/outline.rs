@@ -121,14 +121,14 @@ impl<'a> Entry<'a> {
                 });
                 let order = if repeat.independent.is_some() { ", in any order" } else { "" };
                 let trips = repeat.trips.map(|trips| format!("it runs {trips} times{order}"));
-                let overwritten = repeat
-                    .overwritten
+                let unfilled = repeat
+                    .unfilled
                     .iter()
-                    .map(|state| format!("it writes all of {state}, and reads none, so the CPU skips filling it"));
+                    .map(|state| format!("it writes all of {state}, and reads none, so it needs no first value"));
                 let is_tiled = matches!(&repeat.origin.op, Op::While { body, .. } if body.name() == "tile");
                 let maker =
                     is_tiled.then(|| "the `tile` pass made it, to keep some rows at a time in cache".to_owned());
-                maker.into_iter().chain(trips).chain(swaps).chain(overwritten).collect()
+                maker.into_iter().chain(trips).chain(swaps).chain(unfilled).collect()
             }
             _ => Vec::new(),
         };

@@ -40,7 +40,7 @@ impl Plan {
     pub fn describe<'a>(&'a self, module: &'a Module) -> impl fmt::Display + 'a {
         fmt::from_fn(move |f| {
             let (lifetimes, (peak_step, peak_bytes)) = (self.lifetimes(), self.peak());
-            let outside = self.ids().filter(|id| !matches!(self.buffers[id.0].home, Home::Arena(_)));
+            let outside = self.ids().filter(|&id| !self.is_temporary(id));
             let outside = outside.filter(|id| self.buffers[id.0].shape.memory == MemorySpace::Device);
             let outside = outside.map(|id| self.bytes(id)).fold(0, usize::saturating_add);
             writeln!(f, "arena: {} bytes", self.arena_bytes)?;

@@ -4,9 +4,10 @@ use std::mem;
 use std::sync::Arc;
 
 use xlift_hlo::op::{CustomCall, FusionKind};
-use xlift_hlo::{ArrayShape, Literal, Op, Shape};
+use xlift_hlo::{ArrayShape, Literal, Op, Result, Shape};
 
-use super::{Buffer, BufferId, Entry, Home, HostCall, Plan, Step};
+use super::copies::{Goal, Obstacle};
+use super::{BufferId, CopyReason, Entry, Home, HostCall, Loop, Plan, Step};
 use crate::library::LibraryCall;
 use crate::lower;
 
@@ -49,7 +50,7 @@ impl Probe {
 
 impl Plan {
     /// Adds probes that show a step's [operands](Entry::operands) before, and [results](Entry::results) after.
-    pub fn watch_arrays(&mut self) {
+    pub fn watch_arrays(&mut self) -> Result<()> {
         let around = |(number, entry): (usize, &Entry)| {
             let before = Probe::Before(number).step(entry.operands());
             let results = entry.results(self).into_iter().map(|(_, buffer, shape)| (buffer, shape));
@@ -57,13 +58,37 @@ impl Plan {
         };
         let probes = self.outline().iter().enumerate().map(around).collect();
         self.surround(probes);
+        let mut steps = mem::take(&mut self.steps);
+        self.clear_unfilled(&mut steps)?;
+        self.steps = steps;
+        Ok(())
+    }
+
+    /// Copies zeros into what loops leave [unfilled](Loop::unfilled), since probes show whole arrays.
+    fn clear_unfilled(&mut self, steps: &mut Vec<Step>) -> Result<()> {
+        for mut step in mem::take(steps) {
+            step.lists_mut().into_iter().try_for_each(|inner| self.clear_unfilled(inner))?;
+            if let Step::Loop(Loop { origin, unfilled, .. }) = &step {
+                let (goal, obstacle) = (Goal::Update, Obstacle::Constant);
+                let reason = CopyReason { origin: origin.clone(), part: 0, goal, obstacle };
+                for &buffer in unfilled {
+                    let zeros = Literal::fill(self.buffers[buffer.0].shape.clone(), |_| Ok(()))?;
+                    steps.push(Step::Copy(self.add_constant(zeros), buffer, reason.clone()));
+                }
+            }
+            steps.push(step);
+        }
+        Ok(())
+    }
+
+    fn add_constant(&mut self, literal: Literal) -> BufferId {
+        self.add_buffer(literal.shape().clone(), Home::Constant(literal))
     }
 
     /// Adds a probe before and after each step that `is_timed`. Each reads a byte, and so waits for a device.
     pub fn watch_time(&mut self, is_timed: impl Fn(&Entry) -> bool) {
         let byte = Literal::scalar(0u8);
-        let watched = vec![(BufferId(self.buffers.len()), byte.shape().clone())];
-        self.buffers.push(Buffer { shape: byte.shape().clone(), home: Home::Constant(byte) });
+        let watched = vec![(self.add_constant(byte.clone()), byte.shape().clone())];
         let pair = |number| [Probe::Before(number), Probe::After(number)].map(|probe| probe.step(watched.clone()));
         let around = |(number, entry): (usize, &Entry)| is_timed(entry).then(|| pair(number));
         let probes = self.outline().iter().enumerate().map(around).collect();
@@ -82,8 +107,7 @@ impl Plan {
                         probes.next();
                         visit(&mut repeat.body, probes);
                     }
-                    Step::Branch(_, branches) => branches.iter_mut().for_each(|branch| visit(branch, probes)),
-                    Step::Kernel(..) | Step::Library(..) | Step::Copy(..) | Step::Transfer(..) | Step::HostCall(_) => {}
+                    step => step.lists_mut().into_iter().for_each(|branch| visit(branch, probes)),
                 }
                 steps.extend(before.into_iter().chain([step]).chain(after));
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use xlift_hlo::MemorySpace;
 
-use super::{BufferId, Loop, Plan, Step};
+use super::{BufferId, Plan};
 
 /// What a step does of a [`Transfer`]. One between the memory spaces is two steps of the same list. No step between
 /// them writes what it reads, or uses what it writes.
@@ -82,19 +82,6 @@ impl Transfer {
         } else {
             format!("from {} at {rows}", self.from)
         })
-    }
-}
-
-impl Loop {
-    /// The buffers that carry something from one iteration to the next, though no step before the loop may write them.
-    pub(super) fn carried(&self) -> impl Iterator<Item = BufferId> {
-        let stored = self.body.iter().flat_map(|step| match step {
-            Step::Transfer(_, Transfer { from, to, rows: Some(rows) }) if rows.is_store && rows.step != 0 => {
-                [Some(*to), (rows.trips.start > 0).then_some(*from)]
-            }
-            _ => [None, None],
-        });
-        self.swaps.iter().flat_map(|&(state, next)| [state, next]).chain(stored.flatten())
     }
 }
 

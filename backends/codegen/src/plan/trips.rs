@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use xlift_hlo::op::{BinaryOp, Direction};
-use xlift_hlo::{ArrayShape, Computation, ElementType, Instruction, Op};
+use xlift_hlo::{ArrayShape, Computation, ElementType, Id, Instruction, Op};
 
 use crate::kernel::{Atom, Index};
 
@@ -36,13 +36,10 @@ impl Counter {
     }
 }
 
-/// The counter of a loop whose state starts as `start`, if one settles its number of iterations without wrapping.
-pub(super) fn counter<'a>(
-    start: impl Iterator<Item = &'a Instruction>,
-    condition: &Computation,
-    body: &Computation,
-) -> Option<Counter> {
-    let start: Vec<_> = start.collect();
+/// The counter of the `while` at `id`, if one settles its number of iterations without wrapping.
+pub(super) fn counter(computation: &Computation, id: Id) -> Option<Counter> {
+    let Instruction { op: Op::While { condition, body }, operands, .. } = &computation[id] else { return None };
+    let start: Vec<_> = operands.iter().map(|&operand| &computation[operand]).collect();
     let state: Vec<_> = (0..start.len()).map(|part| Known::State(part, 0)).collect();
     let next = results(body, &state);
     let settled = |part: usize| match constant(start[part]) {
@@ -88,7 +85,7 @@ fn constant(instruction: &Instruction) -> Known {
 fn results(computation: &Computation, arguments: &[Known]) -> SmallVec<[Known; 1]> {
     let mut values = Vec::<SmallVec<[Known; 1]>>::with_capacity(computation.instructions().len());
     for instruction in computation.instructions() {
-        let first = |id: &xlift_hlo::Id| values[id.index()].first().copied().unwrap_or(Known::Nothing);
+        let first = |id: &Id| values[id.index()].first().copied().unwrap_or(Known::Nothing);
         let operands: SmallVec<[_; 4]> = instruction.operands.iter().map(first).collect();
         let has_scalar = || instruction.shape.arrays().iter().any(|shape| shape.elements() == 1);
         values.push(match (&instruction.op, &operands[..]) {

@@ -2,13 +2,14 @@
 //!
 //! That shows whether its iterations can run in any order, and whether they write all of an array.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
+use smallvec::SmallVec;
 use xlift_hlo::op::{BinaryOp, Direction, FusionKind};
 use xlift_hlo::{Computation, Id, Instruction, Op};
 
 use super::trips::{Counter, counter};
-use super::values::passes_through;
+use super::values::{passes_through, users};
 use crate::kernel::{Atom, Index};
 
 /// The most instructions that are looked at for one start.
@@ -105,40 +106,39 @@ fn span<'a>(digits: impl Iterator<Item = &'a Digit>) -> Option<u64> {
     digits.iter().try_fold(1, |span: u64, digit| (digit.unit == span).then(|| span.checked_mul(digit.count))?)
 }
 
-/// How often each instruction of a loop's callees is read.
+/// Who reads each instruction of a loop's callees.
 struct Uses<'a> {
     condition: &'a Computation,
-    counts: [Vec<usize>; 2],
+    users: [Vec<SmallVec<[Id; 2]>>; 2],
+    /// The counter and the uses of each loop in the body, by instruction, once a part of the state has led there.
+    inner: Vec<OnceCell<Box<(Option<Counter>, Self)>>>,
 }
 
 impl<'a> Uses<'a> {
     fn new(condition: &'a Computation, body: &Computation) -> Self {
-        let count = |callee: &Computation| {
-            let mut counts = vec![0; callee.instructions().len()];
-            callee.instructions().iter().flat_map(|it| &it.operands).for_each(|operand| counts[operand.index()] += 1);
-            counts
-        };
-        Self { condition, counts: [count(condition), count(body)] }
+        let inner = body.instructions().iter().map(|_| OnceCell::new()).collect();
+        Self { condition, users: [condition, body].map(users), inner }
     }
 
     /// Whether a part of the state goes into one instruction, and what comes out goes only to the next iteration.
     fn is_only_updated(&self, body: &Computation, part: usize) -> bool {
-        let [tests, reads] = &self.counts;
+        let [tests, reads] = &self.users;
         let ends = [body.parameters()[part], body.results()[part]];
-        tests[self.condition.parameters()[part].index()] == 0 && ends.iter().all(|id| reads[id.index()] == 1)
+        tests[self.condition.parameters()[part].index()].is_empty()
+            && ends.iter().all(|id| reads[id.index()].len() == 1)
     }
 }
 
 /// A computation, with what is known of its arguments.
-struct Scope<'a> {
+struct Scope<'a, 'b> {
     computation: &'a Computation,
-    argument: &'a dyn Fn(usize) -> Option<Index>,
+    argument: &'b dyn Fn(usize) -> Option<Index>,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a, '_> {
     /// For a part of the state of this loop body: a digit, if one is known, for each dimension that its window does not
     /// span. `trips` gains the counts of the inner loops that it is written in.
-    fn window(&self, uses: &Uses, part: usize, trips: &mut Vec<Option<u64>>) -> Option<Vec<Option<Digit>>> {
+    fn window(&self, uses: &Uses<'a>, part: usize, trips: &mut Vec<Option<u64>>) -> Option<Vec<Option<Digit>>> {
         let body = self.computation;
         uses.is_only_updated(body, part).then_some(())?;
         let (old, new) = (body.parameters()[part], &body[body.results()[part]]);
@@ -153,22 +153,19 @@ impl Scope<'_> {
                 Some((0..sizes.len()).filter(|&dim| sizes[dim] < extents[dim]).map(digit).collect())
             }
             &Op::GetTupleElement(inner_part) => {
-                let Instruction { op: Op::While { condition, body: inner }, operands, .. } = &body[new.operands[0]]
-                else {
+                let id = new.operands[0];
+                let Instruction { op: Op::While { condition, body: inner }, operands, .. } = &body[id] else {
                     return None;
                 };
                 (operands[inner_part] == old).then_some(())?;
-                let (counter, level) = (counter(operands.iter().map(|&id| &body[id]), condition, inner), trips.len());
+                let survey = || Box::new((counter(body, id), Uses::new(condition, inner)));
+                let (&(counter, ref inner_uses), level) = (&**uses.inner[id.index()].get_or_init(survey), trips.len());
                 trips.push(counter.map(|counter| counter.trips));
                 let argument = |number: usize| match counter {
                     Some(counter) if counter.part == number => counter.index(level),
                     _ => passes_through(inner, number).then(|| self.value(operands[number], &Cell::new(BUDGET)))?,
                 };
-                Scope { computation: inner, argument: &argument }.window(
-                    &Uses::new(condition, inner),
-                    inner_part,
-                    trips,
-                )
+                Scope { computation: inner, argument: &argument }.window(inner_uses, inner_part, trips)
             }
             _ => None,
         }

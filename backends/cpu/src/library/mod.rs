@@ -17,7 +17,7 @@ use xlift_codegen::library::LibraryCall;
 use xlift_hlo::{ArrayShape, ElementType, Op, Result};
 
 use crate::isa::Isa;
-use crate::threads::{SCRATCH_ALIGNMENT, Task, Team};
+use crate::threads::{SCRATCH_ALIGNMENT, Team};
 use vector::Registers;
 
 /// Says whether the element at the first flat position of a sort's operands is before the one at the second.
@@ -157,7 +157,13 @@ fn task_count(cycles: usize, team: &Team) -> usize {
 }
 
 /// Calls `work` for each of `0..items`, which take about `cycles` each, on as many threads as pay.
-fn share(items: usize, cycles: usize, scratch_bytes: usize, team: &Team, work: &Task<'_>) -> Result<()> {
+fn share(
+    items: usize,
+    cycles: usize,
+    scratch_bytes: usize,
+    team: &Team,
+    work: &(impl Fn(usize, *mut u8) + Sync),
+) -> Result<()> {
     let tasks = task_count(items.saturating_mul(cycles), team).min(items);
     team.for_each(tasks, scratch_bytes, &|task, scratch| {
         part(items, 1, tasks, task).for_each(|item| work(item, scratch))

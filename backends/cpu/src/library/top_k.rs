@@ -11,7 +11,7 @@ use xlift_hlo::{ElementKind, Result};
 
 use super::vector::portable::Portable;
 use super::vector::{Registers, Target};
-use super::{Run, Shared, part, task_count};
+use super::{Run, Shared, part, share, task_count};
 use crate::threads::Team;
 
 /// The shortest block. The maximum of a shorter one costs more to extract from a vector than to find.
@@ -140,13 +140,10 @@ impl Plan {
                     team.for_each(1, scratch_bytes, &|_, scratch| finish(index, shared.get().1, scratch))
                 });
             }
-            let tasks = task_count(rows * (scan_cycles + 4 * candidates + 30 * k), team).min(rows);
-            team.for_each(tasks, scratch_bytes, &|task, scratch| {
+            share(rows, scan_cycles + 4 * candidates + 30 * k, scratch_bytes, team, &|index, scratch| {
                 let maxima = scratch.cast::<B::Rank>().add(candidates);
-                for index in part(rows, 1, tasks, task) {
-                    self.find_maxima::<T, B>(row(index), 0..self.blocks, maxima);
-                    finish(index, maxima, scratch);
-                }
+                self.find_maxima::<T, B>(row(index), 0..self.blocks, maxima);
+                finish(index, maxima, scratch);
             })
         }
     }

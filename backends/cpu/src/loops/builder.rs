@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use xlift_codegen::kernel::Type;
 
+use super::bytes::lane_bytes;
 use super::{Address, Class, Condition, Expr, IndexOp, Operand, Procedure, Reg, Stmt};
 
 /// How a block runs, which decides what may leave it.
@@ -69,10 +70,12 @@ impl Builder {
 
     /// The type of a scalar or vector. An index counts as an `I64`.
     pub fn ty(&self, reg: Reg) -> Type {
-        match self.class(reg) {
-            Class::Scalar(ty) | Class::Vector(ty) => ty,
-            Class::Index => Type::I64,
-        }
+        self.class(reg).element()
+    }
+
+    /// How many values of a type fill a vector.
+    pub fn lane_count(&self, ty: Type) -> usize {
+        self.vector_bytes / lane_bytes(ty)
     }
 
     pub fn is_vector(&self, reg: Reg) -> bool {
@@ -80,7 +83,7 @@ impl Builder {
     }
 
     /// How deep in loops a register is defined.
-    pub fn depth(&self, reg: Reg) -> usize {
+    fn depth(&self, reg: Reg) -> usize {
         self.depths[reg.index()].min(self.blocks.len() - 1)
     }
 
@@ -237,6 +240,11 @@ pub struct Sum {
 }
 
 impl Sum {
+    /// Only a constant.
+    pub fn constant(offset: i64) -> Self {
+        Self { terms: Terms::new(), offset }
+    }
+
     /// `reg * factor + offset`
     pub fn of(reg: Reg, factor: i64, offset: i64) -> Self {
         Self { terms: Terms::from_slice(&[(reg, factor)]), offset }

@@ -35,15 +35,15 @@ pub(super) struct Private {
 
 impl Private {
     /// Keeps the overlaps that they have in the plan's arena, and closes the gaps.
-    fn new(plan: &Plan, independent: &Independent, used: &[BufferId], packings: &[&Packing]) -> Self {
+    fn new(plan: &Plan, repeat: &Loop, counter: BufferId, used: &[BufferId], packings: &[&Packing]) -> Self {
         let placed = |&buffer: &BufferId| match plan.buffers[buffer.index()].home {
-            Home::Arena(offset) if independent.temporaries.contains(&buffer.index()) => Some((offset, buffer)),
+            Home::Arena(offset) if repeat.owns(buffer) => Some((offset, buffer)),
             _ => None,
         };
         let mut placed: Vec<_> = used.iter().filter_map(placed).collect();
         placed.sort_unstable();
         let (mut offsets, mut bytes, mut end) = (FxHashMap::default(), Plan::ALIGNMENT, 0usize);
-        offsets.insert(independent.counter, 0);
+        offsets.insert(counter, 0);
         for (offset, buffer) in placed {
             let start = bytes - end.saturating_sub(offset).min(bytes);
             let size = plan.bytes(buffer).next_multiple_of(Plan::ALIGNMENT);
@@ -70,14 +70,15 @@ impl Writer<'_> {
         let (tasks, mut shared) = (task_count(self.cost(step)).min(trips as usize), step.buffers());
         shared.sort_unstable();
         shared.dedup();
-        let private = Private::new(self.plan, independent, &shared, &self.products.packings_within(&repeat.body));
+        let packings = self.products.packings_within(&repeat.body);
+        let private = Private::new(self.plan, repeat, independent.counter, &shared, &packings);
         let has_enough = 2 * tasks >= self.threads || private.bytes <= SMALL_BYTES;
         if calls_host || tasks < 2 || !has_enough || private.bytes > THREAD_BYTES {
             return false;
         }
-        let is_found_by_table = |buffer: &BufferId| !matches!(self.plan.buffers[buffer.index()].home, Home::Arena(_));
         shared.retain(|buffer| !private.offsets.contains_key(buffer));
-        shared.retain(|buffer| self.moved.contains_key(buffer) || !is_found_by_table(buffer));
+        // The others are found through the program's table.
+        shared.retain(|&buffer| self.moved.contains_key(&buffer) || self.plan.is_temporary(buffer));
 
         let (mut builder, [table, scratch, run, iteration]) = Builder::new(cranelift::VECTOR_BYTES);
         let [outer_table, flag] = [0, 1].map(|slot| pointer(&mut builder, table, slot).base);
@@ -102,8 +103,8 @@ impl Writer<'_> {
         let addresses = [vec![self.arguments[0].into(), self.arguments[3].into()], self.addresses(&shared)].concat();
         let iterations = Iterations { procedure, trips, tasks, period: independent.period, scratch_bytes };
         self.serve_at(Service::Iterations(iterations), addresses);
-        let last =
-            self.builder.sum(Sum { offset: independent.first + trips as i64 * independent.step, ..Sum::default() });
+        let last = independent.first.wrapping_add(independent.step.wrapping_mul(trips as i64));
+        let last = self.builder.sum(Sum::constant(last));
         self.set_counter(independent, last);
         true
     }

@@ -1,10 +1,9 @@
 //! Running tasks, and turning their panics into errors.
 
-use std::any::Any;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
+use xlift_codegen::catch_panic;
 use xlift_hlo::{Error, Result};
 
 use super::Task;
@@ -52,11 +51,6 @@ impl<'a> Job<'a> {
 pub(super) fn run(tasks: Range<usize>, scratch_bytes: usize, task: &Task<'_>) -> Result<()> {
     let mut scratch = Scratch::take(scratch_bytes)?;
     let memory = scratch.as_mut_ptr();
-    catch_unwind(AssertUnwindSafe(|| tasks.for_each(|index| task(index, memory))))
-        .map_err(|payload| Error::Internal(format!("a task panicked: {}", message(&*payload))))
-}
-
-fn message(payload: &dyn Any) -> &str {
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    formatted.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
+    catch_panic(|| tasks.for_each(|index| task(index, memory)))
+        .map_err(|message| Error::Internal(format!("a task panicked: {message}")))
 }

@@ -67,7 +67,7 @@ impl NestWriter<'_> {
     /// A state whose leading lanes are picked from two: `pick` says whether from the second, and which lane.
     fn mixed(&mut self, a: &[Reg], b: &[Reg], lanes: usize, pick: impl Fn(usize) -> (bool, usize)) -> Vec<Reg> {
         let part = |(&a, &b): (&Reg, &Reg)| {
-            let width = self.builder.vector_bytes * 8 / self.builder.ty(a).bits() as usize;
+            let width = self.builder.lane_count(self.builder.ty(a));
             let picks = (0..lanes).map(&pick).map(|(is_second, lane)| (usize::from(is_second) * width + lane) as u8);
             self.builder.pure(self.builder.class(a), Expr::Shuffle(a, b, picks.collect()))
         };

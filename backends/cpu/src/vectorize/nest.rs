@@ -63,7 +63,7 @@ impl<'a> NestWriter<'a> {
         let inner = axis + 1..axes.end;
         let (extent, step) = (self.analysis.nest.axes[axis].extent, self.strategy.step(axis));
         let stepped = extent - extent % step;
-        let (start, end, has_rest) = match self.share {
+        let (start, end, tile) = match self.share {
             Share::Iterations { axis: shared, start, length } if shared == axis => {
                 let end = self.builder.index(IndexOp::Add, start, Operand::Constant(length as i64));
                 let end = self.builder.index(IndexOp::Min, end, Operand::Constant(stepped as i64));
@@ -71,7 +71,7 @@ impl<'a> NestWriter<'a> {
             }
             _ => (Operand::Constant(0), Operand::Constant(stepped as i64), None),
         };
-        if stepped == step && has_rest.is_none() {
+        if stepped == step && tile.is_none() {
             self.walk(inner.clone(), &self.spread(points, axis, None, 0..step), body);
         } else if stepped > 0 {
             let counter = self.builder.open_for();
@@ -83,7 +83,7 @@ impl<'a> NestWriter<'a> {
             return;
         }
         let rest = self.spread(points, axis, None, stepped..extent);
-        let Some((start, length)) = has_rest else { return self.walk(inner, &rest, body) };
+        let Some((start, length)) = tile else { return self.walk(inner, &rest, body) };
         let distance = self.builder.sum(Sum::of(start, -1, stepped as i64));
         self.builder.open(Runs::Apart);
         self.walk(inner, &rest, body);

@@ -64,7 +64,7 @@ impl Owner {
         });
         let distance = builder.pure(Class::Vector(ty), Expr::Binary(Binary::Sub, columns[0], first));
         let mut is_ours = builder.pure(Class::Vector(ty), Expr::Compare(Relation::Below, distance, count));
-        if lanes < builder.vector_bytes * 8 / ty.bits() as usize {
+        if lanes < builder.lane_count(ty) {
             let used = builder.pure(Class::Vector(ty), Expr::Lanes(smallvec::smallvec![ty.all_ones(); lanes]));
             is_ours = builder.pure(Class::Vector(ty), Expr::Binary(Binary::And, is_ours, used));
         }

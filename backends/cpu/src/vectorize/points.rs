@@ -1,7 +1,7 @@
 //! Computing a nest's values at the points of one unrolled iteration.
 
 use smallvec::SmallVec;
-use xlift_codegen::kernel::{Atom, Index, Motion, Node, Relation, Type, Value, counter_type};
+use xlift_codegen::kernel::{Atom, Binary, Index, Motion, Node, Relation, Type, Value, counter_type};
 use xlift_hlo::gcd;
 
 use super::arithmetic::{Registers, class, lane};
@@ -99,7 +99,7 @@ impl NestWriter<'_> {
                 }
                 let base = scalar(self, Sum { offset: 0, ..first });
                 let base = self.builder.pure(class(ty, true), Expr::Splat(base));
-                self.builder.pure(class(ty, true), Expr::Binary(xlift_codegen::kernel::Binary::Add, base, steps))
+                self.builder.pure(class(ty, true), Expr::Binary(Binary::Add, base, steps))
             }
             Motion::Irregular => {
                 let sums: Vec<_> = (0..point.lanes).map(|lane| self.sum(index, point, registers, lane)).collect();
@@ -111,7 +111,7 @@ impl NestWriter<'_> {
 
     /// An index at one lane of a point.
     pub fn sum(&mut self, index: &Index, point: &Point, registers: &Registers, in_lane: usize) -> Sum {
-        let mut sum = Sum { offset: index.offset(), ..Sum::default() };
+        let mut sum = Sum::constant(index.offset());
         for (atom, factor) in index.terms() {
             let inner = atom.inner().map(|inner| {
                 let inner = self.sum(inner, point, registers, in_lane);

@@ -229,7 +229,7 @@ fn prefers_blends(builder: &Builder, access: &Strided) -> bool {
 /// A vector whose leading lanes are these lanes of these vectors.
 pub fn picked(builder: &mut Builder, picks: &[(Reg, usize)]) -> Reg {
     let mut result = picks[0].0;
-    let width = builder.vector_bytes * 8 / builder.ty(result).bits() as usize;
+    let width = builder.lane_count(builder.ty(result));
     // Where each lane is in the result so far, once it is there.
     let mut places: Vec<_> = picks.iter().map(|&(source, lane)| (source == result).then_some(lane)).collect();
     loop {
@@ -270,7 +270,7 @@ impl Network {
         source: impl Fn(usize, usize) -> usize,
         target: impl Fn(usize) -> usize,
     ) -> Vec<Reg> {
-        let width = builder.vector_bytes * 8 / builder.ty(rows[0]).bits() as usize;
+        let width = builder.lane_count(builder.ty(rows[0]));
         for block in (0..self.size.ilog2()).rev().map(|level| 1 << level) {
             let mut swapped = |row: usize| {
                 if wanted.is_some_and(|wanted| wanted ^ row >= block) {

@@ -8,7 +8,7 @@ use xlift_hlo::{MemorySpace, Op, Shape};
 
 use super::overlap::OVERLAPPED_STEPS;
 use super::uses::{Side, direct_uses};
-use crate::plan::{Buffer, BufferId, Home, HostCall, Phase, Plan, Rows, Step, Transfer};
+use crate::plan::{BufferId, Home, HostCall, Phase, Plan, Rows, Step, Transfer};
 
 /// What a placement call does.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -171,8 +171,7 @@ impl Marked {
 
     fn spare(&mut self, like: BufferId) -> BufferId {
         let shape = self.plan.buffers[like.index()].shape.in_memory(MemorySpace::Device);
-        self.plan.buffers.push(Buffer { shape, home: Home::Arena(0) });
         self.is_hosted.push(false);
-        BufferId(self.is_hosted.len() - 1)
+        self.plan.add_buffer(shape, Home::Arena(0))
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use xlift_hlo::MemorySpace;
 
-use super::uses::pressure;
+use crate::plan::lifetimes::pressure;
 use crate::plan::{Buffer, BufferId, Phase, Step};
 
 /// A buffer stays on the device for at most this many more steps, so that they overlap with its transfer.

@@ -154,8 +154,19 @@ impl Rewriter {
                 let swaps = repeat.swaps.iter().map(|(state, next)| (name(state), name(next))).collect();
                 let (origin, predicate) = (repeat.origin.clone(), name(&repeat.predicate));
                 // Its iterations now share the buffers that rows pass through, so they keep their order.
-                let (trips, overwritten, independent) = (repeat.trips, names(&repeat.overwritten), None);
-                Step::Loop(Loop { origin, condition, predicate, trips, body, swaps, overwritten, independent })
+                let (trips, independent) = (repeat.trips, None);
+                let (overwritten, unfilled) = (names(&repeat.overwritten), names(&repeat.unfilled));
+                Step::Loop(Loop {
+                    origin,
+                    condition,
+                    predicate,
+                    trips,
+                    body,
+                    swaps,
+                    overwritten,
+                    unfilled,
+                    independent,
+                })
             }
             Step::Branch(index, _) => Step::Branch(name(index), lists),
         };

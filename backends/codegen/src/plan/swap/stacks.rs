@@ -11,7 +11,7 @@ use xlift_hlo::{ArrayShape, Builder, Computation, Id, MemorySpace, Module, Op, R
 use super::marks::Mark;
 use crate::plan::Rows;
 use crate::plan::trips::{Counter, counter};
-use crate::plan::values::passes_through;
+use crate::plan::values::{passes_through, users};
 use crate::plan::windows::progression;
 
 /// Which stacks to keep on the host, besides those that the program puts there.
@@ -189,8 +189,9 @@ struct Stack {
 }
 
 fn find_stacks(site: &Site, condition: &Computation, body: &Computation) -> Vec<Stack> {
-    let start = site.computation[site.id].operands.iter().map(|&id| &site.computation[id]);
-    let Some(counter @ Counter { trips: trips @ 2.., .. }) = counter(start, condition, body) else { return Vec::new() };
+    let Some(counter @ Counter { trips: trips @ 2.., .. }) = counter(site.computation, site.id) else {
+        return Vec::new();
+    };
     let (known, tested, users) = (|id| progression(&counter, body, id), users(condition), users(body));
 
     let stack = |(part, &parameter): (usize, &Id)| {
@@ -247,13 +248,4 @@ fn stored(body: &Computation, mut update: Id) -> (Id, bool) {
         }
         update = body[update].operands[0];
     }
-}
-
-/// The instructions that read each one, once for each time.
-fn users(computation: &Computation) -> Vec<SmallVec<[Id; 2]>> {
-    let mut users = vec![SmallVec::new(); computation.instructions().len()];
-    for (id, instruction) in computation.iter() {
-        instruction.operands.iter().for_each(|operand| users[operand.index()].push(id));
-    }
-    users
 }

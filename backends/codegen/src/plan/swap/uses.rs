@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use xlift_hlo::MemorySpace;
 
 use super::marks::Marked;
-use crate::plan::{BufferId, Home, Plan, Step, Transfer};
+use crate::plan::lifetimes::pressure;
+use crate::plan::{BufferId, Plan, Step, Transfer};
 
 /// Where a step needs a buffer. Of two needs, the later here wins: a transfer can also copy within the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,7 +79,7 @@ pub(super) fn direct_uses(marked: &Marked, step: &Step) -> Vec<Use> {
             false => vec![Use::read(*from, Side::Host), Use::update(*to, Side::Device)],
         },
         Step::Loop(repeat) => {
-            let written = repeat.swaps.iter().flat_map(|&(state, next)| [state, next]).chain([repeat.predicate]);
+            let written = step.own_buffers().into_iter();
             let carried = repeat.carried().map(|buffer| Use::read(buffer, Side::Either));
             written.map(|buffer| Use::update(buffer, Side::Device)).chain(carried).collect()
         }
@@ -122,8 +123,7 @@ impl<'p> Block<'p> {
     /// The steps of a whole plan.
     pub fn of(marked: &'p Marked) -> Self {
         // Parameters and results are mentioned by the caller too.
-        let is_outside = |home: &Home| usize::from(!matches!(home, Home::Arena(_)));
-        let mut mentions: Vec<_> = marked.plan.buffers.iter().map(|buffer| is_outside(&buffer.home)).collect();
+        let mut mentions: Vec<_> = marked.plan.ids().map(|id| usize::from(!marked.plan.is_temporary(id))).collect();
         marked.plan.for_each_step(|step| {
             direct_uses(marked, step).iter().for_each(|it| mentions[it.buffer.index()] += 1);
         });
@@ -166,12 +166,7 @@ impl<'p> Block<'p> {
 impl<'p> Node<'p> {
     fn new(marked: &'p Marked, step: &'p Step, mentions: &[usize]) -> Self {
         let (mut uses, mut blocks) = (direct_uses(marked, step), Vec::new());
-        let lists = match step {
-            Step::Loop(repeat) => vec![&repeat.condition, &repeat.body],
-            Step::Branch(_, branches) => branches.iter().collect(),
-            _ => Vec::new(),
-        };
-        for steps in lists {
+        for steps in step.lists() {
             let (block, outer) = Block::new(marked, steps, mentions, false);
             blocks.push(block);
             uses.extend(outer);
@@ -185,24 +180,5 @@ impl<'p> Node<'p> {
 }
 
 fn can_move(plan: &Plan, id: BufferId) -> bool {
-    let buffer = &plan.buffers[id.index()];
-    plan.bytes(id) > 0 && (matches!(buffer.home, Home::Arena(_)) || buffer.shape.memory == MemorySpace::Host)
-}
-
-/// For each step, its own bytes and those of the stays that cover it.
-pub(super) fn pressure(
-    own: impl ExactSizeIterator<Item = u128>,
-    stays: impl Iterator<Item = (std::ops::Range<usize>, usize)>,
-) -> Vec<u128> {
-    let mut changes = vec![0i128; own.len() + 1];
-    for (times, bytes) in stays {
-        changes[times.start] += bytes as i128;
-        changes[times.end] -= bytes as i128;
-    }
-    let mut live = 0;
-    let each = |(own, change): (u128, i128)| {
-        live += change;
-        own + live as u128
-    };
-    own.zip(changes).map(each).collect()
+    plan.bytes(id) > 0 && (plan.is_temporary(id) || plan.buffers[id.index()].shape.memory == MemorySpace::Host)
 }

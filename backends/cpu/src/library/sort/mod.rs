@@ -14,7 +14,7 @@ use std::ops::Range;
 use xlift_codegen::library::{Sort, SortOrder};
 use xlift_hlo::{Error, Location, Result};
 
-use super::{Comparator, Shared, part, task_count};
+use super::{Comparator, Shared, part, share};
 use crate::threads::Team;
 use row::Row;
 
@@ -118,13 +118,10 @@ impl Plan {
             });
         }
         let cycles_per_element = if comparator.is_some() { 20 * length.ilog2() as usize } else { 20 };
-        let tasks = task_count(rows * length * cycles_per_element, team).min(rows);
-        team.for_each(tasks, self.row_bytes(1, 2), &|task, scratch| {
-            for index in part(rows, 1, tasks, task) {
-                // SAFETY: the caller's buffers, and memory that only this row uses.
-                unsafe { row(index, 1).sort(Space::new(scratch, length, 1), comparator) }
-                    .expect("a crew of one never forks");
-            }
+        share(rows, length * cycles_per_element, self.row_bytes(1, 2), team, &|index, scratch| {
+            // SAFETY: the caller's buffers, and memory that only this row uses.
+            let sorted = unsafe { row(index, 1).sort(Space::new(scratch, length, 1), comparator) };
+            sorted.expect("a crew of one never forks");
         })
     }
 }

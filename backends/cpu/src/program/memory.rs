@@ -1,0 +1,93 @@
+//! Where a program finds its buffers, and the loads and stores that it makes itself.
+
+use rustc_hash::FxHashMap;
+use xlift_codegen::elementwise::stored_type;
+use xlift_codegen::kernel::Type;
+use xlift_codegen::plan::{BufferId, Home, Plan};
+use xlift_hlo::Module;
+
+use super::{INLINE_COPY, Writer, pointer};
+use crate::loops::{Address, Class, Expr, Reg, Stmt, Sum};
+use crate::runtime::Service;
+use crate::vectorize::cell;
+
+/// Where the buffers of a plan are.
+pub struct Layout {
+    /// The numbers of parameters and of results.
+    parameters: usize,
+    results: usize,
+    /// The offset of each constant among the others.
+    pub constants: FxHashMap<BufferId, usize>,
+    pub constant_bytes: usize,
+}
+
+impl Layout {
+    pub fn new(module: &Module, plan: &Plan) -> Self {
+        let (mut constants, mut end) = (FxHashMap::default(), 0);
+        for buffer in plan.ids().filter(|buffer| matches!(plan.buffers[buffer.index()].home, Home::Constant(_))) {
+            constants.insert(buffer, end);
+            end += plan.bytes(buffer).next_multiple_of(Plan::ALIGNMENT);
+        }
+        Self { parameters: module.parameters().len(), results: module.results().len(), constants, constant_bytes: end }
+    }
+
+    /// The place of the constants in the program's table.
+    fn constants_slot(&self) -> usize {
+        self.parameters + self.results
+    }
+
+    /// The place of the run's own arena, which a thread that has a private one still reaches there.
+    pub(super) fn arena_slot(&self) -> usize {
+        self.constants_slot() + 1
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn copy(&mut self, from: BufferId, to: BufferId) {
+        let (element, bytes) = (self.plan.buffers[to.index()].shape.element.real(), self.plan.bytes(to));
+        if bytes > INLINE_COPY * element.host_bytes() {
+            return self.serve(Service::Copy { bytes }, &[from, to]);
+        }
+        // Element by element, as they were written, so that the processor forwards each store to its load.
+        let (from, to) = (self.address(from), self.address(to));
+        for position in 0..bytes / element.host_bytes() {
+            let position = Sum::constant(position as i64);
+            let [from, to] = [from, to].map(|array| self.builder.address(array, &position, element.host_bytes()));
+            let value = self.builder.pinned(Class::Scalar(stored_type(element)), Expr::Load(from, cell(element), 1));
+            self.builder.push(Stmt::Store(to, cell(element), 1, value));
+        }
+    }
+
+    /// The `pred` or `s32` in a buffer.
+    pub(super) fn load_index(&mut self, buffer: BufferId) -> Reg {
+        let load = Expr::Load(self.address(buffer), cell(self.plan.buffers[buffer.index()].shape.element), 1);
+        let value = self.builder.pinned(Class::Scalar(Type::I32), load);
+        self.builder.pinned(Class::Index, Expr::ToIndex(value))
+    }
+
+    /// The memory that one step at a time may use, after the arena and the packed operands.
+    pub(super) fn workspace(&mut self) -> Reg {
+        let shared = self.plan.arena_bytes.saturating_add(self.products.packed_bytes);
+        let start = self.private.as_ref().map_or(shared, |private| private.bytes);
+        self.builder.sum(Sum::of(self.arguments[1], 1, start as i64))
+    }
+
+    pub(super) fn addresses(&mut self, buffers: &[BufferId]) -> Vec<Address> {
+        buffers.iter().map(|&buffer| self.address(buffer)).collect()
+    }
+
+    pub(super) fn address(&mut self, buffer: BufferId) -> Address {
+        if let Some(&variable) = self.moved.get(&buffer) {
+            return variable.into();
+        }
+        let (builder, layout, [table, arena, ..]) = (&mut self.builder, self.layout, self.arguments);
+        let private = self.private.as_ref().and_then(|private| private.offsets.get(&buffer)).copied().map(Home::Arena);
+        let (base, offset) = match *private.as_ref().unwrap_or(&self.plan.buffers[buffer.index()].home) {
+            Home::Parameter(number) => (pointer(builder, table, number), 0),
+            Home::Result(number) => (pointer(builder, table, layout.parameters + number), 0),
+            Home::Constant(_) => (pointer(builder, table, layout.constants_slot()), layout.constants[&buffer]),
+            Home::Arena(offset) => (arena.into(), offset),
+        };
+        builder.address(base, &Sum::constant(offset as i64), 1)
+    }
+}
