@@ -115,10 +115,12 @@ pub fn scatter(g: &mut Graph) -> Option<Id> {
     }
     let op =
         g.choose(&[None, Some(BinaryOp::Add), Some(BinaryOp::Add), Some(BinaryOp::Multiply), Some(BinaryOp::Maximum)]);
-    // A chain of floating-point scatter-adds may be interleaved, so its sums must be exact. One alone may round.
+    // A chain of floating-point scatter-adds may be interleaved, so its sums must be exact. One alone may round,
+    // and then asks for index order, which a GPU's atomics would not keep.
     let length = g.choose(&[1, 1, 2, 3]);
     let is_alone = length == 1 && g.depth == 0 && matches!(g.builder[x].op, Op::Parameter { .. });
-    let is_sum = op == Some(BinaryOp::Add) && rounds(shape.element) && !is_alone;
+    let adds_floats = op == Some(BinaryOp::Add) && rounds(shape.element);
+    let (is_sum, in_order) = (adds_floats && !is_alone, adds_floats && is_alone);
     let x = if is_sum { g.summable_up_to(x, g.scale.most) } else { x };
     let element = g.element(x);
     let combiner = match op {
@@ -134,8 +136,8 @@ pub fn scatter(g: &mut Graph) -> Option<Id> {
             false => g.operand(&update_shape),
         };
         let indices = g.indices(&indexing.indices, indexing.limit);
-        let op = Op::Scatter { dimensions: indexing.dimensions.clone(), combiner: combiner.clone() };
-        target = g.add(op, &[target, indices, update]);
+        let dimensions = Arc::new(IndexingDimensions { in_order, ..(*indexing.dimensions).clone() });
+        target = g.add(Op::Scatter { dimensions, combiner: combiner.clone() }, &[target, indices, update]);
         if g.one_in(3) {
             indexing = Indexing::new(g, &shape).unwrap_or(indexing);
         }

@@ -3,7 +3,8 @@
 //! Results are compared bit for bit. So only small integers go into floating-point sums, NaNs are removed before an op
 //! that shows their bits, and an inexact op is either the last before a result, or has its result cut to integers.
 //!
-//! `XLIFT_SEEDS=FIRST..END` chooses the programs. With `--nocapture` each seed is shown as it starts, to find a crash.
+//! `XLIFT_SEEDS=FIRST..END` chooses the programs, and `XLIFT_TEST_BACKEND` one backend by its name in failures. With
+//! `--nocapture` each seed is shown as it starts, to find a crash.
 
 mod control;
 mod elementwise;
@@ -56,8 +57,10 @@ fn fault(case: &Case, client: &Client) -> Option<String> {
 
 /// Prints the shortest start of each failing program that still fails.
 fn check(scale: Scale, seeds: Range<u64>, backends: &[(&str, Client)]) {
+    let chosen = std::env::var("XLIFT_TEST_BACKEND").ok();
+    let backends = Vec::from_iter(backends.iter().filter(|(name, _)| chosen.as_ref().is_none_or(|only| only == name)));
     let mut failed = Vec::new();
-    for seed in seeds {
+    for seed in seeds.filter(|_| !backends.is_empty()) {
         println!("seed {seed}");
         let case = generate(seed, scale, MAX_STEPS);
         let Some((name, client)) = backends.iter().find(|(_, client)| fault(&case, client).is_some()) else { continue };
