@@ -12,6 +12,8 @@ mod elementwise;
 mod feeds;
 mod gpu;
 mod gpu_library;
+#[cfg(target_os = "linux")]
+mod guards;
 mod host_calls;
 mod indexing;
 mod lacking;

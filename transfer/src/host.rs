@@ -5,7 +5,9 @@ use std::slice;
 use xlift_hlo::{ArrayShape, Error, Result};
 
 use crate::array::check_limits;
-use crate::{DeviceBuffer, DeviceMemory, Event, Feeds, HostArray, HostBlock, HostBytes, TransferManager, packing};
+use crate::{
+    DeviceBuffer, DeviceMemory, Event, Feeds, Guard, HostArray, HostBlock, HostBytes, TransferManager, packing,
+};
 
 /// Keeps buffers in [`HostBlock`]s, or in the caller's own memory. Every transfer is complete when it returns.
 #[derive(Clone, Copy, Debug)]
@@ -98,7 +100,8 @@ impl TransferManager for HostTransferManager {
         packing::check(shape, &bytes)?;
         // A donated vector may become an array of wider elements.
         let alignment = if bytes.is_given() { size_of::<u64>() } else { shape.element.real().host_bytes() };
-        if bytes.is_empty() || shape.bounded != 0 || !bytes.as_ptr().addr().is_multiple_of(alignment) {
+        let is_usable = bytes.as_ptr().addr().is_multiple_of(alignment) && Guard::chosen().is_none();
+        if bytes.is_empty() || shape.bounded != 0 || !is_usable {
             return self.upload(&HostArray::packed(shape, &bytes)?);
         }
         Ok(self.buffer(shape, Storage::Adopted(bytes)))

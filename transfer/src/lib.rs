@@ -30,6 +30,6 @@ pub use feed::{Feed, FeedArray, FeedItem, Feeds};
 pub use host::HostTransferManager;
 pub use manager::TransferManager;
 pub use monitor::Patience;
-pub use pool::HostBlock;
+pub use pool::{Guard, HostBlock, Partition};
 pub use shapes::check_shapes;
 pub use transport::{Grid, LocalTransport, Transport};

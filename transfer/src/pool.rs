@@ -1,5 +1,7 @@
 //! Aligned host memory, recycled so that repeated runs neither map nor fault in pages.
 
+mod guard;
+
 use std::alloc::{self, Layout};
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
@@ -7,6 +9,9 @@ use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use xlift_hlo::{Error, Result};
+
+use self::guard::Guarded;
+pub use self::guard::{Guard, Partition};
 
 /// Up to this size the allocator's own per-thread cache is faster than a shared pool.
 const LARGEST_UNPOOLED: usize = 896;
@@ -25,36 +30,39 @@ fn pool() -> MutexGuard<'static, Pool> {
 
 /// Host memory with arbitrary contents, which goes back to a process-wide pool when dropped.
 #[derive(Debug)]
-pub struct HostBlock(ManuallyDrop<Allocation>);
+pub struct HostBlock(Memory);
+
+#[derive(Debug)]
+enum Memory {
+    Plain(ManuallyDrop<Allocation>),
+    Guarded(Box<Guarded>),
+}
 
 impl HostBlock {
-    /// The alignment of every block. Its usable size is a multiple of this too, and is never zero.
+    /// The alignment of a block whose size is a multiple of this, and without a [`Guard`], of every block.
     pub const ALIGNMENT: usize = 64;
 
-    /// A block of at least `bytes`. An error names its `purpose`.
+    /// A block of `bytes`. An error names its `purpose`.
     pub fn new(bytes: usize, purpose: impl FnOnce() -> String) -> Result<Self> {
-        let allocation = capacity_for(bytes).and_then(|capacity| {
-            if capacity <= LARGEST_UNPOOLED {
-                return Allocation::new(capacity);
-            }
-            let recycled = pool().take(capacity);
-            recycled.or_else(|| Allocation::new(capacity)).or_else(|| {
-                pool().shrink_to(0);
-                Allocation::new(capacity)
-            })
-        });
-        let allocation = allocation.ok_or_else(|| Error::OutOfMemory { bytes, purpose: purpose() })?;
-        if cfg!(debug_assertions) || allocation.capacity <= LARGEST_UNPOOLED {
-            // SAFETY: the allocation has this many bytes from its start, and nothing else refers to them.
-            unsafe { allocation.start().write_bytes(POISON, allocation.capacity) };
+        let (memory, is_filled) = match Guard::checked()? {
+            Some(guard) => (Guarded::new(guard, bytes).map(|it| Memory::Guarded(Box::new(it))), true),
+            None => (Allocation::reused(bytes).map(|it| Memory::Plain(ManuallyDrop::new(it))), cfg!(debug_assertions)),
+        };
+        let block = Self(memory.ok_or_else(|| Error::OutOfMemory { bytes, purpose: purpose() })?);
+        if is_filled || block.capacity() <= LARGEST_UNPOOLED {
+            // SAFETY: the block has this many bytes from its start, and nothing else refers to them.
+            unsafe { block.as_ptr().write_bytes(POISON, block.capacity()) };
         }
-        Ok(Self(ManuallyDrop::new(allocation)))
+        Ok(block)
     }
 
     /// The first byte. All of the block is initialised, and may be written by whoever has it to themselves.
     #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
-        self.0.start()
+        match &self.0 {
+            Memory::Plain(allocation) => allocation.start(),
+            Memory::Guarded(guarded) => guarded.start,
+        }
     }
 
     /// The first `count` bytes.
@@ -63,14 +71,22 @@ impl HostBlock {
     /// If the block is smaller.
     pub fn first_bytes(&mut self, count: usize) -> &mut [u8] {
         // SAFETY: the block is initialised, and is borrowed whole.
-        &mut (unsafe { std::slice::from_raw_parts_mut(self.as_ptr(), self.0.capacity) })[..count]
+        &mut (unsafe { std::slice::from_raw_parts_mut(self.as_ptr(), self.capacity()) })[..count]
+    }
+
+    fn capacity(&self) -> usize {
+        match &self.0 {
+            Memory::Plain(allocation) => allocation.capacity,
+            Memory::Guarded(guarded) => guarded.bytes,
+        }
     }
 }
 
 impl Drop for HostBlock {
     fn drop(&mut self) {
+        let Memory::Plain(allocation) = &mut self.0 else { return };
         // SAFETY: the field is not used again.
-        let allocation = unsafe { ManuallyDrop::take(&mut self.0) };
+        let allocation = unsafe { ManuallyDrop::take(allocation) };
         if allocation.capacity > LARGEST_UNPOOLED {
             pool().put(allocation);
         }
@@ -104,6 +120,19 @@ unsafe impl Sync for Allocation {}
 impl Allocation {
     fn layout(capacity: usize) -> Option<Layout> {
         Layout::array::<u8>(capacity.checked_add(HostBlock::ALIGNMENT - 1)?).ok()
+    }
+
+    /// At least `bytes`, from the pool if it has them.
+    fn reused(bytes: usize) -> Option<Self> {
+        let capacity = capacity_for(bytes)?;
+        if capacity <= LARGEST_UNPOOLED {
+            return Self::new(capacity);
+        }
+        let recycled = pool().take(capacity);
+        recycled.or_else(|| Self::new(capacity)).or_else(|| {
+            pool().shrink_to(0);
+            Self::new(capacity)
+        })
     }
 
     /// A pooled size starts as zeros, which fresh pages are for free. A smaller one is left for the caller to fill.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use xlift_codegen::plan::{Home, Plan, Step};
 use xlift_codegen::{Executable, Launch, RunContext};
 use xlift_hlo::{ArrayShape, Module, Result};
-use xlift_transfer::{DeviceBuffer, HostBlock, HostTransferManager, TransferManager, packing};
+use xlift_transfer::{DeviceBuffer, HostBlock, HostTransferManager, Partition, TransferManager, packing};
 
 use crate::backend::MEMORY;
 use crate::link::{Code, Image, link};
@@ -24,7 +24,7 @@ pub struct CpuExecutable {
     constants: HostBlock,
     /// The shape of each result, and the parameter whose memory it takes over.
     results: Vec<(ArrayShape, Option<usize>)>,
-    arena_bytes: usize,
+    arena: Partition,
     scratch_bytes: usize,
     kernel_count: usize,
 }
@@ -38,7 +38,8 @@ impl CpuExecutable {
         program: Program,
         team: Arc<Team>,
     ) -> Result<Self> {
-        let constants = HostBlock::new(layout.constant_bytes, || "the program's constants".to_owned())?;
+        // SAFETY: only the constants in the block are written, and read by the program.
+        let constants = unsafe { layout.constant_block.allocate(|| "the program's constants".to_owned()) }?;
         for (buffer, &offset) in &layout.constants {
             if let Home::Constant(literal) = &plan.buffers[buffer.index()].home {
                 // SAFETY: the layout gave each constant its own part of the block, which nothing else has yet.
@@ -51,7 +52,6 @@ impl CpuExecutable {
         let mut kernel_count = 0;
         plan.for_each_step(|step| kernel_count += usize::from(matches!(step, Step::Kernel(..) | Step::Library(..))));
         let (last, image) = (code.len() - 1, link(code)?);
-        let arena_bytes = plan.arena_bytes.saturating_add(program.workspace_bytes);
         Ok(Self {
             entry: image.entry(last),
             image,
@@ -59,7 +59,7 @@ impl CpuExecutable {
             team,
             constants,
             results,
-            arena_bytes,
+            arena: program.arena,
             scratch_bytes: program.scratch_bytes,
             kernel_count,
         })
@@ -74,9 +74,9 @@ impl Executable for CpuExecutable {
             None => MEMORY.allocate(shape),
         };
         let results = self.results.iter().map(result).collect::<Result<Vec<_>>>()?;
-        let arena = (self.arena_bytes > 0)
-            .then(|| HostBlock::new(self.arena_bytes, || "the program's temporary arrays".to_owned()));
-        let arena = arena.transpose()?;
+        // SAFETY: the program uses only the buffers that it was given in the arena.
+        let allocate = || unsafe { self.arena.allocate(|| "the program's temporary arrays".to_owned()) };
+        let arena = (self.arena.bytes() > 0).then(allocate).transpose()?;
 
         let arrays = arguments.iter().copied().chain(&results).map(HostTransferManager::pointer);
         let ends = [self.constants.as_ptr(), arena.as_ref().map_or(ptr::null_mut(), HostBlock::as_ptr)];
@@ -92,7 +92,7 @@ impl Executable for CpuExecutable {
     }
 
     fn temporary_bytes(&self) -> usize {
-        self.arena_bytes.saturating_add(self.scratch_bytes)
+        self.arena.bytes().saturating_add(self.scratch_bytes)
     }
 
     fn kernel_count(&self) -> usize {

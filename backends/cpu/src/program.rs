@@ -5,6 +5,7 @@
 
 mod callees;
 mod compact;
+mod guarded;
 mod iterations;
 mod memory;
 mod parts;
@@ -18,11 +19,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use xlift_codegen::library::LibraryCall;
 use xlift_codegen::plan::{BufferId, Plan, Step};
+use xlift_transfer::Partition;
 
 use self::callees::comparator_procedure;
 pub use self::callees::kernel_procedure;
 pub use self::compact::called_kernels;
 use self::compact::is_compact;
+use self::guarded::Guarded;
 use self::iterations::Private;
 pub use self::memory::Layout;
 use self::products::{Call, Products};
@@ -53,8 +56,8 @@ pub struct Program {
     /// The kernels that are written into each helper that is a loop, by its position among them.
     pub inlined: FxHashMap<usize, Vec<usize>>,
     pub services: Vec<Service>,
-    /// The memory that its steps need, one at a time, after the plan's arena.
-    pub workspace_bytes: usize,
+    /// The plan's arena, then the packed operands, then the memory that steps need one at a time.
+    pub arena: Partition,
     /// The most scratch that the threads need for one step, all together.
     pub scratch_bytes: usize,
 }
@@ -85,6 +88,8 @@ struct Writer<'a> {
     helpers: Vec<Procedure>,
     services: Vec<Service>,
     workspace_bytes: usize,
+    /// If present, it replaces every offset in the arena.
+    guarded: Option<Guarded>,
 }
 
 impl Program {
@@ -111,17 +116,19 @@ impl Program {
             helpers,
             services,
             workspace_bytes: 0,
+            guarded: Guarded::chosen(),
         };
         writer.steps(&plan.steps);
-        let Writer { builder, helpers, inlined, services, workspace_bytes, products, threads, .. } = writer;
+        let Writer { builder, helpers, inlined, services, workspace_bytes, products, threads, guarded, .. } = writer;
         let scratch = |service: &Service| match service {
-            Service::Parallel { scratch_bytes, .. } => *scratch_bytes,
-            Service::Iterations(iterations) => iterations.scratch_bytes.saturating_add(products.task_bytes),
+            Service::Parallel { scratch, .. } => scratch.bytes(),
+            Service::Iterations(iterations) => iterations.scratch.bytes().saturating_add(products.task_bytes),
             _ => products.task_bytes,
         };
         let scratch_bytes = services.iter().map(scratch).max().unwrap_or(0).saturating_mul(threads);
-        let workspace_bytes = workspace_bytes.saturating_add(products.packed_bytes);
-        Self { procedure: builder.finish(), helpers, inlined, services, workspace_bytes, scratch_bytes }
+        let arena_bytes = plan.arena_bytes.saturating_add(products.packed_bytes).saturating_add(workspace_bytes);
+        let arena = guarded.map_or(Partition::whole(arena_bytes), |guarded| guarded.memory);
+        Self { procedure: builder.finish(), helpers, inlined, services, arena, scratch_bytes }
     }
 }
 
@@ -153,7 +160,6 @@ impl Writer<'_> {
                 let routine =
                     self.routines.entry(call.clone()).or_insert_with(|| Arc::new(Routine::new(call, self.isa)));
                 let routine = routine.clone();
-                self.workspace_bytes = self.workspace_bytes.max(routine.shared_bytes());
                 self.serve(Service::Library { routine, buffers: buffers.len(), comparator: number }, buffers);
             }
             Step::Copy(from, to, _) => self.copy(*from, *to),
@@ -164,6 +170,9 @@ impl Writer<'_> {
             }
             Step::Loop(repeat) => {
                 for packing in self.products.packings(repeat).to_vec() {
+                    if let (Some(guarded), Some(offset)) = (&mut self.guarded, packing.call.packed) {
+                        guarded.packed.insert(offset, guarded.memory.add(packing.bytes));
+                    }
                     self.product(packing.call, &[packing.operand]);
                 }
                 if !self.share_iterations(step, repeat) {
@@ -178,13 +187,12 @@ impl Writer<'_> {
     }
 
     fn kernel(&mut self, Callable { tiling, procedure }: &Callable, buffers: &[BufferId]) {
+        let (scratch, _) = tiling.scratch();
         if let (&Some(procedure), 2.., None) = (procedure, tiling.tasks, &self.private) {
-            let (tiles, scratch_bytes) = (tiling.tiles, tiling.scratch_bytes());
-            let tasks = (!tiling.is_by_target).then_some(tiling.tasks);
-            return self.serve(Service::Parallel { procedure, tiles, tasks, scratch_bytes }, buffers);
+            let (tiles, tasks) = (tiling.tiles, (!tiling.is_by_target).then_some(tiling.tasks));
+            return self.serve(Service::Parallel { procedure, tiles, tasks, scratch }, buffers);
         }
-        self.workspace_bytes = self.workspace_bytes.max(tiling.scratch_bytes());
-        let (addresses, workspace) = (self.addresses(buffers), self.workspace());
+        let (addresses, workspace) = (self.addresses(buffers), self.workspace(&scratch, 0));
         match procedure.as_ref().filter(|_| !self.inlines_kernels) {
             Some(number) => {
                 let arguments = [Operand::Reg(workspace), Operand::Constant(0), Operand::Constant(tiling.tiles as i64)];
@@ -198,16 +206,16 @@ impl Writer<'_> {
         let mut addresses = self.addresses(buffers);
         if let Some(offset) = packed {
             let [table, arena, ..] = self.arguments;
-            let (base, offset) = match self.private.as_ref().and_then(|private| private.packed.get(&offset)) {
+            let (base, usual) = match self.private.as_ref().and_then(|private| private.packed.get(&offset)) {
                 Some(&own) => (arena.into(), own),
                 None => (
                     pointer(&mut self.builder, table, self.layout.arena_slot()),
                     self.plan.arena_bytes.saturating_add(offset),
                 ),
             };
+            let offset = self.guarded.as_ref().map_or(usual, |guarded| guarded.packed[&offset]);
             addresses.push(self.builder.address(base, &Sum::constant(offset as i64), 1));
         }
-        self.workspace_bytes = self.workspace_bytes.max(routine.shared_bytes());
         self.serve_at(Service::Library { routine, buffers: addresses.len(), comparator: None }, addresses);
     }
 
@@ -218,8 +226,10 @@ impl Writer<'_> {
     }
 
     fn serve_at(&mut self, service: Service, addresses: Vec<Address>) {
-        let run = self.arguments[2];
-        let (workspace, entry) = (self.workspace(), pointer(&mut self.builder, run, 0));
+        let (run, mut needed) = (self.arguments[2], Partition::default());
+        let offset =
+            if let Service::Library { routine, .. } = &service { needed.add(routine.shared_bytes()) } else { 0 };
+        let (workspace, entry) = (self.workspace(&needed, offset), pointer(&mut self.builder, run, 0));
         let arguments = [Operand::Reg(workspace), Operand::Reg(run), Operand::Constant(self.services.len() as i64)];
         self.builder.push(Stmt::Call(Callee::Pointer(entry.base), addresses, arguments));
         self.services.push(service);

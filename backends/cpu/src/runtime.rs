@@ -9,6 +9,7 @@ use xlift_codegen::plan::HostCall;
 use xlift_codegen::{Fork, RunContext, factorize};
 use xlift_hlo::composed::Factorization;
 use xlift_hlo::{Error, Op, Outside, Result};
+use xlift_transfer::Partition;
 
 use crate::library::{Comparator, Routine};
 use crate::link::Image;
@@ -25,7 +26,7 @@ const COPY_BYTES: usize = 256 << 10;
 /// A step that needs Rust.
 pub enum Service {
     /// Shares the tiles of a kernel out in this many tasks, or else one for each thread.
-    Parallel { procedure: usize, tiles: usize, tasks: Option<usize>, scratch_bytes: usize },
+    Parallel { procedure: usize, tiles: usize, tasks: Option<usize>, scratch: Partition },
     /// See [`Iterations`].
     Iterations(Iterations),
     /// Runs a routine on this many buffers, perhaps with the procedure of a comparator.
@@ -43,7 +44,7 @@ pub struct Iterations {
     pub tasks: usize,
     /// See [`Independent::period`](xlift_codegen::plan::Independent::period).
     pub period: Option<u64>,
-    pub scratch_bytes: usize,
+    pub scratch: Partition,
 }
 
 /// The state of one run.
@@ -96,10 +97,10 @@ impl<'a> Run<'a> {
     /// `table` and `workspace` are those that the program passes for this service.
     unsafe fn perform(&self, service: &Service, table: Table, workspace: *mut u8) -> Result<()> {
         match service {
-            &Service::Parallel { procedure, tiles, tasks, scratch_bytes } => {
+            &Service::Parallel { procedure, tiles, tasks, ref scratch } => {
                 let (kernel, tasks) = (self.image.entry(procedure), tasks.unwrap_or(self.team.threads().min(tiles)));
                 let first = |task: usize| (task as u128 * tiles as u128 / tasks as u128) as usize;
-                self.team.for_each(tasks, scratch_bytes, &|task, scratch| {
+                self.team.for_each_in(tasks, scratch, &|task, scratch| {
                     // SAFETY: these are the kernel's buffers and scratch, and no other task has these tiles.
                     unsafe { kernel(table.as_ptr(), scratch.expose_provenance(), first(task), first(task + 1)) };
                 })
@@ -133,13 +134,13 @@ impl<'a> Run<'a> {
     /// # Safety
     /// `table` is the one that the program passes for these iterations.
     unsafe fn iterate(&self, iterations: &Iterations, table: Table) -> Result<()> {
-        let (&Iterations { procedure, trips, tasks, period, scratch_bytes }, failure) = (iterations, OnceLock::new());
+        let (&Iterations { procedure, trips, tasks, period, ref scratch }, failure) = (iterations, OnceLock::new());
         let first = |task: usize| {
             let first = (task as u128 * u128::from(trips) / tasks as u128) as u64;
             first + u64::from(period.is_some_and(|period| first % period == period - 1))
         };
         let Self { services, image, context, .. } = *self;
-        self.team.for_each(tasks, scratch_bytes, &|task, scratch| {
+        self.team.for_each_in(tasks, scratch, &|task, scratch| {
             let (run, body) = (Run::new(services, image, Team::alone(), context), image.entry(procedure));
             let state = std::ptr::from_ref(&run).expose_provenance();
             for iteration in (first(task)..first(task + 1).min(trips)).take_while(|_| failure.get().is_none()) {

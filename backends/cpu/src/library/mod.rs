@@ -83,7 +83,7 @@ impl Routine {
             Plan::Sort(plan) => plan.shared_bytes(),
             Plan::Other(plan) => plan.shared_bytes(),
         };
-        if bytes == 0 { 0 } else { bytes.saturating_add(SCRATCH_ALIGNMENT) }
+        if bytes == 0 { 0 } else { bytes.saturating_add(SCRATCH_ALIGNMENT - 1) }
     }
 
     /// Runs the routine. Only a sort by comparator calls `comparator`.

@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::library::LibraryCall;
 use xlift_codegen::plan::{BufferId, Home, Independent, Loop, Plan, Step};
+use xlift_transfer::Partition;
 
+use super::guarded::Guarded;
 use super::products::Packing;
 use super::{Writer, pointer};
 use crate::cranelift;
@@ -86,6 +88,8 @@ impl Writer<'_> {
         let addresses = addresses.collect();
         let (private_bytes, workspace_bytes) = (private.bytes, mem::take(&mut self.workspace_bytes));
         self.private = Some(private);
+        let outer = self.guarded.take();
+        self.guarded = outer.as_ref().map(Guarded::inner);
         let procedure = self.helper(builder, [outer_table, scratch, run, flag], addresses, |this| {
             let count = this.builder.sum(Sum::of(iteration, independent.step, independent.first));
             this.set_counter(independent, count);
@@ -99,9 +103,10 @@ impl Writer<'_> {
         inlined.retain(|&number| self.kernels[number].procedure.is_none());
         self.inlined.insert(self.helpers.len() - 1, inlined);
         let scratch_bytes = private_bytes.saturating_add(mem::replace(&mut self.workspace_bytes, workspace_bytes));
+        let scratch = mem::replace(&mut self.guarded, outer).map_or(Partition::whole(scratch_bytes), |own| own.memory);
 
         let addresses = [vec![self.arguments[0].into(), self.arguments[3].into()], self.addresses(&shared)].concat();
-        let iterations = Iterations { procedure, trips, tasks, period: independent.period, scratch_bytes };
+        let iterations = Iterations { procedure, trips, tasks, period: independent.period, scratch };
         self.serve_at(Service::Iterations(iterations), addresses);
         let last = independent.first.wrapping_add(independent.step.wrapping_mul(trips as i64));
         let last = self.builder.sum(Sum::constant(last));

@@ -5,6 +5,7 @@ use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::kernel::Type;
 use xlift_codegen::plan::{BufferId, Home, Plan};
 use xlift_hlo::Module;
+use xlift_transfer::Partition;
 
 use super::{INLINE_COPY, Writer, pointer};
 use crate::loops::{Address, Class, Expr, Reg, Stmt, Sum};
@@ -18,17 +19,16 @@ pub struct Layout {
     results: usize,
     /// The offset of each constant among the others.
     pub constants: FxHashMap<BufferId, usize>,
-    pub constant_bytes: usize,
+    pub constant_block: Partition,
 }
 
 impl Layout {
     pub fn new(module: &Module, plan: &Plan) -> Self {
-        let (mut constants, mut end) = (FxHashMap::default(), 0);
+        let (mut constants, mut constant_block) = (FxHashMap::default(), Partition::default());
         for buffer in plan.ids().filter(|buffer| matches!(plan.buffers[buffer.index()].home, Home::Constant(_))) {
-            constants.insert(buffer, end);
-            end += plan.bytes(buffer).next_multiple_of(Plan::ALIGNMENT);
+            constants.insert(buffer, constant_block.add(plan.bytes(buffer)));
         }
-        Self { parameters: module.parameters().len(), results: module.results().len(), constants, constant_bytes: end }
+        Self { parameters: module.parameters().len(), results: module.results().len(), constants, constant_block }
     }
 
     /// The place of the constants in the program's table.
@@ -65,11 +65,13 @@ impl Writer<'_> {
         self.builder.pinned(Class::Index, Expr::ToIndex(value))
     }
 
-    /// The memory that one step at a time may use, after the arena and the packed operands.
-    pub(super) fn workspace(&mut self) -> Reg {
+    /// Makes room for what one step needs, after the arena and the packed operands, and finds an offset in that.
+    pub(super) fn workspace(&mut self, needed: &Partition, offset: usize) -> Reg {
+        self.workspace_bytes = self.workspace_bytes.max(needed.bytes());
         let shared = self.plan.arena_bytes.saturating_add(self.products.packed_bytes);
         let start = self.private.as_ref().map_or(shared, |private| private.bytes);
-        self.builder.sum(Sum::of(self.arguments[1], 1, start as i64))
+        let start = self.guarded.as_mut().map_or(start, |guarded| guarded.memory.nest(needed));
+        self.builder.sum(Sum::of(self.arguments[1], 1, start.saturating_add(offset) as i64))
     }
 
     pub(super) fn addresses(&mut self, buffers: &[BufferId]) -> Vec<Address> {
@@ -86,7 +88,9 @@ impl Writer<'_> {
             Home::Parameter(number) => (pointer(builder, table, number), 0),
             Home::Result(number) => (pointer(builder, table, layout.parameters + number), 0),
             Home::Constant(_) => (pointer(builder, table, layout.constants_slot()), layout.constants[&buffer]),
-            Home::Arena(offset) => (arena.into(), offset),
+            Home::Arena(offset) => {
+                (arena.into(), self.guarded.as_mut().map_or(offset, |it| it.offset(self.plan, buffer)))
+            }
         };
         builder.address(base, &Sum::constant(offset as i64), 1)
     }

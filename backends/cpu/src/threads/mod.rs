@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use xlift_hlo::{Error, Result};
+use xlift_transfer::{Guard, Partition};
 
 use board::Board;
 use job::Job;
@@ -71,6 +72,16 @@ impl Team {
             return job.finish();
         }
         job::run(0..tasks, scratch_bytes, task)
+    }
+
+    /// As [`for_each`](Self::for_each), for tasks that use only these buffers in their scratch memory.
+    pub fn for_each_in(&self, tasks: usize, scratch: &Partition, task: &Task<'_>) -> Result<()> {
+        let fenced = |index, memory| {
+            // SAFETY: with a guard, the memory is a new `HostBlock` of this size, which only these tasks use.
+            unsafe { scratch.fence(memory) }.unwrap_or_else(|error| panic!("{error}"));
+            task(index, memory);
+        };
+        self.for_each(tasks, scratch.bytes(), if Guard::chosen().is_some() { &fenced } else { task })
     }
 
     /// Applies `f` to all of `items` in parallel, and returns the results in order.

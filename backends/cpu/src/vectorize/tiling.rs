@@ -3,8 +3,8 @@
 //! Tiles follow from the kernel's shapes alone, so results are the same for every number of threads.
 
 use xlift_codegen::kernel::{Action, Analysis, Atom, AxisKind, Buffer, Index, Kernel, Nest, Scatter};
-use xlift_codegen::plan::Plan;
 use xlift_hlo::gcd;
+use xlift_transfer::Partition;
 
 use super::memory::Array;
 use super::nest::{NestWriter, Share};
@@ -136,16 +136,19 @@ impl<'a> Tiling<'a> {
         self.is_by_target.then_some(scatter)
     }
 
-    /// The memory that each thread needs for locals and lists.
-    pub fn scratch_bytes(&self) -> usize {
-        if let Some(scatter) = self.owned() {
-            return list_bytes(&self.nests[0].0, scatter);
-        }
-        self.locals().map(|bytes| (bytes * self.tile_rows).next_multiple_of(Plan::ALIGNMENT)).sum()
+    /// The memory that each thread needs, with the offset of its list or of each local.
+    pub fn scratch(&self) -> (Partition, Vec<usize>) {
+        let mut memory = Partition::default();
+        let offsets = match self.owned() {
+            Some(scatter) => vec![memory.add(list_bytes(&self.nests[0].0, scatter))],
+            None => self.locals().map(|bytes| memory.add(bytes * self.tile_rows)).collect(),
+        };
+        (memory, offsets)
     }
 
     /// Writes the kernel, given the addresses of its inputs and outputs and of its scratch memory.
     pub fn write(&self, builder: &mut Builder, buffers: &[Address], scratch: Address, tiles: Tiles) {
+        let (_, offsets) = self.scratch();
         let bounds = match tiles {
             Tiles::All => [0, self.tiles as i64].map(Operand::Constant),
             Tiles::Between(first, end) => [first, end].map(Operand::Reg),
@@ -153,21 +156,20 @@ impl<'a> Tiling<'a> {
         if let (Tiles::Between(first, end), Some(scatter)) = (tiles, self.owned()) {
             let size = owned_elements(self.kernel, scatter) as i64;
             let count = builder.sum(Sum { terms: [(end, size), (first, -size)].into_iter().collect(), offset: 0 });
-            let owner = Owner { first: builder.sum(Sum::of(first, size, 0)), count, list: scratch };
+            let list = Address { offset: scratch.offset + offsets[0] as i32, ..scratch };
+            let owner = Owner { first: builder.sum(Sum::of(first, size, 0)), count, list };
             let ((analysis, strategy), arrays) = (&self.nests[0], &self.arrays(buffers.iter().copied()));
             return NestWriter { builder, analysis, strategy, arrays, share: Share::Whole }
                 .scatter_owned(scatter, owner);
         }
         let tile = (self.tiles > 1).then(|| builder.open_for());
-        let mut next = 0;
-        let local = |bytes: usize| {
+        let local = |(bytes, &offset): (usize, &usize)| {
             // A local is indexed as a whole array, so its start moves back as the tiles advance.
-            let size = bytes * self.tile_rows;
-            let start = Sum { terms: tile.map(|tile| (tile, -(size as i64))).into_iter().collect(), offset: next };
-            next += size.next_multiple_of(Plan::ALIGNMENT) as i64;
+            let (size, offset) = ((bytes * self.tile_rows) as i64, offset as i64);
+            let start = Sum { terms: tile.map(|tile| (tile, -size)).into_iter().collect(), offset };
             builder.address(scratch, &start, 1)
         };
-        let arrays = self.arrays(buffers.iter().copied().chain(self.locals().map(local)));
+        let arrays = self.arrays(buffers.iter().copied().chain(self.locals().zip(&offsets).map(local)));
         for (analysis, strategy) in &self.nests {
             let write = |builder: &mut Builder, share| {
                 NestWriter { builder, analysis, strategy, arrays: &arrays, share }.write()
@@ -266,6 +268,7 @@ fn traffic(kernel: &Kernel, nest: &Nest) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use xlift_codegen::plan::Plan;
     use xlift_hlo::passes::optimize;
 
     use super::*;
