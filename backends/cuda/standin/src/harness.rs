@@ -21,7 +21,7 @@ pub struct Live {
     pub device_bytes: usize,
     /// Allocations of pinned host memory.
     pub pinned_allocations: usize,
-    /// Streams, without the default one.
+    /// Streams.
     pub streams: usize,
     /// Events.
     pub events: usize,
@@ -73,9 +73,12 @@ impl Standin {
         &self.directory
     }
 
-    /// Calls a function of `driver::control`, whose result must have the type `R`.
+    /// Calls a function of `driver::control`.
+    ///
+    /// # Safety
+    /// Its result has the type `R`.
     unsafe fn call<R>(&self, name: &str, argument: u64) -> R {
-        // SAFETY: each of those functions takes one integer.
+        // SAFETY: each of those functions takes one integer, and the caller vouches for its result.
         unsafe { self.library.get::<extern "C" fn(u64) -> R>(name).expect("the stand-in has the function")(argument) }
     }
 
@@ -84,7 +87,7 @@ impl Standin {
         unsafe { self.call(name, value) }
     }
 
-    /// Seeds the order of streams, graph nodes, blocks, warps and atomics.
+    /// Seeds the order of streams, blocks, warps and atomics.
     pub fn set_seed(&self, seed: u64) {
         self.set("standinSetSeed", seed);
     }
@@ -101,13 +104,13 @@ impl Standin {
 
     /// What has been created and not yet released.
     pub fn live(&self) -> Live {
-        // SAFETY: that is its result.
+        // SAFETY: `standinLive` returns a `Live`.
         unsafe { self.call("standinLive", 0) }
     }
 
     /// The number of kernels that have run, in graphs or not.
     pub fn launches(&self) -> u64 {
-        // SAFETY: that is its result.
+        // SAFETY: `standinLaunches` returns a `u64`.
         unsafe { self.call("standinLaunches", 0) }
     }
 

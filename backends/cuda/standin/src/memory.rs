@@ -48,19 +48,12 @@ impl Drop for Bytes {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Device,
-    /// Device memory whose stream has not yet reached the allocation.
-    Promised,
     Pinned,
-}
-
-pub struct Allocation {
-    bytes: Bytes,
-    pub kind: Kind,
 }
 
 #[derive(Default)]
 pub struct Memory {
-    slots: Vec<Option<Box<Allocation>>>,
+    slots: Vec<Option<Bytes>>,
     /// The slot of each pinned allocation, by host address.
     pinned: BTreeMap<u64, usize>,
     pub device_bytes: usize,
@@ -76,7 +69,7 @@ impl Memory {
     pub fn allocate(&mut self, size: usize, kind: Kind) -> Option<u64> {
         let (bytes, slot) = (Bytes::poisoned(size)?, self.slots.len());
         let host_address = bytes.0.as_ptr() as u64;
-        self.slots.push(Some(Box::new(Allocation { bytes, kind })));
+        self.slots.push(Some(bytes));
         if kind == Kind::Pinned {
             self.pinned.insert(host_address, slot);
             return Some(host_address);
@@ -95,13 +88,7 @@ impl Memory {
         }
         let (start, &slot) = self.pinned.range(..=address).next_back()?;
         let offset = (address - start) as usize;
-        (offset < self.slots[slot].as_ref()?.bytes.1.size()).then_some((slot, offset))
-    }
-
-    /// The live allocation that starts at an address.
-    pub fn allocation(&mut self, address: u64) -> Option<&mut Allocation> {
-        let (slot, _) = self.locate(address).filter(|&(_, offset)| offset == 0)?;
-        self.slots.get_mut(slot)?.as_deref_mut()
+        (offset < self.slots[slot].as_ref()?.1.size()).then_some((slot, offset))
     }
 
     pub fn free(&mut self, address: u64) -> Result<(), String> {
@@ -110,7 +97,7 @@ impl Memory {
         let slot = slot.ok_or_else(|| format!("free of {address:#x}, which starts no allocation"))?;
         let allocation = slot.take().ok_or_else(|| format!("double free of {address:#x}"))?;
         if self.pinned.remove(&address).is_none() {
-            self.device_bytes -= allocation.bytes.1.size();
+            self.device_bytes -= allocation.1.size();
             self.device_allocations -= 1;
         }
         Ok(())
@@ -130,10 +117,7 @@ impl Memory {
         match located {
             None => Err(format!("out-of-bounds access at {address:#x}, which is in no allocation")),
             Some((None, _)) => Err(format!("use after free at {address:#x}")),
-            Some((Some(allocation), _)) if allocation.kind == Kind::Promised => {
-                Err(format!("use of {address:#x} before its stream has allocated it"))
-            }
-            Some((Some(allocation), offset)) => within(allocation.bytes.as_mut(), offset, size),
+            Some((Some(allocation), offset)) => within(allocation.as_mut(), offset, size),
         }
     }
 }

@@ -1,17 +1,21 @@
 //! The one device, whose limits are those of compute capability 8.0, and its primary context.
 
-use super::{CURRENT_CONTEXT, Error, Handle, Locked, Out, Status, give, write_text};
+use std::sync::MutexGuard;
+
+use super::{CURRENT_CONTEXT, Driver, Error, Handle, Out, Status, give, write_text};
 
 pub const MAX_THREADS: u32 = 1024;
 pub const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
-pub const DEFAULT_MAX_SHARED: usize = 48 << 10;
-pub const MAX_SHARED: usize = 163 << 10;
+pub const MAX_SHARED: usize = 48 << 10;
 
+/// It lasts as long as the process, so that what was not released can still be counted.
 const PRIMARY_CONTEXT: Handle = 0x100;
+const COMPUTE_CAPABILITY_MAJOR: u32 = 75;
+const COMPUTE_CAPABILITY_MINOR: u32 = 76;
 
-fn on_device(device: i32) -> Result<Locked, Error> {
-    Locked::initialised().and_then(|driver| if device == 0 { Ok(driver) } else { Err(Error::INVALID_DEVICE) })
+fn on_device(device: i32) -> Result<MutexGuard<'static, Driver>, Error> {
+    Driver::initialised().and_then(|driver| if device == 0 { Ok(driver) } else { Err(Error::INVALID_DEVICE) })
 }
 
 #[unsafe(no_mangle)]
@@ -19,7 +23,7 @@ extern "C" fn cuInit(flags: u32) -> Status {
     if flags != 0 {
         return Err(Error::INVALID_VALUE);
     }
-    Locked::new().initialised = true;
+    Driver::lock().initialised = true;
     Ok(())
 }
 
@@ -30,7 +34,7 @@ extern "C" fn cuDriverGetVersion(out: Out<i32>) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceGetCount(out: Out<i32>) -> Status {
-    Locked::initialised().and_then(|_| give(out, 1))
+    Driver::initialised().and_then(|_| give(out, 1))
 }
 
 #[unsafe(no_mangle)]
@@ -53,20 +57,8 @@ extern "C" fn cuDeviceTotalMem_v2(out: Out<usize>, device: i32) -> Status {
 extern "C" fn cuDeviceGetAttribute(out: Out<u32>, attribute: u32, device: i32) -> Status {
     let mut driver = on_device(device)?;
     let value = match attribute {
-        1 => MAX_THREADS,
-        2..=4 => MAX_BLOCK[attribute as usize - 2],
-        5..=7 => MAX_GRID[attribute as usize - 5],
-        8 => DEFAULT_MAX_SHARED as u32,
-        9 | 12 | 82 => 64 << 10, // constant memory; registers of a block and of a multiprocessor
-        10 | 106 => 32,          // warp size; blocks of a multiprocessor
-        16 => 4,                 // multiprocessors
-        38 => 40 << 20,          // second-level cache
-        39 => 2048,              // threads of a multiprocessor
-        19 | 41 | 115 => 1,      // mapped host memory; unified addresses; stream-ordered allocation
-        75 => 8,                 // major compute capability
-        76 => 0,                 // minor compute capability
-        81 => 164 << 10,         // shared memory of a multiprocessor
-        97 => MAX_SHARED as u32,
+        COMPUTE_CAPABILITY_MAJOR => 8,
+        COMPUTE_CAPABILITY_MINOR => 0,
         _ => return Err(driver.report(Error::NOT_SUPPORTED, format!("unknown device attribute {attribute}"))),
     };
     give(out, value)
@@ -77,17 +69,6 @@ extern "C" fn cuDevicePrimaryCtxRetain(out: Out<Handle>, device: i32) -> Status 
     on_device(device).and_then(|_| give(out, PRIMARY_CONTEXT))
 }
 
-/// The context lasts as long as the process, so that what was not released can still be counted.
-#[unsafe(no_mangle)]
-extern "C" fn cuDevicePrimaryCtxRelease_v2(device: i32) -> Status {
-    on_device(device).map(drop)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cuCtxGetCurrent(out: Out<Handle>) -> Status {
-    give(out, CURRENT_CONTEXT.get())
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSetCurrent(context: Handle) -> Status {
     if ![0, PRIMARY_CONTEXT].contains(&context) {
@@ -95,9 +76,4 @@ extern "C" fn cuCtxSetCurrent(context: Handle) -> Status {
     }
     CURRENT_CONTEXT.set(context);
     Ok(())
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cuCtxSynchronize() -> Status {
-    Locked::in_context()?.finish_all()
 }

@@ -1,4 +1,4 @@
-//! The functions of the driver's C interface, and the state behind them.
+//! The functions of the driver's C interface that xlift and these tests call, and the state behind them.
 //!
 //! A pointer that the caller passes is trusted as far as the driver's documentation says that it must be valid.
 //! Handles are numbers that are never reused, so a stale one is noticed.
@@ -9,7 +9,6 @@ mod device;
 mod graphs;
 mod memory;
 mod modules;
-mod nodes;
 mod queue;
 mod status;
 mod streams;
@@ -19,14 +18,15 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::mem::MaybeUninit;
-use std::ops::{Deref, DerefMut};
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use fastrand::Rng;
 
 use crate::machine::Shadow;
 use crate::memory::Memory;
+use crate::ptx::Kernel;
 use status::{Error, Status};
+use work::Work;
 
 type Handle = usize;
 
@@ -52,11 +52,12 @@ struct Driver {
     streams: BTreeMap<Handle, queue::Stream>,
     /// The serial number of the last work submitted to any stream.
     last_serial: u64,
-    events: BTreeMap<Handle, streams::Event>,
+    /// Where each was last recorded.
+    events: BTreeMap<Handle, Option<queue::Mark>>,
     modules: BTreeMap<Handle, modules::Module>,
-    functions: BTreeMap<Handle, modules::Function>,
-    graphs: BTreeMap<Handle, graphs::Graph>,
-    instances: BTreeMap<Handle, graphs::Graph>,
+    functions: BTreeMap<Handle, Arc<Kernel>>,
+    graphs: BTreeMap<Handle, Vec<Work>>,
+    instances: BTreeMap<Handle, Vec<Work>>,
 }
 
 static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
@@ -71,7 +72,7 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         rng: Rng::with_seed(seed),
         launches: 0,
         faults: Vec::new(),
-        streams: [(queue::DEFAULT_STREAM, queue::Stream::default())].into(),
+        streams: BTreeMap::new(),
         last_serial: 0,
         events: BTreeMap::new(),
         modules: BTreeMap::new(),
@@ -86,9 +87,18 @@ thread_local! {
 }
 
 impl Driver {
-    fn new_handle(&mut self) -> Handle {
-        self.last_handle += 1;
-        self.last_handle
+    fn lock() -> MutexGuard<'static, Self> {
+        DRIVER.lock().expect("a panic in the stand-in ends the process")
+    }
+
+    fn initialised() -> Result<MutexGuard<'static, Self>, Error> {
+        Some(Self::lock()).filter(|driver| driver.initialised).ok_or(Error::NOT_INITIALIZED)
+    }
+
+    /// For the functions that need a current context.
+    fn in_context() -> Result<MutexGuard<'static, Self>, Error> {
+        let driver = Self::initialised()?;
+        if CURRENT_CONTEXT.get() == 0 { Err(Error::INVALID_CONTEXT) } else { Ok(driver) }
     }
 
     /// Prints and keeps the cause of an error.
@@ -111,7 +121,8 @@ impl Driver {
     }
 
     fn create<T>(&mut self, table: Table<T>, value: T) -> Handle {
-        let handle = self.new_handle();
+        self.last_handle += 1;
+        let handle = self.last_handle;
         table(self).insert(handle, value);
         handle
     }
@@ -124,52 +135,16 @@ impl Driver {
 /// Picks the objects of one kind.
 type Table<T> = fn(&mut Driver) -> &mut BTreeMap<Handle, T>;
 
-/// The driver, locked for one call.
-struct Locked(Option<MutexGuard<'static, Driver>>);
-
-impl Locked {
-    fn new() -> Self {
-        Self(Some(DRIVER.lock().expect("a panic in the stand-in ends the process")))
-    }
-
-    fn initialised() -> Result<Self, Error> {
-        Some(Self::new()).filter(|driver| driver.initialised).ok_or(Error::NOT_INITIALIZED)
-    }
-
-    /// For the functions that need a current context.
-    fn in_context() -> Result<Self, Error> {
-        let driver = Self::initialised()?;
-        if CURRENT_CONTEXT.get() == 0 { Err(Error::INVALID_CONTEXT) } else { Ok(driver) }
-    }
-
-    fn unlocked(&mut self, action: impl FnOnce()) {
-        self.0 = None;
-        action();
-        *self = Self::new();
-    }
-}
-
-impl Deref for Locked {
-    type Target = Driver;
-
-    fn deref(&self) -> &Driver {
-        self.0.as_ref().expect("the lock is held")
-    }
-}
-
-impl DerefMut for Locked {
-    fn deref_mut(&mut self) -> &mut Driver {
-        self.0.as_mut().expect("the lock is held")
-    }
-}
-
 /// Copies text into a caller's buffer, cut to fit and terminated. Returns the number of bytes written.
+///
+/// # Safety
+/// The buffer is null, or has room for `capacity` bytes.
 unsafe fn write_text(text: &str, buffer: *mut u8, capacity: usize) -> usize {
     if buffer.is_null() || capacity == 0 {
         return 0;
     }
     let length = text.len().min(capacity - 1);
-    // SAFETY: the buffer has room for `capacity` bytes.
+    // SAFETY: as the caller promises, and `length` is below the capacity.
     unsafe {
         buffer.copy_from_nonoverlapping(text.as_ptr(), length);
         buffer.add(length).write(0);
@@ -178,6 +153,9 @@ unsafe fn write_text(text: &str, buffer: *mut u8, capacity: usize) -> usize {
 }
 
 /// Views a caller's array, which may be null if it is empty.
+///
+/// # Safety
+/// It has this many elements, which stay as they are while the slice lives.
 unsafe fn array<'a, T>(start: *const T, length: usize) -> &'a [T] {
     // SAFETY: the caller passes that many elements.
     if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, length) } }

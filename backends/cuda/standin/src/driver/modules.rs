@@ -7,58 +7,30 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::device::{DEFAULT_MAX_SHARED, MAX_BLOCK, MAX_GRID, MAX_SHARED, MAX_THREADS};
+use super::device::{MAX_BLOCK, MAX_GRID, MAX_SHARED, MAX_THREADS};
 use super::work::Work;
-use super::{Driver, Error, Handle, Locked, Out, Status, array, give, write_text};
+use super::{Driver, Error, Handle, Out, Status, array, give, write_text};
 use crate::machine::Geometry;
 use crate::memory::Kind;
 use crate::ptx::{self, Kernel};
 
 const JIT_ERROR_LOG_BUFFER: u32 = 5;
 const JIT_ERROR_LOG_BUFFER_SIZE: u32 = 6;
-const MAX_DYNAMIC_SHARED_SIZE: u32 = 8;
-const PREFERRED_SHARED_CARVEOUT: u32 = 9;
 
 #[derive(Default)]
 pub struct Module {
     functions: FxHashMap<String, Handle>,
-    /// The address and size of each variable.
-    variables: FxHashMap<String, (u64, usize)>,
+    /// The address of each variable.
+    variables: Vec<u64>,
 }
 
-pub struct Function {
-    kernel: Arc<Kernel>,
-    max_dynamic_shared: usize,
-}
-
-/// `CUDA_KERNEL_NODE_PARAMS`, as far as every version agrees.
-#[repr(C)]
-pub struct Launch {
-    function: Handle,
-    grid: [u32; 3],
-    block: [u32; 3],
-    dynamic_shared: u32,
-    parameters: *const *const u8,
-    extra: *const usize,
-}
-
-impl Function {
-    fn static_shared(&self) -> usize {
-        self.kernel.shared.iter().sum()
-    }
-
-    fn max_threads(&self) -> u32 {
-        self.kernel.max_threads.unwrap_or(MAX_THREADS).min(MAX_THREADS)
-    }
-
-    fn admits(&self, Geometry { grid, block, dynamic_shared }: Geometry) -> bool {
-        let within = |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]));
-        within(grid, MAX_GRID)
-            && within(block, MAX_BLOCK)
-            && block.iter().product::<u32>() <= self.max_threads()
-            && self.kernel.required_block.is_none_or(|required| required == block)
-            && dynamic_shared <= self.max_dynamic_shared
-    }
+fn admits(kernel: &Kernel, Geometry { grid, block, dynamic_shared }: Geometry) -> bool {
+    let within = |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]));
+    within(grid, MAX_GRID)
+        && within(block, MAX_BLOCK)
+        && block.iter().product::<u32>() <= kernel.max_threads.unwrap_or(MAX_THREADS).min(MAX_THREADS)
+        && kernel.required_block.is_none_or(|required| required == block)
+        && dynamic_shared + kernel.shared.iter().sum::<usize>() <= MAX_SHARED
 }
 
 /// Saves a module's text for an assembler to check, if a directory is named for that.
@@ -70,59 +42,29 @@ fn keep(text: &str) -> Result<(), String> {
 }
 
 impl Driver {
-    fn function(&mut self, handle: Handle) -> Result<&mut Function, Error> {
-        self.find("function", |driver| &mut driver.functions, handle)
-    }
-
-    fn module(&mut self, handle: Handle) -> Result<&mut Module, Error> {
-        self.find("module", |driver| &mut driver.modules, handle)
-    }
-
     fn load(&mut self, text: &str) -> Result<Handle, String> {
         keep(text)?;
         let mut module = Module::default();
         let parsed = ptx::parse(text, &mut |name, size, initial| {
             let address = self.allocate(size, Kind::Device).map_err(|_| format!("cannot allocate `{name}`"))?;
-            module.variables.insert(name.into(), (address, size));
+            module.variables.push(address);
             let (given, rest) = self.memory.bytes(address, size)?.split_at_mut(initial.len());
             given.copy_from_slice(initial);
             rest.fill(0);
             Ok(address)
         });
         if parsed.is_err() {
-            module.variables.values().try_for_each(|&(address, _)| self.memory.free(address))?;
+            module.variables.iter().try_for_each(|&address| self.memory.free(address))?;
         }
         for kernel in parsed? {
-            let (name, max_dynamic_shared) =
-                (kernel.name.clone(), DEFAULT_MAX_SHARED - kernel.shared.iter().sum::<usize>());
-            let function = Function { kernel: Arc::new(kernel), max_dynamic_shared };
-            module.functions.insert(name, self.create(|driver| &mut driver.functions, function));
+            module.functions.insert(kernel.name.clone(), self.create(|driver| &mut driver.functions, Arc::new(kernel)));
         }
         Ok(self.create(|driver| &mut driver.modules, module))
     }
-
-    /// Checks a launch and copies its parameters, which must point to one value for each that the kernel has.
-    pub(super) unsafe fn launch(&mut self, launch: &Launch) -> Result<Work, Error> {
-        let &Launch { grid, block, dynamic_shared, .. } = launch;
-        let geometry = Geometry { grid, block, dynamic_shared: dynamic_shared as usize };
-        let function = self.function(launch.function)?;
-        let kernel = function.kernel.clone();
-        if !function.admits(geometry) {
-            let shape = format!("grid {grid:?}, block {block:?} and {dynamic_shared} bytes of dynamic shared memory");
-            return Err(self.report(Error::INVALID_VALUE, format!("kernel {} cannot run with {shape}", kernel.name)));
-        }
-        if !launch.extra.is_null() || launch.parameters.is_null() && !kernel.parameters.is_empty() {
-            return Err(self.report(Error::NOT_SUPPORTED, "parameters must be passed as an array of pointers"));
-        }
-        let mut parameters = vec![0; kernel.parameters.last().map_or(0, |last| last.end)];
-        for (index, range) in kernel.parameters.iter().enumerate() {
-            // SAFETY: the caller passes a pointer to each parameter.
-            parameters[range.clone()].copy_from_slice(unsafe { array(*launch.parameters.add(index), range.len()) });
-        }
-        Ok(Work::Launch { kernel, geometry, parameters })
-    }
 }
 
+/// # Safety
+/// The pointer is null, or to a terminated string.
 unsafe fn text<'a>(start: *const c_char) -> Result<&'a str, Error> {
     // SAFETY: the caller passes a terminated string.
     (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }.to_str().ok()).flatten().ok_or(Error::INVALID_VALUE)
@@ -136,7 +78,7 @@ unsafe extern "C" fn cuModuleLoadDataEx(
     options: *const u32,
     values: *mut usize,
 ) -> Status {
-    let mut driver = Locked::in_context()?;
+    let mut driver = Driver::in_context()?;
     // SAFETY: the image is a string, each option has a value, and the log has the size given.
     unsafe {
         let log = match driver.load(text(image)?) {
@@ -159,60 +101,19 @@ unsafe extern "C" fn cuModuleLoadData(out: Out<Handle>, image: *const c_char) ->
 
 #[unsafe(no_mangle)]
 extern "C" fn cuModuleUnload(module: Handle) -> Status {
-    let mut driver = Locked::in_context()?;
+    let mut driver = Driver::in_context()?;
     let module = driver.destroy("module", |driver| &mut driver.modules, module)?;
     module.functions.values().for_each(|function| _ = driver.functions.remove(function));
-    module.variables.values().try_for_each(|&(address, _)| driver.free(address, true))
+    module.variables.iter().try_for_each(|&address| driver.free(address, true))
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuModuleGetFunction(out: Out<Handle>, module: Handle, name: *const c_char) -> Status {
     // SAFETY: the name is a string.
     let name = unsafe { text(name) }?;
-    give(out, *Locked::in_context()?.module(module)?.functions.get(name).ok_or(Error::NOT_FOUND)?)
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn cuModuleGetGlobal_v2(
-    address: Out<u64>,
-    size: Out<usize>,
-    module: Handle,
-    name: *const c_char,
-) -> Status {
-    // SAFETY: the name is a string.
-    let name = unsafe { text(name) }?;
-    let found = *Locked::in_context()?.module(module)?.variables.get(name).ok_or(Error::NOT_FOUND)?;
-    // Either result may be left out.
-    give(address, found.0).or(give(size, found.1))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cuFuncGetAttribute(out: Out<u32>, attribute: u32, function: Handle) -> Status {
-    let mut driver = Locked::in_context()?;
-    let function = driver.function(function)?;
-    let value = match attribute {
-        0 => function.max_threads(),
-        1 => function.static_shared() as u32,
-        3 => function.kernel.local.iter().sum::<usize>() as u32,
-        5 | 6 => 80, // the architectures of the PTX and of the binary
-        MAX_DYNAMIC_SHARED_SIZE => function.max_dynamic_shared as u32,
-        _ => return Err(driver.report(Error::NOT_SUPPORTED, format!("unknown function attribute {attribute}"))),
-    };
-    give(out, value)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cuFuncSetAttribute(function: Handle, attribute: u32, value: u32) -> Status {
-    let mut driver = Locked::in_context()?;
-    let function = driver.function(function)?;
-    match attribute {
-        MAX_DYNAMIC_SHARED_SIZE if value as usize + function.static_shared() <= MAX_SHARED => {
-            function.max_dynamic_shared = value as usize;
-        }
-        PREFERRED_SHARED_CARVEOUT => {}
-        _ => return Err(Error::INVALID_VALUE),
-    }
-    Ok(())
+    let mut driver = Driver::in_context()?;
+    let module = driver.find("module", |driver| &mut driver.modules, module)?;
+    give(out, *module.functions.get(name).ok_or(Error::NOT_FOUND)?)
 }
 
 #[unsafe(no_mangle)]
@@ -226,12 +127,24 @@ unsafe extern "C" fn cuLaunchKernel(
     block_z: u32,
     dynamic_shared: u32,
     stream: Handle,
-    parameters: *const *const u8,
+    pointers: *const *const u8,
     extra: *const usize,
 ) -> Status {
     let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-    let mut driver = Locked::in_context()?;
-    // SAFETY: the caller passes a pointer to each parameter.
-    let work = unsafe { driver.launch(&Launch { function, grid, block, dynamic_shared, parameters, extra }) }?;
-    driver.submit(stream, work)
+    let mut driver = Driver::in_context()?;
+    let kernel = driver.find("function", |driver| &mut driver.functions, function)?.clone();
+    let geometry = Geometry { grid, block, dynamic_shared: dynamic_shared as usize };
+    if !admits(&kernel, geometry) {
+        let shape = format!("grid {grid:?}, block {block:?} and {dynamic_shared} bytes of dynamic shared memory");
+        return Err(driver.report(Error::INVALID_VALUE, format!("kernel {} cannot run with {shape}", kernel.name)));
+    }
+    if !extra.is_null() || pointers.is_null() && !kernel.parameters.is_empty() {
+        return Err(driver.report(Error::NOT_SUPPORTED, "parameters must be passed as an array of pointers"));
+    }
+    let mut parameters = vec![0; kernel.parameters.last().map_or(0, |last| last.end)];
+    for (index, range) in kernel.parameters.iter().enumerate() {
+        // SAFETY: the caller passes a pointer to each parameter.
+        parameters[range.clone()].copy_from_slice(unsafe { array(*pointers.add(index), range.len()) });
+    }
+    driver.submit(stream, Work::Launch { kernel, geometry, parameters })
 }

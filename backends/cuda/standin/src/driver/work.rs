@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::queue::Mark;
 use super::{Driver, Error, Status};
 use crate::machine::{self, Geometry};
-use crate::memory::Kind;
 use crate::ptx::Kernel;
 
 #[derive(Clone)]
@@ -25,17 +24,6 @@ pub enum Work {
     Upload {
         to: u64,
         bytes: Vec<u8>,
-    },
-    Fill {
-        to: u64,
-        pattern: Vec<u8>,
-        count: usize,
-    },
-    Allocate(u64),
-    Free(u64),
-    Host {
-        function: unsafe extern "C" fn(usize),
-        argument: usize,
     },
     Wait(Mark),
     Nothing,
@@ -65,16 +53,7 @@ impl Driver {
             Work::Copy { to, from, size } => (memory.bytes(from, size).map(|bytes| bytes.to_vec()))
                 .and_then(|bytes| memory.bytes(to, size).map(|target| target.copy_from_slice(&bytes))),
             Work::Upload { to, ref bytes } => memory.bytes(to, bytes.len()).map(|target| target.copy_from_slice(bytes)),
-            Work::Fill { to, ref pattern, count } => {
-                memory.bytes(to, count.saturating_mul(pattern.len())).map(|target| match pattern[..] {
-                    [byte] => target.fill(byte),
-                    _ => target.chunks_mut(pattern.len()).for_each(|element| element.copy_from_slice(pattern)),
-                })
-            }
-            Work::Allocate(address) => (memory.allocation(address).map(|allocation| allocation.kind = Kind::Device))
-                .ok_or_else(|| format!("{address:#x} was freed before its stream had allocated it")),
-            Work::Free(address) => memory.free(address),
-            Work::Host { .. } | Work::Wait(_) | Work::Nothing => Ok(()),
+            Work::Wait(_) | Work::Nothing => Ok(()),
         };
         outcome.map_err(|fault| self.report(Error::ILLEGAL_ADDRESS, format!("memory operation on a stream: {fault}")))
     }

@@ -68,8 +68,8 @@ pub fn allocate(words: usize) -> u64 {
 }
 
 pub fn fill(stream: CUstream, address: u64, byte: u8, words: usize) {
-    // SAFETY: the stand-in checks the address.
-    unsafe { result::memset_d8_async(address, byte, 4 * words, stream) }.unwrap();
+    // SAFETY: the stand-in checks the address, and a copy from pageable memory has read it when it returns.
+    unsafe { result::memcpy_htod_async(address, &vec![byte; 4 * words], stream) }.unwrap();
 }
 
 /// Waits for a stream, and reads device memory.

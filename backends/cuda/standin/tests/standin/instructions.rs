@@ -6,7 +6,7 @@ use crate::device::run;
 /// It runs in a full warp and in a lone lane, which take different ways through the interpreter.
 fn check(cases: &str) {
     let mut wrong = Vec::new();
-    for (code, expected) in cases.lines().filter_map(|line| line.split_once(" => ")) {
+    for (code, expected) in cases.lines().map(|line| line.split_once(" => ").expect(line)) {
         let stores = [
             ("%r0", "st.global.b32 [%d3], %r0;"),
             ("%h0", "st.global.b16 [%d3], %h0;"),

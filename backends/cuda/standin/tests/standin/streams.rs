@@ -1,11 +1,9 @@
 //! Memory, handles, and the order of work on streams.
 
 use std::collections::BTreeSet;
-use std::ffi::c_void;
-use std::sync::mpsc::{Sender, channel};
 
 use cudarc::driver::sys::*;
-use cudarc::driver::{CudaContext, DriverError, result};
+use cudarc::driver::{DriverError, result};
 use xlift_cuda_standin::{Live, install, isolated};
 
 use crate::device::{Kernel, allocate, fill, follow, read, stream};
@@ -13,17 +11,12 @@ use crate::device::{Kernel, allocate, fill, follow, read, stream};
 const POISON: u32 = u32::MAX;
 
 #[test]
-fn the_safe_interface_works_and_releases_everything() {
+fn what_is_not_released_is_counted() {
     isolated(|standin| {
-        let context = CudaContext::new(0).unwrap();
-        assert_eq!(context.compute_capability().unwrap(), (8, 0));
-        let stream = context.new_stream().unwrap();
-        let values = stream.clone_htod(&[1_u32, 2, 3]).unwrap();
-        assert_eq!(stream.clone_dtoh(&values.try_clone().unwrap()).unwrap(), [1, 2, 3]);
-        context.synchronize().unwrap();
-        assert_eq!((standin.live().device_bytes, standin.live().streams), (12, 1));
-        drop((values, stream));
-        context.synchronize().unwrap();
+        let (stream, address) = (stream(), allocate(3));
+        assert_eq!(standin.live(), Live { allocations: 1, device_bytes: 12, streams: 1, ..Live::default() });
+        // SAFETY: the stand-in checks the address and the handle.
+        unsafe { result::free_sync(address).and(result::stream::destroy(stream)) }.unwrap();
         assert_eq!((standin.live(), standin.faults()), (Live::default(), vec![]));
     });
 }
@@ -78,24 +71,10 @@ fn pinned_memory_is_touched_only_when_the_copy_runs() {
             cuMemcpyDtoHAsync_v2(host.add(1).cast(), address, 4, stream).result().unwrap();
             host.write(2);
             assert_eq!(host.add(1).read(), POISON);
-            while cuStreamQuery(stream) == CUresult::CUDA_ERROR_NOT_READY {}
+            result::stream::synchronize(stream).unwrap();
             assert_eq!(host.add(1).read(), 2);
         }
     });
-}
-
-#[test]
-fn a_host_function_runs_in_order_though_nobody_waits() {
-    unsafe extern "C" fn send(sender: *mut c_void) {
-        // SAFETY: the function is given a box, and runs once.
-        unsafe { Box::from_raw(sender.cast::<Sender<()>>()) }.send(()).unwrap();
-    }
-    let (stream, other, address, (sender, receiver)) = (stream(), stream(), allocate(1), channel::<()>());
-    fill(stream, address, 0, 1);
-    // SAFETY: the function takes the box.
-    unsafe { cuLaunchHostFunc(stream, Some(send), Box::into_raw(Box::new(sender)).cast()) }.result().unwrap();
-    receiver.recv().unwrap();
-    assert_eq!(read(other, address, 1).unwrap(), [0]);
 }
 
 #[test]
@@ -128,7 +107,7 @@ fn memory_runs_out_and_recovers() {
 fn misuse_of_memory_and_handles_is_reported() {
     isolated(|standin| {
         let reported = |expected: &str| assert!(standin.faults().last().unwrap().contains(expected), "{expected}");
-        let (first, second, third, address) = (stream(), stream(), stream(), allocate(1));
+        let (first, second, address) = (stream(), stream(), allocate(1));
         // SAFETY: the stand-in checks the addresses and the handles.
         unsafe {
             result::free_sync(address).unwrap();
@@ -137,9 +116,6 @@ fn misuse_of_memory_and_handles_is_reported() {
             Kernel::new("st.global.u32 [%out], 1;").launch(first, 1, 1, address);
             result::stream::synchronize(first).unwrap_err();
             reported("use after free");
-            fill(third, result::malloc_async(second, 4).unwrap(), 0, 1);
-            result::stream::synchronize(third).unwrap_err();
-            reported("before its stream has allocated it");
             result::stream::destroy(second).unwrap();
             result::stream::synchronize(second).unwrap_err();
             reported("use of the stream");
