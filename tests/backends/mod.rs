@@ -4,7 +4,7 @@ pub mod drivers;
 
 use xlift::{Client, CpuBackend, CpuOptions, GpuOptions, InterpBackend, Isa};
 
-use self::drivers::{load_cuda, on_opencl, on_real_gpu, opencl_or_skip};
+use self::drivers::{load_cuda, on_opencl, on_real_gpu, opencl_or_skip, skip};
 
 /// A client of the `cuda` backend, on the stand-in for the driver unless a real GPU is asked for.
 pub fn cuda(options: GpuOptions) -> Client {
@@ -22,6 +22,20 @@ pub fn gpu(options: GpuOptions) -> Client {
     if on_opencl() { opencl(options).unwrap() } else { cuda(options) }
 }
 
+/// The unit tests of the `cpu` backend leave out the same code as these do, so this speaks for them too.
+fn name_skipped_instructions() {
+    let lacks = |name: &str| skip(&format!("all code for {name}"), "this processor lacks it");
+    Isa::ALL.into_iter().filter(|&isa| isa > Isa::detect()).for_each(|isa| lacks(isa.name()));
+    #[cfg(target_arch = "x86_64")]
+    for (name, is_present) in
+        [("avx512vnni", is_x86_feature_detected!("avx512vnni")), ("avx512bf16", is_x86_feature_detected!("avx512bf16"))]
+    {
+        if !is_present {
+            lacks(name);
+        }
+    }
+}
+
 /// Every way to run a program on this machine, each with a name for failures to show.
 pub fn backends() -> Vec<(&'static str, Client)> {
     let gpu = gpu(GpuOptions::from_env().unwrap());
@@ -31,6 +45,7 @@ pub fn backends() -> Vec<(&'static str, Client)> {
     let cpu = |isa, threads| Client::new(CpuBackend::new(CpuOptions { isa, threads }).unwrap());
     let mut backends =
         vec![("evaluator", Client::new(InterpBackend)), ("CUDA", gpu), ("Cranelift alone", cpu(Isa::Portable, 2))];
+    name_skipped_instructions();
     let wide = [Isa::Avx2, Isa::Avx512].into_iter().filter(|&isa| isa <= Isa::detect());
     backends.extend(wide.map(|isa| (isa.name(), cpu(isa, 3))));
     backends

@@ -17,6 +17,15 @@ os.environ.setdefault("XLIFT_PJRT_LIBRARY", str(LIBRARY))
 os.environ["JAX_PLATFORMS"] = "xlift,cpu"
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Adds the reason for each skip to the list that `./test` ends with."""
+    if path := os.environ.get("XLIFT_SKIPPED"):
+        with open(path, "a") as file:
+            for report in terminalreporter.stats.get("skipped", []):
+                module, _, reason = report.longrepr
+                print(f"in {Path(module).name}: {reason.removeprefix('Skipped: ')}", file=file)
+
+
 @pytest.fixture
 def script():
     """Runs code in a new process, by default with no backend but xlift. It must succeed and keep standard error clear."""
