@@ -1,4 +1,4 @@
-"""Rewrites the export that tests/linalg.rs runs: the loss of a Gaussian process, and its gradient."""
+"""Rewrites the export that calls.rs runs: the loss of a Gaussian process, and its gradient."""
 
 from pathlib import Path
 
