@@ -92,6 +92,16 @@ fn emulated_ops_give_the_same_bits() {
 }
 
 #[test]
+fn on_opencl_a_kernel_whose_groups_are_too_large_fails_as_it_loads() {
+    let Some(device) = drivers::opencl_or_skip(OpenClDevice::open(None)) else { return };
+    let b = Builder::new(1 << 16);
+    b.buffer(0, U64).store(b.thread(), b.thread().to(Type::I64));
+    let error = device.load(&[&b.finish("crowd", 1)]).err().expect("no device has such groups").to_string();
+    // A driver's compiler may refuse it first.
+    assert!(error.contains("kernel `crowd` with groups of 65536 threads") || error.contains("refused"), "{error}");
+}
+
+#[test]
 fn on_cuda_a_kernel_may_have_more_buffers_than_a_launch_can_pass() {
     for count in [3072, 3073, 7000] {
         let buffers: Vec<_> = (0..count).map(|number| vec![number, count - 1 - number]).collect();

@@ -8,7 +8,7 @@ use opencl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, ClError};
 use opencl3::program::Program;
 use xlift_gpu::ir::Kernel;
 use xlift_gpu::run::{Address, lock};
-use xlift_hlo::{Error, Result};
+use xlift_hlo::{Error, Location, Result};
 
 use super::context::{Context, failed};
 use super::memory::handle;
@@ -41,9 +41,16 @@ pub fn load(context: &Context, kernels: &[&Kernel]) -> Result<Vec<OpenClKernel>>
         status => failed("building kernels")(status),
     })?;
     let loaded = |kernel: &&Kernel| {
+        let Kernel { ref name, blocks, threads, .. } = **kernel;
         let function = opencl3::kernel::Kernel::create(&program, &kernel.symbol());
-        let function = Mutex::new(function.map_err(failed("finding a kernel"))?);
-        Ok(OpenClKernel { function, blocks: kernel.blocks, threads: kernel.threads })
+        let function = function.map_err(failed("finding a kernel"))?;
+        // A kernel that needs many registers may have smaller groups than the device does, and would fail each launch.
+        let most = function.get_work_group_size(device).map_err(failed("asking about a kernel"))?;
+        if threads > most {
+            let what = format!("kernel `{name}` with groups of {threads} threads (the OpenCL driver gives it {most})");
+            return Err(Error::Unsupported { what, location: Location::default() });
+        }
+        Ok(OpenClKernel { function: Mutex::new(function), blocks, threads })
     };
     kernels.iter().map(loaded).collect()
 }

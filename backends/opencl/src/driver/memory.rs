@@ -50,6 +50,7 @@ impl Memory {
     pub(super) fn new(context: &'static Context, bytes: usize) -> Result<Option<Self>> {
         let Some(buffer) = create(context, 0, bytes)? else { return Ok(None) };
         let fits = context.allocated.fetch_add(bytes, Relaxed) + bytes <= context.room.total;
+        // Dropping one that does not fit takes it off the count again.
         Ok(Some(Self { buffer, bytes, context }).filter(|_| fits))
     }
 
@@ -74,7 +75,7 @@ pub struct Pinned {
 
 enum Backing {
     Mapped(Buffer<u8>),
-    /// More than one buffer may hold. Copies take ordinary memory too, if more slowly.
+    /// For more bytes than one buffer can have. Copies take ordinary memory too, if more slowly.
     Ordinary {
         _block: HostBlock,
     },
