@@ -1,25 +1,19 @@
 //! The fixed costs and the bandwidth of moving data: `cargo bench --bench feeds`.
 
+mod timing;
+
 use std::hint::black_box;
 use std::thread;
-use std::time::Instant;
+use std::time::Duration;
 
 use xlift::{ArrayShape, Client, ElementType, Executable, FeedArray, HostArray, Result};
 
-const SAMPLES: usize = 5;
 /// The elements of a large array: 16 MiB.
 const LARGE: usize = 4 << 20;
 
 /// The median time in seconds of one of the `count` repetitions that `work` makes.
 fn seconds_each(count: usize, mut work: impl FnMut(usize) -> Result<()>) -> Result<f64> {
-    let mut times = Vec::new();
-    for _ in 0..SAMPLES {
-        let start = Instant::now();
-        work(count)?;
-        times.push(start.elapsed().as_secs_f64() / count as f64);
-    }
-    times.sort_by(f64::total_cmp);
-    Ok(times[SAMPLES / 2])
+    Ok(timing::median(Duration::ZERO, || work(count))? / 1e6 / count as f64)
 }
 
 /// A loop that moves as many `f32[length]` from the infeed to the outfeed as its argument says.

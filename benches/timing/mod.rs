@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use xlift::Result;
 
-/// The median time of a call in microseconds, over at least this long.
+/// The median time of a call in microseconds, over at least five calls and this long, after one to warm up.
 pub fn median(span: Duration, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
     call()?;
     let (mut times, start) = (Vec::new(), Instant::now());

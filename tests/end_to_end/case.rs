@@ -1,6 +1,6 @@
 //! Programs with their inputs and expected results.
 
-use xlift::{Alias, ArrayShape, Buffer, Client, ElementKind, ElementType, Literal, Module, Result};
+use xlift::{Alias, ArrayShape, Buffer, Client, ElementKind, ElementType, Executable, Literal, Module, Result};
 
 use crate::arrays::{Tolerance, array};
 use crate::on_every_backend;
@@ -22,6 +22,16 @@ pub fn check(text: &str) {
             }
         }
     });
+}
+
+/// Parses the instructions of an entry computation in HLO text, after the computations that it calls.
+pub fn module(callees: &str, entry: &str) -> Module {
+    let text = format!("HloModule test\n{callees}\nENTRY main {{\n{entry}\n}}");
+    xlift::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+pub fn compile(client: &Client, text: &str) -> Executable {
+    client.compile(&xlift::parse(text).unwrap()).unwrap()
 }
 
 /// Pairs each parameter with the first free result of its shape.
@@ -55,6 +65,14 @@ pub struct Case {
 }
 
 impl Case {
+    /// A module that must give the bits that `reference` does, with every possible parameter updated in place.
+    pub fn like(reference: &Client, mut module: Module, input: impl FnMut(&ArrayShape) -> Literal) -> Self {
+        let inputs = Vec::from_iter(module.parameters().into_iter().map(input));
+        let expected = run(reference, &module, &inputs).unwrap().into_iter().map(|it| (it, Tolerance::Exact)).collect();
+        module.aliases = possible_aliases(&module);
+        Self { module, inputs, expected }
+    }
+
     fn parse(text: &str) -> Self {
         let (mut inputs, mut expected) = (Vec::new(), Vec::new());
         let (mut parameters, mut body, mut results, mut types) = (Vec::new(), String::new(), Vec::new(), Vec::new());

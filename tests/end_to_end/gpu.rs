@@ -6,14 +6,10 @@ use std::thread;
 use xlift::{Buffer, CancelHandle, Client, Error, Executable, GpuOptions, InterpBackend, Literal};
 
 use crate::backends::gpu;
-use crate::case::run;
+use crate::case::{compile, run};
 
 fn client() -> Client {
     gpu(GpuOptions::default())
-}
-
-fn compile(client: &Client, program: &str) -> Executable {
-    client.compile(&xlift::parse(program).unwrap()).unwrap()
 }
 
 fn ramp(client: &Client, start: i32, length: usize) -> Buffer {

@@ -2,15 +2,16 @@
 
 use xlift::{Capabilities, Client, GpuOptions, InterpBackend, Stage};
 
-use crate::arrays::{Tolerance, bits_of, from_bits};
+use crate::arrays::{bits_of, from_bits};
 use crate::backends::gpu;
-use crate::case::{Case, possible_aliases, run};
+use crate::case::{Case, module};
 
 const FULL: Capabilities = Capabilities { resident_threads: 1024, ..Capabilities::NVIDIA };
 const NO_F64: Capabilities = Capabilities { f64: false, exact_division: false, ..FULL };
 const FEW_BUFFERS: Capabilities = Capabilities { buffers: Some(15), ..FULL };
 pub const POOREST: Capabilities = Capabilities { subnormals: false, fma: false, buffers: Some(15), ..NO_F64 };
 
+/// A client of the GPU that is being tested, whose own kernels are held to these capabilities.
 pub fn client(capabilities: Capabilities) -> Client {
     gpu(GpuOptions { capabilities: Some(capabilities), vendor_products: false, ..GpuOptions::default() })
 }
@@ -20,14 +21,10 @@ pub fn client(capabilities: Capabilities) -> Client {
 #[track_caller]
 fn check(device: Capabilities, reference: &Client, callees: &str, body: &str) -> String {
     let add = "add { a = f32[] parameter(0)  b = f32[] parameter(1)  ROOT r = f32[] add(a, b) }";
-    let source = format!("HloModule test {add} {callees} ENTRY main {{ {body} }}");
-    let (mut module, mut random) = (xlift::parse(&source).unwrap(), fastrand::Rng::with_seed(1));
+    let mut random = fastrand::Rng::with_seed(1);
     let argument = |shape: &xlift::ArrayShape| from_bits(shape, || bits_of(shape.element, random.i32(-8..=8).into()));
-    let inputs = Vec::from_iter(module.parameters().into_iter().map(argument));
-    let expected = run(reference, &module, &inputs).unwrap().into_iter().map(|it| (it, Tolerance::Exact)).collect();
-    module.aliases = possible_aliases(&module);
-    let (case, client) = (Case { module, inputs, expected }, client(device));
-    case.run(&client).unwrap_or_else(|fault| panic!("{fault}\non {device:?} in {source}"));
+    let (case, client) = (Case::like(reference, module(&format!("{add} {callees}"), body), argument), client(device));
+    case.run(&client).unwrap_or_else(|fault| panic!("{fault}\non {device:?} in {body}"));
     client.dump(&case.module, Stage::Kernel).unwrap()
 }
 

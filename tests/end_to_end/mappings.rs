@@ -2,9 +2,9 @@
 
 use xlift::{Capabilities, Client, GpuOptions, InterpBackend};
 
-use crate::arrays::{Tolerance, bits_of, from_bits};
+use crate::arrays::{bits_of, from_bits};
 use crate::backends::{backends, gpu};
-use crate::case::{Case, possible_aliases, run};
+use crate::case::Case;
 
 /// Every backend, and GPUs so small that test-sized arrays fill them: one of NVIDIA's kind, and one that lacks all it can.
 pub fn with_small_gpus() -> Vec<(&'static str, Client)> {
@@ -14,6 +14,7 @@ pub fn with_small_gpus() -> Vec<(&'static str, Client)> {
         wide_atomics: false,
         float_atomics: false,
         mma: false,
+        narrow_indices: false,
         shared_bytes: 32 << 10,
         block_threads: 128,
         buffers: Some(76),
@@ -41,17 +42,13 @@ fn check(elements: &str, body: &str) {
             "HloModule test {combiners} set {{ a = T[] parameter(0)  ROOT b = T[] parameter(1) }} ENTRY main {{ {body} }}"
         );
         let source = source.replace("T[", &format!("{element}["));
-        let mut module = xlift::parse(&source).unwrap_or_else(|error| panic!("{error}\n{source}"));
+        let module = xlift::parse(&source).unwrap_or_else(|error| panic!("{error}\n{source}"));
         let mut random = fastrand::Rng::with_seed(1);
         let argument = |shape: &xlift::ArrayShape| {
             let range = if shape.element == xlift::ElementType::S32 { -2..62 } else { 0..4 };
             from_bits(shape, || bits_of(shape.element, random.i32(range.clone()).into()))
         };
-        let inputs: Vec<_> = module.parameters().into_iter().map(argument).collect();
-        let expected = run(&Client::new(InterpBackend), &module, &inputs).unwrap();
-        module.aliases = possible_aliases(&module);
-        let case =
-            Case { module, inputs, expected: expected.into_iter().map(|array| (array, Tolerance::Exact)).collect() };
+        let case = Case::like(&Client::new(InterpBackend), module, argument);
         for (name, client) in &backends {
             case.run(client).unwrap_or_else(|fault| panic!("on {name}: {fault}\n{source}"));
         }

@@ -4,12 +4,8 @@ use fastrand::Rng;
 use xlift::{ArrayShape, Client, CpuBackend, CpuOptions, InterpBackend, Isa, Literal, Module, Stage};
 
 use crate::arrays::{Tolerance, bits_of, from_bits};
-use crate::{case, on_every_backend};
-
-fn module(callees: &str, entry: &str) -> Module {
-    let text = format!("HloModule test\n{callees}\nENTRY main {{\n{entry}\n}}");
-    xlift::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
-}
+use crate::case::{self, module};
+use crate::on_every_backend;
 
 /// Small numbers of a float type, or any of an integer type. About `specials` floats are infinite or NaN.
 fn input(shape: &ArrayShape, specials: usize, rng: &mut Rng) -> Literal {

@@ -3,8 +3,9 @@
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use xlift::{Buffer, CancelHandle, Client, Error, Executable, Stage};
+use xlift::{Buffer, CancelHandle, Client, Error, Stage};
 
+use crate::case::compile;
 use crate::{backends, on_every_backend};
 
 const ACCUMULATE: &str = "
@@ -14,10 +15,6 @@ const ACCUMULATE: &str = "
         return %next : tensor<3xf32>
       }
     }";
-
-fn compile(client: &Client, text: &str) -> Executable {
-    client.compile(&xlift::parse(text).unwrap()).unwrap()
-}
 
 fn vector(client: &Client, values: &[f32]) -> Buffer {
     client.buffer(&[values.len()], values).unwrap()

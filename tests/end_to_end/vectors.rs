@@ -2,23 +2,16 @@
 
 use xlift::ElementType::{F32, F64, S4, S32, U8};
 use xlift::op::Padding;
-use xlift::{ArrayShape, Client, ElementType, Graph, InterpBackend, Literal, Module, Op, Result, Stage, Tensor};
+use xlift::{ArrayShape, Client, ElementType, Graph, InterpBackend, Literal, Module, Op, Stage, Tensor};
 
+use crate::arrays::{bits_of, from_bits};
 use crate::case::run;
 use crate::on_every_backend;
 
 /// Whole numbers with many ties, whose sums are exact in any order.
 fn input(element: ElementType, dims: &[usize]) -> Literal {
     let mut random = fastrand::Rng::with_seed(7);
-    let fill = |bytes: &mut [u8]| -> Result<()> {
-        for target in bytes.chunks_exact_mut(element.host_bytes()) {
-            let number = random.u64(..100);
-            let bits = if element.is_float() { element.encode(number as f64) } else { number };
-            target.copy_from_slice(&bits.to_le_bytes()[..element.host_bytes()]);
-        }
-        Ok(())
-    };
-    Literal::fill(ArrayShape::new(element, dims), fill).unwrap()
+    from_bits(&ArrayShape::new(element, dims), || bits_of(element, random.u64(..100) as f64))
 }
 
 fn agree(module: &Module, input: Literal) {

@@ -1,7 +1,7 @@
 //! xlift's backend for NVIDIA's GPUs: a PTX printer and a driver binding, under the shared code of `xlift-gpu`.
 
 mod driver;
-pub mod ptx;
+mod ptx;
 
 pub use driver::{CudaDevice, devices};
 use xlift_gpu::run::{GpuBackend, GpuOptions};

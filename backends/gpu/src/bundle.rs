@@ -2,7 +2,7 @@
 
 use xlift_hlo::ElementType;
 
-use crate::draft::{Draft, full_block, index_type};
+use crate::draft::Draft;
 use crate::ir::{Kernel, Memory, Stmt};
 use crate::{Argument, Capabilities, Launch, Routine};
 
@@ -69,7 +69,7 @@ impl Routine {
 
     /// Adds a kernel that copies buffers to their berths, or back.
     fn copier(&mut self, berths: &[&Berth], is_return: bool, capabilities: &Capabilities) -> Launch {
-        let (b, ty) = (&Draft::new(full_block(capabilities)), index_type(self.workspace_bytes / 4));
+        let (b, ty) = (&Draft::new(capabilities.full_block()), capabilities.index_type(self.workspace_bytes / 4));
         let copies =
             || berths.iter().flat_map(|berth| berth.copied.map(|(buffer, words)| (buffer, berth.offset, words)));
         let longest = copies().map(|(.., words)| words).fold(1, usize::max);

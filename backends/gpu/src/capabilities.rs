@@ -36,6 +36,8 @@ pub struct Capabilities {
     pub float_atomics: bool,
     /// Whether it has [`Stmt::MatrixMultiply`](crate::ir::Stmt::MatrixMultiply).
     pub mma: bool,
+    /// Whether indices have 32 bits where that is enough. Tests turn it off, to run on small arrays the code of huge ones.
+    pub narrow_indices: bool,
     /// The most shared memory of a block.
     pub shared_bytes: usize,
     /// The most threads of a block: a power of two.
@@ -58,6 +60,7 @@ impl Capabilities {
         wide_atomics: true,
         float_atomics: true,
         mma: true,
+        narrow_indices: true,
         shared_bytes: 48 << 10,
         block_threads: 1024,
         resident_threads: 256 << 10,
@@ -75,6 +78,7 @@ impl Capabilities {
             wide_atomics: self.wide_atomics && other.wide_atomics,
             float_atomics: self.float_atomics && other.float_atomics,
             mma: self.mma && other.mma,
+            narrow_indices: self.narrow_indices && other.narrow_indices,
             shared_bytes: self.shared_bytes.min(other.shared_bytes),
             block_threads: self.block_threads.min(other.block_threads),
             resident_threads: self.resident_threads.min(other.resident_threads),
@@ -91,6 +95,16 @@ impl Capabilities {
             (self.buffers.is_some_and(|most| most < 15), "its kernels take fewer than 15 arrays"),
         ];
         faults.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
+    }
+
+    /// The threads of a block that has enough to do. Each may then have all the registers that a thread can name.
+    pub(crate) fn full_block(&self) -> usize {
+        self.block_threads.min(256)
+    }
+
+    /// The type that indexes this many elements.
+    pub(crate) fn index_type(&self, elements: usize) -> Type {
+        if self.narrow_indices && elements < 1 << 30 { Type::I32 } else { Type::I64 }
     }
 
     /// Whether the device's own ops serve for a type.

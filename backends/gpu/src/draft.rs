@@ -6,18 +6,8 @@ use std::ops::Deref;
 use indexmap::IndexSet;
 use xlift_hlo::ElementType;
 
-use crate::ir::{Array, Builder, Type};
-use crate::{Argument, Capabilities, Routine};
-
-/// The threads of a block that has enough to do. Each may then have all the registers that a thread can name.
-pub fn full_block(capabilities: &Capabilities) -> usize {
-    capabilities.block_threads.min(256)
-}
-
-/// The narrowest type that indexes this many elements.
-pub fn index_type(elements: usize) -> Type {
-    if elements < 1 << 30 { Type::I32 } else { Type::I64 }
-}
+use crate::ir::{Array, Builder};
+use crate::{Argument, Routine};
 
 /// A [`Builder`] that numbers buffers as they are first used.
 pub struct Draft {

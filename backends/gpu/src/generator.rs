@@ -40,7 +40,7 @@ impl GpuGenerator {
     }
 
     /// The kernels and launches of a plan.
-    pub fn program(&self, plan: Plan) -> Result<Program> {
+    pub(crate) fn program(&self, plan: Plan) -> Result<Program> {
         Program::new(plan, &self.capabilities, self.options.deterministic)
     }
 }

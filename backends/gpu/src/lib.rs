@@ -8,12 +8,13 @@ mod draft;
 mod fit;
 mod generator;
 pub mod ir;
-pub mod library;
+mod library;
 mod map;
 mod program;
 pub mod run;
 
-pub use capabilities::{Capabilities, TARGET};
+pub use capabilities::Capabilities;
+use capabilities::TARGET;
 pub use devices::{DeviceSummary, no_such_device, unavailable};
 pub use generator::GpuGenerator;
-pub use program::{Argument, Launch, Program, Routine};
+use program::{Argument, Launch, Program, Routine};

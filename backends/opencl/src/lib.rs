@@ -1,6 +1,6 @@
 //! xlift's backend for OpenCL devices: an OpenCL C printer and a driver binding, under the shared code of `xlift-gpu`.
 
-pub mod c;
+mod c;
 mod driver;
 
 pub use driver::{OpenClDevice, devices};
@@ -9,7 +9,7 @@ use xlift_gpu::{Capabilities, GpuGenerator};
 use xlift_hlo::Result;
 
 /// What kernels use of a large device with every optional feature of the standard.
-pub const CAPABILITIES: Capabilities = Capabilities {
+const CAPABILITIES: Capabilities = Capabilities {
     subgroup: None,
     f64: true,
     subnormals: true,
@@ -18,6 +18,7 @@ pub const CAPABILITIES: Capabilities = Capabilities {
     wide_atomics: true,
     float_atomics: false,
     mma: false,
+    narrow_indices: true,
     // These three are what OpenCL asks of every device, or all GPUs give.
     shared_bytes: 32 << 10,
     block_threads: 256,
@@ -30,7 +31,7 @@ pub fn open(options: GpuOptions) -> Result<GpuBackend<OpenClDevice>> {
     Ok(GpuBackend::new(OpenClDevice::open(options.device)?, options))
 }
 
-/// What writes the backend's code, for a device with [`CAPABILITIES`]. It needs no OpenCL.
+/// What writes the backend's code, for a large device with every optional feature. It needs no OpenCL.
 pub fn generator(options: GpuOptions) -> GpuGenerator {
     GpuGenerator::new::<OpenClDevice>(CAPABILITIES, options)
 }

@@ -4,27 +4,25 @@ mod products;
 mod sorts;
 
 use fastrand::Rng;
-use xlift::{ArrayShape, Capabilities, Client, ElementType, GpuOptions, InterpBackend, Literal, Module, Stage};
+use xlift::{ArrayShape, Capabilities, Client, InterpBackend, Literal, Module, Stage};
 
-use crate::backends::gpu;
-use crate::case;
+use crate::arrays::{bits_of, from_bits};
+use crate::case::{self, module};
+use crate::lacking::client;
 
 const NVIDIA: Capabilities = Capabilities::NVIDIA;
 /// With one processor, small products take the tiles of large ones.
 const NARROW: Capabilities = Capabilities { resident_threads: 1024, ..NVIDIA };
-/// With small blocks, short rows take several tiles.
-const BARE: Capabilities =
-    Capabilities { subgroup: None, mma: false, shared_bytes: 16 << 10, block_threads: 32, buffers: Some(32), ..NVIDIA };
-
-fn client(capabilities: Capabilities) -> Client {
-    gpu(GpuOptions { vendor_products: false, capabilities: Some(capabilities), ..GpuOptions::default() })
-}
-
-/// Parses the instructions of an entry computation, after the computations that it calls.
-fn module(callees: &str, entry: &str) -> Module {
-    let text = format!("HloModule test\n{callees}\nENTRY main {{\n{entry}\n}}");
-    xlift::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
-}
+/// With small blocks, short rows take several tiles. Its indices are those of huge arrays.
+const BARE: Capabilities = Capabilities {
+    subgroup: None,
+    mma: false,
+    narrow_indices: false,
+    shared_bytes: 16 << 10,
+    block_threads: 32,
+    buffers: Some(32),
+    ..NVIDIA
+};
 
 fn run(client: &Client, module: &Module, inputs: &[Literal]) -> Vec<Literal> {
     case::run(client, module, inputs).unwrap_or_else(|error| panic!("{error}\n{module}"))
@@ -32,15 +30,11 @@ fn run(client: &Client, module: &Module, inputs: &[Literal]) -> Vec<Literal> {
 
 /// An array of random integers from `-limit` to `limit`, converted to its type.
 fn small_numbers(shape: &ArrayShape, limit: i32, rng: &mut Rng) -> Literal {
-    let numbers = Vec::from_iter((0..shape.elements()).map(|_| rng.i32(-limit..=limit)));
-    let integers = ArrayShape::new(ElementType::S32, &shape.dims);
-    let convert = module("", &format!("x = {integers} parameter(0)\ny = {shape} convert(x)"));
-    run(&Client::new(InterpBackend), &convert, &[Literal::new(&shape.dims, &numbers).unwrap()]).remove(0)
+    from_bits(shape, || bits_of(shape.element, rng.i32(-limit..=limit).into()))
 }
 
 fn any_bits(shape: &ArrayShape, rng: &mut Rng) -> Literal {
-    let bytes = Vec::from_iter((0..shape.elements() * shape.element.host_bytes()).map(|_| rng.u8(..)));
-    Literal::from_bytes(shape.clone(), &bytes).unwrap()
+    from_bits(shape, || rng.u64(..))
 }
 
 /// Checks that each device runs a module with a kernel of this name, and gets the evaluator's bits.

@@ -43,8 +43,8 @@ pub struct Owned<T: Copy> {
     release: unsafe fn(T) -> Result<()>,
 }
 
-// SAFETY: NVIDIA's objects belong to a context, not to a thread. Those that only one thread may use at a time, which
-// are graphs and a stream that is capturing, are reached through `&mut` or a lock.
+// SAFETY: `raw` is only ever a handle or an allocation of NVIDIA's, which belongs to a context and not to a thread. Those
+// that only one thread may use at a time, graphs and a stream that is capturing, are reached through `&mut` or a lock.
 unsafe impl<T: Copy> Send for Owned<T> {}
 // SAFETY: as above.
 unsafe impl<T: Copy> Sync for Owned<T> {}

@@ -34,7 +34,8 @@ pub struct CudaDevice {
     context: Context,
     /// One for each [`Stream`].
     streams: [Owned<CUstream>; 3],
-    /// Held while work is queued on the compute stream. One piece of work may be several launches that share memory.
+    /// Held while work is queued on the compute stream. One piece of work may be several launches, with a table or a
+    /// workspace that the launches of another thread must not overwrite between them.
     turn: Mutex<()>,
     /// The stream that graphs are captured on.
     recorder: Mutex<Owned<CUstream>>,

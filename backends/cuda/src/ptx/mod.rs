@@ -12,12 +12,12 @@ mod tree;
 use xlift_gpu::ir::Kernel;
 
 /// The most addresses that one launch passes: parameters may take 32,764 bytes, and the scalars need some.
-pub(crate) const PASSED_BUFFERS: usize = 3072;
+pub const PASSED_BUFFERS: usize = 3072;
 /// The entry that copies passed addresses to a table. It takes the table's address, and then theirs, a block for each.
-pub(crate) const FILL_TABLE: &str = "fill_table";
+pub const FILL_TABLE: &str = "fill_table";
 
 /// Whether a kernel has too many buffers to pass. It is then given one address, of a table of theirs.
-pub(crate) fn needs_table(kernel: &Kernel) -> bool {
+pub fn needs_table(kernel: &Kernel) -> bool {
     kernel.buffers > PASSED_BUFFERS
 }
 

@@ -21,7 +21,7 @@ mod writer;
 use xlift_codegen::kernel::{Action, Analysis, AxisKind, Buffer, Index, Kernel, Nest, Type, counter_type};
 use xlift_hlo::{ArrayShape, Result};
 
-use crate::{Argument, Capabilities, Routine, draft};
+use crate::{Argument, Capabilities, Routine};
 
 /// The fewest threads in a block, which make whole subgroups.
 const WARP: usize = 32;
@@ -39,7 +39,7 @@ struct Job<'a> {
 impl Job<'_> {
     /// The threads in an ordinary block.
     fn block(&self) -> usize {
-        draft::full_block(self.capabilities)
+        self.capabilities.full_block()
     }
 
     /// The size of the blocks that hold this many threads.
@@ -57,7 +57,7 @@ impl Job<'_> {
 pub fn launches(kernel: &Kernel, capabilities: &Capabilities, deterministic: bool) -> Result<Routine> {
     let nests: Vec<_> = kernel.nests.iter().map(Analysis::new).collect();
     let homes = (0..kernel.inputs + kernel.outputs).map(Argument::Step).collect();
-    let mut job = Job { kernel, capabilities, ty: index_type(kernel, &nests), homes };
+    let mut job = Job { kernel, capabilities, ty: index_type(kernel, &nests, capabilities), homes };
     let mut routine = Routine::default();
     if let [analysis @ Analysis { nest: Nest { action: Action::Scatter(scatter), .. }, .. }] = &nests[..] {
         scatter::launch(&job, analysis, scatter, deterministic, &mut routine)?;
@@ -75,8 +75,8 @@ pub fn launches(kernel: &Kernel, capabilities: &Capabilities, deterministic: boo
 }
 
 /// `I32` if that holds every index, and the number of every thread and term.
-fn index_type(kernel: &Kernel, nests: &[Analysis]) -> Type {
-    let holds = |count: usize| draft::index_type(count) == Type::I32;
+fn index_type(kernel: &Kernel, nests: &[Analysis], capabilities: &Capabilities) -> Type {
+    let holds = |count: usize| capabilities.index_type(count) == Type::I32;
     let holds_index = |index: &Index| {
         let mut holds = counter_type(index) == Type::I32;
         index.for_each_atom(&mut |atom| holds &= atom.inner().is_none_or(|inner| counter_type(inner) == Type::I32));

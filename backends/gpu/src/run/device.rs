@@ -125,13 +125,15 @@ pub trait Device: Send + Sync + Sized + 'static {
     /// Queues a copy to the device.
     ///
     /// # Safety
-    /// The bytes are pinned, `to` has room for them, and nothing else writes either until the copy has ended.
+    /// The bytes are pinned, and `to` has room for them. Until the copy has ended the bytes are kept, and nothing else
+    /// writes them or uses `to`.
     unsafe fn upload(&self, stream: Stream, from: &[u8], to: Address) -> Result<()>;
 
     /// Queues a copy to the host.
     ///
     /// # Safety
-    /// The bytes are pinned, `from` has that many, and nothing else writes either until the copy has ended.
+    /// The bytes are pinned, and `from` has that many. Until the copy has ended the bytes are kept, and nothing else
+    /// uses them or writes `from`.
     unsafe fn download(&self, stream: Stream, from: Address, to: &mut [u8]) -> Result<()>;
 
     /// Compiles kernels.

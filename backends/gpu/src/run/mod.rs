@@ -5,6 +5,7 @@ mod copies;
 mod device;
 mod executable;
 mod gemm;
+mod options;
 mod pool;
 mod queue;
 mod runner;
@@ -15,9 +16,10 @@ mod transfer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use backend::{GpuBackend, GpuOptions};
+pub use backend::GpuBackend;
 pub use device::{Address, Device, Fence, Room, Stream, Work};
 pub use gemm::{Gemm, Matrix};
+pub use options::GpuOptions;
 pub(crate) use pool::{block_bytes, largest_block_within};
 
 /// Locks state that a panic cannot leave half changed.

@@ -70,7 +70,7 @@ pub fn write<D: Device>(device: &D, program: &Program, vendor_products: bool) ->
     let used: BTreeSet<_> = ours.flat_map(|step| program.launches(step)).map(|launch| launch.kernel).collect();
     let loaded = device.load(&Vec::from_iter(used.iter().map(|&number| &program.kernels[number])))?;
     writer.kernels = used.into_iter().zip(loaded.into_iter().map(Arc::new)).collect();
-    Ok(writer.draft(&program.plan.steps).finish())
+    Ok(writer.section(&program.plan.steps).finish())
 }
 
 fn contraction(step: &Step) -> Option<&Contraction> {
@@ -88,73 +88,75 @@ impl<'a, D: Device> Writer<'a, D> {
         self.products.get(contraction(step)?)
     }
 
-    fn draft(&self, steps: &'a [Step]) -> Draft<D> {
-        let mut draft = Draft::new();
+    fn section(&self, steps: &'a [Step]) -> Section<D> {
+        let mut section = Section::new();
         for step in steps {
             match step {
-                Step::Kernel(_, buffers, _) | Step::Library(_, _, buffers, _) => self.launch(step, buffers, &mut draft),
-                Step::Copy(from, to, _) => draft.copy(from.index(), to.index(), self.program.plan.bytes(*to)),
-                Step::Transfer(Phase::Await, transfer) => draft.push(Node::Await(transfer.to.index())),
-                Step::Transfer(_, transfer) => self.transfer(transfer, &mut draft),
-                Step::HostCall(call) => draft.push(Node::Host(call.clone())),
-                Step::Loop(repeat) => self.repeat(repeat, &mut draft),
+                Step::Kernel(_, buffers, _) | Step::Library(_, _, buffers, _) => {
+                    self.launch(step, buffers, &mut section)
+                }
+                Step::Copy(from, to, _) => section.copy(from.index(), to.index(), self.program.plan.bytes(*to)),
+                Step::Transfer(Phase::Await, transfer) => section.push(Node::Await(transfer.to.index())),
+                Step::Transfer(_, transfer) => self.transfer(transfer, &mut section),
+                Step::HostCall(call) => section.push(Node::Host(call.clone())),
+                Step::Loop(repeat) => self.repeat(repeat, &mut section),
                 Step::Branch(index, branches) => {
-                    draft.push(Node::Branch(*index, branches.iter().map(|it| self.draft(it).finish()).collect()));
+                    section.push(Node::Branch(*index, branches.iter().map(|it| self.section(it).finish()).collect()));
                 }
             }
         }
-        draft
+        section
     }
 
-    fn launch(&self, step: &'a Step, buffers: &[BufferId], draft: &mut Draft<D>) {
+    fn launch(&self, step: &'a Step, buffers: &[BufferId], section: &mut Section<D>) {
         if let Some((work, gemm)) = self.product(step) {
             let places = gemm.matrices.map(|it| Place { slot: buffers[it.buffer].index(), offset: it.start });
-            return draft.open.push(Command { work: work.clone(), buffers: places.into() });
+            return section.open.push(Command { work: work.clone(), buffers: places.into() });
         }
         let place = |argument: &Argument| match *argument {
             Argument::Step(number) => Place { slot: buffers[number].index(), offset: 0 },
             Argument::Workspace(offset) => Place { slot: self.program.plan.buffers.len(), offset },
         };
-        draft.open.extend(self.program.launches(step).iter().map(|launch| Command {
+        section.open.extend(self.program.launches(step).iter().map(|launch| Command {
             work: Arc::new(Work::Kernel(self.kernels[&launch.kernel].clone(), launch.scalars.clone())),
             buffers: launch.buffers.iter().map(place).collect(),
         }));
     }
 
-    fn transfer(&self, transfer: &plan::Transfer, draft: &mut Draft<D>) {
+    fn transfer(&self, transfer: &plan::Transfer, section: &mut Section<D>) {
         let (plan, rows) = (&self.program.plan, transfer.rows.clone());
         let end = |buffer: BufferId| (buffer.index(), plan.buffers[buffer.index()].shape.memory);
         match ([transfer.from, transfer.to].map(end), transfer.bytes(plan)) {
             ([(from, MemorySpace::Device), (to, MemorySpace::Device)], bytes) if rows.is_none() => {
-                draft.copy(from, to, bytes);
+                section.copy(from, to, bytes);
             }
-            (ends, bytes) => draft.push(Node::Transfer(Transfer { ends, bytes, rows })),
+            (ends, bytes) => section.push(Node::Transfer(Transfer { ends, bytes, rows })),
         }
     }
 
-    fn repeat(&self, repeat: &'a plan::Loop, draft: &mut Draft<D>) {
+    fn repeat(&self, repeat: &'a plan::Loop, section: &mut Section<D>) {
         let swap = |&(state, next): &(BufferId, BufferId)| Swap {
             state: state.index(),
             next: next.index(),
             bytes: self.program.plan.bytes(state),
         };
-        let (body, swaps) = (self.draft(&repeat.body), Vec::from_iter(repeat.swaps.iter().map(swap)));
+        let (body, swaps) = (self.section(&repeat.body), Vec::from_iter(repeat.swaps.iter().map(swap)));
         let test = match repeat.trips {
-            Some(trips) if body.nodes.is_empty() => return draft.count(&body.open, &swaps, trips),
+            Some(trips) if body.nodes.is_empty() => return section.count(&body.open, &swaps, trips),
             Some(trips) => Test::Count(trips),
-            None => Test::Predicate(self.draft(&repeat.condition).finish(), repeat.predicate),
+            None => Test::Predicate(self.section(&repeat.condition).finish(), repeat.predicate),
         };
-        draft.push(Node::Loop(Loop { test, body: body.finish(), swaps }));
+        section.push(Node::Loop(Loop { test, body: body.finish(), swaps }));
     }
 }
 
 /// Nodes, and after them a sequence that may still grow.
-struct Draft<D: Device> {
+struct Section<D: Device> {
     nodes: Vec<Node<D>>,
     open: Vec<Command<D>>,
 }
 
-impl<D: Device> Draft<D> {
+impl<D: Device> Section<D> {
     fn new() -> Self {
         Self { nodes: Vec::new(), open: Vec::new() }
     }

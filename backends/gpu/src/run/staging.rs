@@ -16,12 +16,12 @@ const WINDOW_BYTES: usize = 4 * CHUNK_BYTES;
 const WINDOW_BLOCKS: usize = 64;
 
 /// Pinned memory, which goes back to its pool when dropped.
-struct Stage<'a, D: Device> {
+struct Staged<'a, D: Device> {
     block: Option<Block<D::Pinned, D::Fence>>,
     queue: &'a Queue<D>,
 }
 
-impl<'a, D: Device> Stage<'a, D> {
+impl<'a, D: Device> Staged<'a, D> {
     fn new(queue: &'a Queue<D>, bytes: usize) -> Result<Self> {
         let spare = (WINDOW_BYTES / bytes).min(WINDOW_BLOCKS);
         let block = queue.staging.take(bytes, spare, |capacity| queue.device.allocate_pinned(capacity))?;
@@ -30,7 +30,7 @@ impl<'a, D: Device> Stage<'a, D> {
     }
 
     fn block(&mut self) -> &mut Block<D::Pinned, D::Fence> {
-        self.block.as_mut().expect("it is there until the stage is dropped")
+        self.block.as_mut().expect("it is there until the value is dropped")
     }
 
     /// The first bytes, once the device has finished with them.
@@ -47,7 +47,7 @@ impl<'a, D: Device> Stage<'a, D> {
     }
 }
 
-impl<D: Device> Drop for Stage<'_, D> {
+impl<D: Device> Drop for Staged<'_, D> {
     fn drop(&mut self) {
         self.block.take().into_iter().for_each(|block| self.queue.staging.put(block));
     }
@@ -68,12 +68,12 @@ impl<D: Device> Queue<D> {
         if length == 0 {
             return Ok(());
         }
-        let mut stage = Stage::new(self, length)?;
-        let bytes = stage.bytes(length)?;
+        let mut staged = Staged::new(self, length)?;
+        let bytes = staged.bytes(length)?;
         fill(bytes)?;
         // SAFETY: the bytes are pinned, and the next line keeps them as they are until the copy has ended.
         unsafe { self.device.upload(stream, bytes, to) }?;
-        stage.hand_to(stream)
+        staged.hand_to(stream)
     }
 
     /// Queues a copy to the device.
@@ -82,8 +82,8 @@ impl<D: Device> Queue<D> {
     /// As for [`write_with`](Self::write_with).
     pub(super) unsafe fn write(&self, stream: Stream, to: Address, bytes: &[u8]) -> Result<()> {
         bytes.chunks(CHUNK_BYTES).enumerate().try_for_each(|(number, chunk)| {
-            let fill = |stage: &mut [u8]| {
-                stage.copy_from_slice(chunk);
+            let fill = |staged: &mut [u8]| {
+                staged.copy_from_slice(chunk);
                 Ok(())
             };
             // SAFETY: as the caller promises.
@@ -100,18 +100,18 @@ impl<D: Device> Queue<D> {
         stream: Stream,
         arrays: impl IntoIterator<Item = (Address, &'a mut [u8])>,
     ) -> Result<()> {
-        let finish = |(mut stage, chunk): (Stage<D>, &mut [u8])| {
-            stage.bytes(chunk.len()).map(|bytes| chunk.copy_from_slice(bytes))
+        let finish = |(mut staged, chunk): (Staged<D>, &mut [u8])| {
+            staged.bytes(chunk.len()).map(|bytes| chunk.copy_from_slice(bytes))
         };
         let (mut started, mut under_way) = (VecDeque::new(), 0);
         for (from, bytes) in arrays {
             for (number, chunk) in bytes.chunks_mut(CHUNK_BYTES).enumerate() {
-                let mut stage = Stage::new(self, chunk.len())?;
+                let mut staged = Staged::new(self, chunk.len())?;
                 // SAFETY: the bytes are pinned, and the next line keeps the host off them until the copy has ended.
-                unsafe { self.device.download(stream, from + number * CHUNK_BYTES, stage.bytes(chunk.len())?) }?;
-                stage.hand_to(stream)?;
+                unsafe { self.device.download(stream, from + number * CHUNK_BYTES, staged.bytes(chunk.len())?) }?;
+                staged.hand_to(stream)?;
                 under_way += chunk.len();
-                started.push_back((stage, chunk));
+                started.push_back((staged, chunk));
                 let is_full = under_way >= WINDOW_BYTES || started.len() >= WINDOW_BLOCKS;
                 if let Some(oldest) = started.pop_front_if(|_| is_full) {
                     under_way -= oldest.1.len();

@@ -123,7 +123,7 @@ impl<D: Device> TransferManager for GpuTransferManager<D> {
         }
         if length <= CHUNK_BYTES {
             // SAFETY: `filled` gives memory of this size, in the stream's order.
-            let write = |stream, to| unsafe { self.queue.write_with(stream, to, length, |stage| array.write(stage)) };
+            let write = |stream, to| unsafe { self.queue.write_with(stream, to, length, |pinned| array.write(pinned)) };
             return self.filled(shape, write);
         }
         if let Some(bytes) = array.device_form() {

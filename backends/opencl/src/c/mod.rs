@@ -30,10 +30,10 @@ CELL(uint, b32); CELL(uint2, b32x2); CELL(uint4, b32x4); CELL(ulong, b64); CELL(
 ";
 
 /// The size of the subgroups of a kernel that shuffles. Only Intel's extensions let a kernel ask for one.
-pub(crate) const SUBGROUP: usize = 16;
+pub const SUBGROUP: usize = 16;
 
 /// How many buffers fit in so many bytes of parameters, with room left for scalars. Each is a pointer and an offset.
-pub(crate) const fn buffers_within(bytes: usize) -> usize {
+pub const fn buffers_within(bytes: usize) -> usize {
     (bytes / 16).saturating_sub(1)
 }
 

@@ -18,7 +18,7 @@ use self::operand::Operand;
 use self::problem::{Matrices, Problem};
 use self::result::Output;
 use self::tiling::Tiling;
-use crate::draft::{Draft, index_type};
+use crate::draft::Draft;
 use crate::ir::{Builder, Type, Val};
 use crate::{Capabilities, Routine};
 
@@ -31,7 +31,7 @@ pub(super) fn launches(call: &Contraction, capabilities: &Capabilities) -> Resul
         return Ok(routine);
     }
     let elements = tiling.splits * problem.outputs();
-    if index_type(elements) == Type::I64 {
+    if capabilities.index_type(elements) == Type::I64 {
         problem.index = Type::I64;
     }
     let buffer = routine.workspace(elements * problem.sum.host_bytes());

@@ -6,7 +6,6 @@ use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::library::{Axis, Contraction};
 use xlift_hlo::ElementType;
 
-use crate::draft::index_type;
 use crate::ir::{Type, Val};
 use crate::{Argument, Capabilities};
 
@@ -136,7 +135,7 @@ impl Problem {
             fma: capabilities.fma && !is_emulated,
             is_emulated,
             sum,
-            index: index_type(operands.iter().map(Matrices::reach).fold(result.reach(), usize::max)),
+            index: capabilities.index_type(operands.iter().map(Matrices::reach).fold(result.reach(), usize::max)),
             operands,
             result,
         }

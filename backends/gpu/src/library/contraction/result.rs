@@ -8,7 +8,7 @@ use super::Place;
 use super::multiply::Run;
 use super::problem::{Matrices, Problem};
 use super::tiling::Tiling;
-use crate::draft::{Draft, full_block};
+use crate::draft::Draft;
 use crate::ir::{Array, Builder, Val};
 use crate::{Argument, Capabilities, Routine};
 
@@ -83,7 +83,7 @@ pub(super) fn join(
     splits: usize,
     capabilities: &Capabilities,
 ) {
-    let (b, outputs) = (&Draft::new(full_block(capabilities)), problem.outputs());
+    let (b, outputs) = (&Draft::new(capabilities.full_block()), problem.outputs());
     let (copies, result) = (b.array(copies, problem.sum), b.array(problem.result.buffer, problem.result.element));
     let index = b.block().to(problem.index) * b.threads() + b.thread().to(problem.index);
     b.when(index.lt(outputs), || {

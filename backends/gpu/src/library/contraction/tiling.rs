@@ -2,7 +2,6 @@
 
 use super::problem::Problem;
 use crate::Capabilities;
-use crate::draft::full_block;
 
 /// The widest access. Each line in shared memory is longer by this much, which spreads a column over all banks.
 pub(super) const VECTOR_BYTES: usize = 16;
@@ -63,13 +62,13 @@ impl Tiling {
         // A subgroup of 32 reads 8 lanes of each operand for the matrix instruction.
         let (least_lanes, least_depth, slice_threads) =
             if problem.mma { (8, 16, lanes[0] * lanes[1] / 2) } else { (2, 4, lanes[0] * lanes[1]) };
-        if lanes[0].min(lanes[1]) < least_lanes || slice_threads > full_block(capabilities) {
+        if lanes[0].min(lanes[1]) < least_lanes || slice_threads > capabilities.full_block() {
             return None;
         }
         let longest = problem.depth().next_power_of_two().clamp(least_depth, 256);
         (least_depth.ilog2()..=longest.ilog2()).rev().find_map(|log| {
             let step = 1 << log;
-            let slices = (full_block(capabilities) / slice_threads).min(step / least_depth);
+            let slices = (capabilities.full_block() / slice_threads).min(step / least_depth);
             let mut tiling =
                 Self { tile, lines, step, slices, threads: slices * slice_threads, splits: 1, band: tile[0] };
             if tiling.band_bytes(problem) > capabilities.shared_bytes && lines[0] == 8 {

@@ -13,7 +13,7 @@ use xlift_hlo::{ArrayShape, ElementType, Result};
 
 use self::records::{FILLER, Job, Record, Store, ascends, position, select};
 use self::rows::{Rows, check_length};
-use crate::draft::{Draft, index_type};
+use crate::draft::Draft;
 use crate::ir::Val;
 use crate::{Argument, Capabilities, Routine};
 
@@ -23,7 +23,7 @@ const CARRIED_BYTES: usize = 16;
 pub(super) fn launches(call: &Sort, comparator: Option<&Function>, capabilities: &Capabilities) -> Result<Routine> {
     let [outer, length, inner] = call.sizes;
     check_length(length)?;
-    let index = index_type(outer * length * inner);
+    let index = capabilities.index_type(outer * length * inner);
     let rows = Rows { count: outer * inner, length, kept: length, are_interleaved: inner > 1, index };
     let mut routine = Routine::default();
     rows.sort(&mut routine, &Operands::new(call, comparator), capabilities);

@@ -5,7 +5,7 @@ use xlift_hlo::{Error, Location, Result};
 use super::merge::{CUTS_BYTES, merge_kernel};
 use super::records::{Job, Table, or_filler};
 use super::tile::{PER_THREAD, Tile};
-use crate::draft::{Draft, full_block};
+use crate::draft::Draft;
 use crate::ir::{Type, Val};
 use crate::{Argument, Capabilities, Launch, Routine};
 
@@ -36,7 +36,7 @@ impl Rows {
         let columns = job.columns();
         let record_bytes: usize = columns.iter().map(|element| element.host_bytes()).sum();
         let room = 1 << ((capabilities.shared_bytes - CUTS_BYTES) / record_bytes).ilog2();
-        let largest = (full_block(capabilities) * PER_THREAD).min(room);
+        let largest = (capabilities.full_block() * PER_THREAD).min(room);
         if self.length <= largest {
             let segment = self.length.next_power_of_two();
             let tile =

@@ -8,7 +8,7 @@ use xlift_hlo::{ElementKind, ElementType, Result};
 
 use super::records::{Job, Record, Store, Table, ascends, commit, flat, or_filler, position, select};
 use super::rows::{Rows, check_length};
-use crate::draft::{Draft, full_block, index_type};
+use crate::draft::Draft;
 use crate::ir::{Binary, Type, Val};
 use crate::{Argument, Capabilities, Routine};
 
@@ -23,7 +23,13 @@ pub(in crate::library) fn launches(call: &TopK, capabilities: &Capabilities) -> 
     let TopK { rows: count, length, k, .. } = *call;
     check_length(length)?;
     let mut routine = Routine::default();
-    let rows = |length| Rows { count, length, kept: k, are_interleaved: false, index: index_type(count * call.length) };
+    let rows = |length| Rows {
+        count,
+        length,
+        kept: k,
+        are_interleaved: false,
+        index: capabilities.index_type(count * call.length),
+    };
     let whole = Round { call, source: Source::Operand, ranking: None };
     // This makes both sorts about as long.
     let members = (1 << (length / k).isqrt().ilog2()).min(GROUP_SIZES[1]);
@@ -93,7 +99,7 @@ impl Round<'_> {
         winners: &Table,
         capabilities: &Capabilities,
     ) {
-        let b = &Draft::new(full_block(capabilities).min(128));
+        let b = &Draft::new(capabilities.full_block().min(128));
         let (number, count) = (flat(b.block().to(groups.index), b.threads(), b.thread()), groups.count * groups.length);
         b.when(number.lt(count), || {
             let (row, group) = (number / groups.length, (number % groups.length).to(Type::I32));
