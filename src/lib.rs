@@ -34,9 +34,11 @@
 //! # Ok::<(), xlift::Error>(())
 //! ```
 
+mod arrays;
 mod buffer;
 mod client;
 mod devices;
+mod draft;
 mod executable;
 mod function;
 mod grid;
@@ -46,6 +48,7 @@ mod state;
 mod tensor;
 mod transfers;
 
+pub use arrays::{ArrayFile, ArrayFormat, StoredArray};
 pub use buffer::{Argument, Buffer};
 pub use client::Client;
 pub use devices::{DeviceInfo, devices};
@@ -53,7 +56,7 @@ pub use executable::{Executable, Run};
 pub use function::{Function, VariadicFunction};
 pub use grid::run_grid;
 pub use half::{bf16, f16};
-pub use program::{Program, load, parse};
+pub use program::{Binding, Model, Program, load, parse};
 pub use state::{Container, Variable, VariableRef};
 pub use tensor::{Axes, Graph, Operand, Padding, Tensor, Window};
 pub use xlift_codegen::{Backend, HostChannels, HostResult, RunOptions, Stage};
@@ -62,8 +65,8 @@ pub use xlift_gpu::Capabilities;
 pub use xlift_gpu::run::GpuOptions;
 pub use xlift_hlo::{
     Alias, ArrayShape, Builder, Complex, Computation, Dims, ElementKind, ElementType, Error, FloatFormat, HostError,
-    Id, Instruction, Literal, Location, MemorySpace, Module, NativeType, Op, Position, Result, Shape, StateFault,
-    composed, op, stablehlo,
+    Id, Instruction, Literal, Location, MemorySpace, Module, NativeType, Op, Port, Position, Result, Shape, Signature,
+    Size, StateFault, composed, op, stablehlo,
 };
 pub use xlift_interp::InterpBackend;
 pub use xlift_transfer::{

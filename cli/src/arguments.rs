@@ -25,6 +25,7 @@ pub enum Command {
     /// Run a program once
     #[command(after_help = "Examples:
   xlift run step.mlir --input args.npz --output results.npz
+  xlift run model.exported --weights model.safetensors --input tokens.npz
   xlift run step.mlir --input args.npz --check-nans
   xlift run step.mlir --random-inputs --compare interp")]
     Run(Run),
@@ -53,6 +54,14 @@ pub enum Command {
   xlift dump step.mlir --diff --after simplify
   xlift dump step.mlir --graphviz - | dot -Tsvg >step.svg")]
     Dump(Dump),
+    /// List the names, types and sizes of the arrays that a program takes and returns
+    #[command(after_help = "Examples:
+  xlift signature model.exported")]
+    Signature {
+        /// A program in any format that `run` takes; `-` is standard input
+        #[arg(value_name = "PROGRAM")]
+        path: PathBuf,
+    },
     /// List the devices of every backend, and say why any cannot be used
     #[command(after_help = "Examples:
   xlift devices
@@ -72,10 +81,10 @@ pub enum Command {
 pub struct Run {
     #[command(flatten)]
     pub program: Program,
-    /// Make up the inputs, as `bench` does
+    /// Make up the inputs that --weights does not give, as `bench` does
     #[arg(long, conflicts_with = "inputs")]
     pub random_inputs: bool,
-    /// Save the results in an .npz file, or a single one in an .npy file, instead of printing a summary
+    /// Save the results in an .npz or .safetensors file, or a single one in an .npy file, instead of printing a summary
     #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Output::new))]
     pub output: Option<Output>,
     #[command(flatten)]
@@ -154,9 +163,15 @@ pub struct Program {
     /// A file of StableHLO text or bytecode, a `jax.export` file, or HLO text; `-` is standard input
     #[arg(value_name = "PROGRAM")]
     pub path: PathBuf,
-    /// An .npy or .npz file. Arrays feed the parameters in order, and an .npz counts in stored order
+    /// An .npy or .npz file. Arrays feed the parameters that have no weight in order, and an .npz counts in stored order
     #[arg(long = "input", value_name = "FILE")]
     pub inputs: Vec<PathBuf>,
+    /// A safetensors, .npz or .npy file. Each array feeds the parameter of its name, as `xlift signature` lists them
+    #[arg(long, value_name = "FILE")]
+    pub weights: Vec<PathBuf>,
+    /// Let the --weights files hold arrays that no parameter takes
+    #[arg(long, requires = "weights")]
+    pub ignore_unused: bool,
     #[command(flatten)]
     pub backend: Backend,
     /// Do not open the source files that the program names, to quote their lines

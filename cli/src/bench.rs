@@ -4,11 +4,11 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use xlift::inspect::{Passes, Profile, Profiler};
-use xlift::{Buffer, Executable, Program, Result};
+use xlift::{Buffer, Executable, Result};
 
 use crate::arguments::Bench;
 use crate::feeds::{self, Infeed};
-use crate::job::{self, Job};
+use crate::job::Job;
 use crate::source::SourceFile;
 use crate::streams::{is_standard, save};
 
@@ -45,13 +45,12 @@ pub fn bench(options: &Bench, file: &SourceFile) -> Result<String> {
 /// Compiles a program afresh a few times, from reading its file, and then runs it repeatedly. A profile comes from
 /// other executables, so it changes none of the other figures.
 fn measure(options: &Bench, file: &SourceFile) -> Result<Report> {
-    let (client, mut job) = (&options.program.backend.client()?, Job::load(file, &options.program.inputs)?);
-    let shapes = job::shapes(&job.inputs);
+    let (client, mut job) = (&options.program.backend.client()?, Job::load(file, &options.program)?);
+    job.makes_up_inputs = options.program.inputs.is_empty();
+    let shapes: Vec<_> = job.module.parameters().into_iter().cloned().collect();
     let compile = || -> Result<_> {
         let start = Instant::now();
-        let program = Program::from_bytes(&file.bytes, &file.name)?;
-        let module = if program.is_polymorphic() { program.specialize(&shapes) } else { program.module() };
-        let executable = client.compile(&module?)?;
+        let executable = client.compile(&file.program()?.specialize(&shapes)?)?;
         Ok((file.read_time + start.elapsed(), executable))
     };
     let (first_compile, executable) = compile()?;
@@ -61,12 +60,9 @@ fn measure(options: &Bench, file: &SourceFile) -> Result<Report> {
     }
     let is_profiled = options.profile || options.trace.is_some() || options.html.is_some();
     let profiler = is_profiled.then(|| client.profile(&job.module)).transpose()?;
-    if options.program.inputs.is_empty() {
-        job.make_up_inputs()?;
-    }
     let infeed = Infeed::attach(client, &options.infeed.files, true);
     let time = || {
-        let time = |executable| time_runs(executable, job.clone().into_arguments(client)?, &infeed);
+        let time = |executable| time_runs(executable, job.arguments(client)?, &infeed);
         let runs = time(&executable)?;
         profiler.iter().flat_map(Profiler::executables).try_for_each(|executable| time(executable).map(drop))?;
         Ok(runs)

@@ -6,8 +6,7 @@ use std::{iter, panic, thread};
 
 use xlift::{ArrayShape, CancelHandle, Client, Error, Feed, FeedArray, FeedItem, Result};
 
-use crate::files::{ArrayFiles, Output};
-use crate::npy::{self, Wanted};
+use crate::files::{ArraysInOrder, Output};
 use crate::summary;
 
 /// The arrays of the `--infeed` files. Each `infeed` op takes as many as it has, when it runs.
@@ -15,7 +14,7 @@ use crate::summary;
 pub struct Infeed(Arc<Mutex<Dealer>>);
 
 struct Dealer {
-    files: ArrayFiles,
+    files: ArraysInOrder,
     has_files: bool,
     dealt: usize,
     /// What has been read, if it will be wanted again.
@@ -25,7 +24,7 @@ struct Dealer {
 impl Infeed {
     /// Answers the client's infeed. Only one that `repeats` keeps its arrays in memory, and can be rewound.
     pub fn attach(client: &Client, paths: &[PathBuf], repeats: bool) -> Self {
-        let (files, kept) = (ArrayFiles::new(paths), repeats.then(Vec::new));
+        let (files, kept) = (ArraysInOrder::new(paths), repeats.then(Vec::new));
         let infeed = Self(Arc::new(Mutex::new(Dealer { files, has_files: !paths.is_empty(), dealt: 0, kept })));
         let shared = infeed.clone();
         client
@@ -42,7 +41,7 @@ impl Infeed {
     /// A line on the arrays that the program did not ask for, if there are any.
     pub fn report(&self) -> Result<String> {
         self.with(|Dealer { files, dealt, .. }| {
-            let left = iter::from_fn(|| files.next(|_| Ok(1)).transpose()).sum::<Result<usize>>()?;
+            let left = files.map(|array| array.map(|_| 1)).sum::<Result<usize>>()?;
             Ok(if left == 0 {
                 String::new()
             } else {
@@ -63,14 +62,14 @@ impl Dealer {
         if let Some(array) = self.kept.as_ref().and_then(|kept| kept.get(number)) {
             return Ok(array.clone());
         }
-        let subject = format!("array {number} of the infeed");
-        let Some(literal) = self.files.next(|reader| npy::read(reader, &subject, Wanted::Shape(shape)))? else {
+        let Some(stored) = self.files.next().transpose()? else {
             return Err(Error::InvalidArgument(match self.has_files {
                 true => format!("the --infeed files ran out after {number} arrays, and the program wants {shape}"),
                 false => format!("the program wants {shape} from its infeed: add --infeed"),
             }));
         };
-        let array = FeedArray::from_literal(&literal)?;
+        let stored = stored.fitted(&shape.into(), &format!("array {number} of the infeed"))?;
+        let array = FeedArray::from_literal(&stored.to_literal()?)?;
         self.kept.iter_mut().for_each(|kept| kept.push(array.clone()));
         Ok(array)
     }

@@ -1,83 +1,127 @@
 //! A program together with its inputs.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
 
-use xlift::{ArrayShape, Buffer, Client, ElementKind, Error, HostArray, Literal, Module, Program, Result};
+use xlift::{
+    ArrayShape, Binding, Buffer, Client, ElementKind, Error, HostArray, Literal, Module, Result, Signature, StoredArray,
+};
 
-use crate::files::read_arrays;
-use crate::npy::Wanted;
+use crate::arguments;
+use crate::files::{self, ArraysInOrder};
 use crate::source::SourceFile;
+use crate::streams::warn;
 
 /// Random integers are below this, since they are often indices or trip counts.
 const INTEGER_LIMIT: u64 = 100;
 
-#[derive(Clone)]
 pub struct Job {
     pub module: Module,
-    /// The arrays that were given, which may be too few.
-    pub inputs: Vec<Literal>,
+    /// Whether a parameter that has no array gets a random one, from a fixed seed.
+    pub makes_up_inputs: bool,
+    inputs: Inputs,
+}
+
+/// The arrays that were given, which may be too few. None has been read.
+struct Inputs {
+    signature: Signature,
+    /// One for each parameter.
+    arrays: Vec<Option<StoredArray>>,
+    has_weights: bool,
 }
 
 impl Job {
     /// A polymorphic program takes its sizes from the inputs.
-    pub fn load(file: &SourceFile, inputs: &[PathBuf]) -> Result<Self> {
-        let program = Program::from_bytes(&file.bytes, &file.name)?;
-        if !program.is_polymorphic() {
-            let module = program.module()?;
-            let inputs = read_arrays(inputs, &module.parameters().into_iter().map(Wanted::Shape).collect::<Vec<_>>())?;
-            return Ok(Self { module, inputs });
-        }
-        let wanted: Vec<_> = program.parameter_elements().into_iter().map(Wanted::Elements).collect();
-        let inputs = read_arrays(inputs, &wanted)?;
-        if inputs.len() < wanted.len() {
-            return Err(Error::InvalidArgument(format!(
-                "the program takes its sizes from its inputs, which hold {} of {} arrays: add --input",
-                inputs.len(),
-                wanted.len()
-            )));
-        }
-        Ok(Self { module: program.specialize(&shapes(&inputs))?, inputs })
+    pub fn load(file: &SourceFile, options: &arguments::Program) -> Result<Self> {
+        let program = file.program()?;
+        let inputs = Inputs::open(program.signature(), options)?;
+        let module = if program.is_polymorphic() { program.specialize(&inputs.shapes()?) } else { program.module() }?;
+        Ok(Self { module, makes_up_inputs: false, inputs })
     }
 
-    /// Gives every parameter a random input, from a fixed seed.
-    pub fn make_up_inputs(&mut self) -> Result<()> {
+    /// Reads an array for each parameter onto the device.
+    pub fn arguments(&self, client: &Client) -> Result<Vec<Buffer>> {
+        let Inputs { arrays, .. } = &self.inputs;
+        if let Some(number) = arrays.iter().position(Option::is_none).filter(|_| !self.makes_up_inputs) {
+            return Err(self.inputs.missing(number));
+        }
         let mut random = fastrand::Rng::with_seed(0);
-        let arrays = self.module.parameters().into_iter().map(|shape| random_array(shape, &mut random));
-        self.inputs = arrays.collect::<Result<_>>()?;
-        Ok(())
-    }
-
-    /// Moves an input for each parameter to the device.
-    pub fn into_arguments(self, client: &Client) -> Result<Vec<Buffer>> {
-        let Self { module: Module { entry, .. }, inputs } = self;
-        let parameters = entry.parameters().iter().map(|&id| &entry[id]);
-        let parameters: Vec<_> =
-            parameters.flat_map(|it| it.shape.arrays().into_iter().map(move |array| (array, it))).collect();
-        let (given, needed) = (inputs.len(), parameters.len());
-        let Some((shape, _)) = parameters.get(given) else {
-            return inputs
-                .into_iter()
-                .zip(parameters)
-                .map(|(input, (shape, _))| argument(client, &input, shape))
-                .collect();
+        let argument = |(array, shape): (&Option<StoredArray>, &ArrayShape)| match array {
+            Some(array) => array.load(client),
+            // A copy, since a run cannot update memory in place that a literal shares.
+            None => client.upload(&HostArray::from(&random_array(shape, &mut random)?).within(shape)?),
         };
-        let constants = parameters.iter().filter(|(_, it)| it.location.name.as_deref() == Some("jax.const")).count();
-        let hint = match constants {
-            0 => String::new(),
-            _ => format!(
-                ". The first {constants} are arrays that the function captured (`jax.const`), which JAX leaves out of the text"
-            ),
-        };
-        Err(Error::InvalidArgument(format!(
-            "no --input for parameter {given}, {shape}: the inputs hold {given} of {needed} arrays{hint}"
-        )))
+        arrays.iter().zip(self.module.parameters()).map(argument).collect()
     }
 }
 
-/// A buffer for a parameter, which may be bounded.
-fn argument(client: &Client, array: &Literal, parameter: &ArrayShape) -> Result<Buffer> {
-    // A copy, since a run cannot update memory in place that a literal shares.
-    client.upload(&HostArray::from(array).within(parameter)?)
+impl Inputs {
+    /// Binds the weights by name, and then the inputs in order.
+    fn open(signature: &Signature, options: &arguments::Program) -> Result<Self> {
+        let weights = options.weights.iter().map(|path| files::open(path)).collect::<Result<Vec<_>>>()?;
+        let binding = Binding::new(signature, weights.iter().flatten())?;
+        if !options.ignore_unused {
+            binding.check_all_used(signature)?;
+        }
+        let ports = &signature.parameters;
+        let mut free = Vec::from_iter(binding.unbound()).into_iter();
+        let (mut arrays, mut in_order) = (binding.parameters, Vec::new());
+        for array in ArraysInOrder::new(&options.inputs) {
+            let array = array?;
+            let Some(number) = free.next() else {
+                let reason = match weights.is_empty() {
+                    true => format!("the program has no parameter {}", ports.len()),
+                    false => format!("the weights leave {} parameters for --input", in_order.len()),
+                };
+                return Err(Error::InvalidArgument(format!("{array}: too many arrays: {reason}")));
+            };
+            arrays[number] = Some(array.fitted(&ports[number], &ports[number].mention(number))?);
+            in_order.push((number, array));
+        }
+        warn_of_crossed_names(signature, &in_order);
+        Ok(Self { signature: signature.clone(), arrays, has_weights: !weights.is_empty() })
+    }
+
+    /// The shape of each argument. Only one with an open size needs its array for that.
+    fn shapes(&self) -> Result<Vec<ArrayShape>> {
+        let shape = |(number, array): (usize, &Option<StoredArray>)| match array {
+            Some(array) => array.shape(),
+            None => self.signature.parameters[number].shape().ok_or_else(|| {
+                Error::InvalidArgument(format!("the program takes its sizes from its inputs: {}", self.missing(number)))
+            }),
+        };
+        self.arrays.iter().enumerate().map(shape).collect()
+    }
+
+    fn missing(&self, number: usize) -> Error {
+        let ports = &self.signature.parameters;
+        let (given, needed) = (self.arrays.iter().flatten().count(), ports.len());
+        let hint = match ports.iter().filter(|port| port.name.as_deref() == Some("jax.const")).count() {
+            0 => String::new(),
+            count => format!(
+                ". The first {count} are arrays that the function captured (`jax.const`), which JAX leaves out of the text"
+            ),
+        };
+        let (options, files) = if self.has_weights { ("--weights or --input", "files") } else { ("--input", "inputs") };
+        let (role, port) = (ports[number].mention(number), &ports[number]);
+        Error::InvalidArgument(format!(
+            "no {options} for {role}, {port}: the {files} hold {given} of {needed} arrays{hint}"
+        ))
+    }
+}
+
+/// Order decides for `--input`, but an array that has the name of another parameter is likely a mistake.
+fn warn_of_crossed_names(signature: &Signature, in_order: &[(usize, StoredArray)]) {
+    let Ok(by_name) = Binding::new(signature, in_order.iter().map(|(_, array)| array)) else { return };
+    let named = by_name.parameters.iter().enumerate().filter_map(|(at, array)| Some((array.as_ref()?.name(), at)));
+    let named: HashMap<_, _> = named.collect();
+    let mention = |number: usize| signature.parameters[number].mention(number);
+    let crossed = in_order.iter().find_map(|(taker, array)| {
+        named.get(array.name()).filter(|&namesake| namesake != taker).map(|&namesake| (array, *taker, namesake))
+    });
+    if let Some((array, taker, namesake)) = crossed {
+        let (taker, namesake) = (mention(taker), mention(namesake));
+        warn(&format!("{array} feeds {taker}, not {namesake}: --input counts in order, and --weights binds by name"));
+    }
 }
 
 /// Floats are in (0, 1], where roots and logarithms are finite.
@@ -94,8 +138,4 @@ fn random_array(shape: &ArrayShape, random: &mut fastrand::Rng) -> Result<Litera
         }
         Ok(())
     })
-}
-
-pub fn shapes(arrays: &[Literal]) -> Vec<ArrayShape> {
-    arrays.iter().map(|array| array.shape().clone()).collect()
 }

@@ -19,22 +19,19 @@ pub fn run(options: &Run, file: &SourceFile) -> Result<String> {
     if let Some(other) = reference.as_mut().filter(|_| client.backend_name() == EVALUATOR) {
         std::mem::swap(&mut client, other);
     }
-    let mut job = Job::load(file, &options.program.inputs)?;
-    if options.random_inputs {
-        job.make_up_inputs()?;
-    }
+    let mut job = Job::load(file, &options.program)?;
+    job.makes_up_inputs = options.random_inputs;
     let checks = Checks { nans: options.check_nans, reference: reference.clone(), tolerance: options.tolerance };
     let executable = client.compile_checked(&job.module, checks)?;
     if let Some(output) = &options.output {
         output.check_room(executable.results().len())?;
     }
-    let twin = reference.map(|reference| (reference, job.clone()));
-    let mut arguments = job.into_arguments(&client)?;
+    let mut arguments = job.arguments(&client)?;
     let infeed = Infeed::attach(&client, &options.infeed.files, false);
     let work = || Ok((executable.run_donating(arguments.iter_mut().map(Buffer::donate))?, infeed.report()?));
     let ((results, unread), written) = feeds::draining(&client, options.outfeed.as_ref(), work)?;
     let agreed =
-        twin.map(|(reference, job)| compare(&client, &results, &reference, job, options.tolerance)).transpose()?;
+        reference.map(|reference| compare(&client, &results, &reference, &job, options.tolerance)).transpose()?;
 
     let results = results.iter().map(Buffer::to_literal);
     let shown = match &options.output {
@@ -52,18 +49,18 @@ fn compare(
     client: &Client,
     results: &[Buffer],
     reference: &Client,
-    job: Job,
+    job: &Job,
     tolerance: Option<f64>,
 ) -> Result<String> {
-    let (first, second, module) = (client.backend_name(), reference.backend_name(), job.module.clone());
+    let (first, second, module) = (client.backend_name(), reference.backend_name(), &job.module);
     let kernels = format!("{first} and {second} agree on every kernel");
     if module.entry.has_effects() {
         return Ok(format!("{kernels}; the program has effects, so it was not run twice to compare its results\n"));
     }
-    let expected = reference.compile(&module)?.run(&job.into_arguments(reference)?)?;
+    let expected = reference.compile(module)?.run(&job.arguments(reference)?)?;
     for (number, (found, expected)) in results.iter().zip(expected).enumerate() {
         let sides = [(first, &found.to_literal()?), (second, &expected.to_literal()?)];
-        if let Some(difference) = difference(&module, sides, tolerance) {
+        if let Some(difference) = difference(module, sides, tolerance) {
             let cause = "Either small differences have grown from step to step, or a pass is at fault";
             let finding = format!("{kernels}, but not on result {number}: {difference}. {cause}");
             return Err(Error::Check { location: Location::default(), finding });

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use clap::builder::styling::AnsiColor;
 use xlift::inspect::Sources;
-use xlift::{Error, Location, Position, Result};
+use xlift::{Error, Location, Position, Program, Result};
 
 use crate::streams;
 
@@ -25,6 +25,10 @@ impl SourceFile {
         let bytes = streams::read(path).map_err(|error| Error::file(path, error))?;
         let name = if streams::is_standard(path) { "<stdin>".into() } else { path.to_string_lossy().into_owned() };
         Ok(Self { name, bytes, read_time: start.elapsed(), opens_sources })
+    }
+
+    pub fn program(&self) -> Result<Program> {
+        Program::from_bytes(&self.bytes, &self.name)
     }
 
     /// This file's text, and the source files that it names if those may be opened.

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstream::{AutoStream, ColorChoice};
-use tempfile::NamedTempFile;
 use xlift::{Error, Result};
 
 pub fn is_standard(path: &Path) -> bool {
@@ -26,24 +25,14 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// Writes a file, or standard output. A plain file is replaced in one step, so that a failure leaves what was there.
+/// Writes a file, or standard output.
 pub fn save(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-            return fs::write(path, text);
-        }
-        let mut draft = draft_of(path)?;
-        draft.write_all(text.as_bytes())?;
-        draft.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    if is_standard(path) { print(text) } else { write().map_err(|error| Error::file(path, error)) }
+    if is_standard(path) { print(text) } else { xlift::inspect::save(path, text) }
 }
 
-/// A new file beside `path`, which can take its place.
-pub fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
-    // Not `tempfile_in`, whose files only their owner can read.
-    let folder = path.parent().unwrap_or(Path::new("."));
-    tempfile::Builder::new().prefix(".xlift").make_in(folder, |path| fs::File::create_new(path))
+/// With standard error gone, there is nobody to tell.
+pub fn warn(text: &str) {
+    let _ = writeln!(io::stderr(), "warning: {text}");
 }
 
 /// A reader that has seen enough and closed the pipe is not an error.

@@ -20,6 +20,7 @@ pub mod op;
 mod outside;
 pub mod passes;
 mod shape;
+mod signature;
 pub mod stablehlo;
 #[cfg(test)]
 mod testing;
@@ -40,5 +41,6 @@ pub use num_complex::Complex;
 pub use op::Op;
 pub use outside::{HostError, Outside};
 pub use shape::{ArrayShape, Dims, MemorySpace, Shape, gcd};
+pub use signature::{Port, Signature, Size};
 pub use verify::verify;
 pub use view::View;

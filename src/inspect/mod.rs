@@ -15,6 +15,10 @@ mod profiler;
 mod report;
 mod sources;
 
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
 pub use checks::Checks;
 pub use compare::difference;
 pub use inspection::Inspection;
@@ -24,3 +28,14 @@ pub use xlift_hlo::passes::{Choice as Passes, pass_names};
 pub use xlift_report::{
     Buffer, Change, Event, Frame, Listing, Op, Place, Profile, Report, Section, Step, Timing, one_line,
 };
+
+use crate::{Error, Result, draft};
+
+/// Saves a page, a graph or a trace. A plain file is replaced in one step, so that a failure leaves what was there.
+pub fn save(path: impl AsRef<Path>, text: &str) -> Result<()> {
+    let path = path.as_ref();
+    match fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
+        true => fs::write(path, text).map_err(|error| Error::file(path, error)),
+        false => draft::replace(path, |file| Ok(file.write_all(text.as_bytes())?)),
+    }
+}

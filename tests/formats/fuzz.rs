@@ -25,6 +25,7 @@ fn damage(bytes: &mut Vec<u8>, rng: &mut Rng) {
 /// The number of functions that can still be imported.
 fn survivors(bytes: &[u8]) -> usize {
     let Ok(source) = Source::bytecode(bytes, "p") else { return 0 };
+    drop(source.signature());
     let shapes = [&[3, 2][..], &[3]].map(|dims| ArrayShape::new(ElementType::F32, dims));
     let arguments = source.is_polymorphic().then_some(&shapes[..]);
     let import = |name: &String| source.import(&Options { entry: Some(name), arguments }).ok();

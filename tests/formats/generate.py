@@ -107,6 +107,14 @@ def write_exports() -> None:
     shapes = export.symbolic_args_specs((jnp.zeros((1, 2)), jnp.zeros(1)), ("n, 2", "n"))
     write("polymorphic", jax.jit(polymorphic), *shapes)
 
+    def layer(params, x, *, scale):
+        return {"y": (x @ params["dense"]["kernel"] + params["biases"][1]) * scale}
+
+    params = {"dense": {"kernel": jnp.zeros((2, 2))}, "biases": [pair, pair]}
+    batches = jax.ShapeDtypeStruct(export.symbolic_shape("2*batch, 2"), jnp.float32)
+    for name, x in [("layer", jnp.zeros((2, 2))), ("polymorphic_layer", batches)]:
+        (FILES / f"{name}.exported").write_bytes(export.export(jax.jit(layer))(params, x, scale=1.0).serialize())
+
     halves = jax.NamedSharding(jax.sharding.AbstractMesh((2,), ("x",)), jax.P("x"))
     write("two_devices", jax.jit(jnp.negative), jax.ShapeDtypeStruct((2,), jnp.float32, sharding=halves))
 

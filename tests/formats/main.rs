@@ -5,6 +5,7 @@ mod detection;
 mod exported;
 mod forged;
 mod fuzz;
+mod weights;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -32,24 +32,24 @@ fn passes_can_be_watched_stopped_after_and_left_out() {
         |options: &str| ["abs(", "fusion("].map(|op| folder.xlift(&format!("dump p.mlir {options}")).contains(op));
     let choices = ["--after expand", "--after prune", "--passes flatten,prune", "--skip simplify"];
     assert_eq!(choices.map(has), [[true, false], [false, false], [false, false], [false, true]]);
-    let lines = [
-        "--skip early-prune,prune",
-        "--passes simplify",
-        "--after prune --stage asm",
-        "--stage hlo --skip pad",
-        "--diff --backend interp",
-    ];
+    let lines =
+        ["--skip early-prune,prune", "--passes simplify", "--after prune --stage asm", "--diff --backend interp"];
     assert_snapshot!(lines.map(|options| folder.xlift(&format!("dump p.mlir {options}"))).concat(), @r"
     [1] error: the `tile` pass needs the `prune` pass, which was left out: the `abs` at p.mlir:2 is dead code
     [1] error: the `simplify` pass needs the `flatten` pass, which was left out: it would change this program
     [1] error: planning needs the `fuse` pass, which was left out: kernels are made from fusions
-    [1] error: `--stage hlo` is the program before any pass: to choose passes, use `--stage optimized`
     [1] error: the interp backend runs a program as it was read, with no passes or kernels
     ");
-    for files in ["--html p.mlir", "--html a --graphviz a"] {
-        assert!(folder.xlift(&format!("dump p.mlir {files}")).contains("must be different files"));
+    for (options, expected) in [
+        ("--html p.mlir", "must be different files"),
+        ("--html a --graphviz a", "must be different files"),
+        ("--stage hlo --skip pad", "`--stage hlo` is the program before any pass"),
+        ("--stage buffers --kernel kernel0", "--kernel needs a stage that has code"),
+        ("--skip fold", "invalid value 'fold'"),
+    ] {
+        let output = folder.xlift(&format!("dump p.mlir {options}"));
+        assert!(output.starts_with("[2] error: ") && output.contains(expected), "{output}");
     }
-    assert!(folder.xlift("dump p.mlir --skip fold").starts_with("[2] error: "));
 }
 
 #[test]

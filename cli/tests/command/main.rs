@@ -6,6 +6,7 @@ mod folder;
 mod inspect;
 mod memory;
 mod programs;
+mod weights;
 
 use std::{fs, io};
 
@@ -120,7 +121,7 @@ fn a_bad_array_is_refused() {
     [1] error: in: the data ends too early
     [1] error: in: there is more data after the array
     [1] error: in: the data ends too early
-    [1] error: in: magic not found for NPY file
+    [1] error: in: this file is empty, where arrays were expected
     [1] error: in: invalid Zip archive: Could not find EOCD
     [1] error: in: x.npy: Invalid checksum
     [1] error: in: y.npy: too many arrays: the program has no parameter 1

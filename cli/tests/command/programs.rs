@@ -24,7 +24,7 @@ fn open_and_bounded_sizes_come_from_the_inputs() {
     let lines = ["run open --input 3", "bench open", "run bounded --input 1", "run bounded --input 3"];
     assert_snapshot!(lines.map(|line| folder.xlift(line)).concat(), @r"
     result 0: s8[3] [1, 2, 3]
-    [1] error: the program takes its sizes from its inputs, which hold 0 of 1 arrays: add --input
+    [1] error: the program takes its sizes from its inputs: no --input for parameter 0, s8[?]: the inputs hold 0 of 1 arrays
     result 0: s8[1] [7]
     [1] error: 3: parameter 0 is s8[<=2], but the array is s8[3]
     ");

@@ -16,11 +16,12 @@ mod types;
 
 pub use self::bytecode::is_bytecode;
 pub use self::import::MemoryKinds;
-use crate::{ArrayShape, ElementType, Module, Result};
+use crate::{ArrayShape, Module, Result, Signature};
 
 /// A program that has been read, but not yet imported. It borrows from its input.
 pub struct Source<'s> {
     program: tree::Program<'s>,
+    export: Option<bytecode::Exported<'s>>,
 }
 
 /// What to import from a [`Source`].
@@ -36,18 +37,22 @@ pub struct Options<'a> {
 impl<'s> Source<'s> {
     /// Reads StableHLO text, in its pretty or generic form. `file_name` is only for locations and errors.
     pub fn text(source: &'s str, file_name: &str) -> Result<Self> {
-        text::parse(source, file_name, 1).map(|program| Self { program })
+        text::parse(source, file_name, 1).map(Self::bare)
     }
 
     /// Reads each of the programs that lines of `// -----` separate.
     pub fn texts(source: &'s str, file_name: &str) -> impl Iterator<Item = Result<Self>> {
-        text::parts(source).map(|(line, part)| text::parse(part, file_name, line).map(|program| Self { program }))
+        text::parts(source).map(|(line, part)| text::parse(part, file_name, line).map(Self::bare))
     }
 
     /// Reads portable bytecode: bare, or in a file from `Exported.serialize()` in JAX. The entry of such a file takes
     /// the arguments of the function that was exported.
     pub fn bytecode(bytes: &'s [u8], file_name: &str) -> Result<Self> {
-        bytecode::parse(bytes, file_name).map(|program| Self { program })
+        bytecode::parse(bytes, file_name).map(|program| Self { program, export: bytecode::Exported::find(bytes) })
+    }
+
+    fn bare(program: tree::Program<'s>) -> Self {
+        Self { program, export: None }
     }
 
     /// The names of the functions that have a body, in order.
@@ -60,14 +65,11 @@ impl<'s> Source<'s> {
         import::entry_tensors(&self.program).iter().any(|tensor| tensor.shape().is_none())
     }
 
-    /// The number of arrays that the default entry takes, or 0 if there is no such function.
-    pub fn parameter_count(&self) -> usize {
-        import::entry_tensors(&self.program).len()
-    }
-
-    /// The element type of each of those arrays.
-    pub fn parameter_elements(&self) -> Vec<ElementType> {
-        import::entry_tensors(&self.program).iter().map(|tensor| tensor.element).collect()
+    /// The arrays that the default entry declares, with the names that JAX gave them.
+    pub fn signature(&self) -> Result<Signature> {
+        let mut signature = import::signature(&self.program)?;
+        self.export.iter().for_each(|export| export.complete(&mut signature));
+        Ok(signature)
     }
 
     /// The kinds of memory that the default entry names.

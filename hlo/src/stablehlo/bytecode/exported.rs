@@ -3,6 +3,8 @@
 //! The `main` in there takes a platform index if there are several platforms, a token for each ordered effect, and then
 //! only the arguments that it uses. We make it take what the exported function took.
 
+mod signature;
+
 use std::iter;
 use std::rc::Rc;
 
@@ -100,7 +102,7 @@ impl<'s> Exported<'s> {
         (!matches!(root.get::<u32>(BYTECODE), Ok(None))).then_some(Self { file, root })
     }
 
-    pub fn program(&self, file_name: &str) -> Read<Program<'s>> {
+    pub(super) fn program(&self, file_name: &str) -> Read<Program<'s>> {
         let devices = self.root.get(DEVICE_COUNT)?.or(self.root.get::<u16>(OLD_DEVICE_COUNT)?.map(u32::from));
         if let Some(count @ 2..) = devices {
             return Err(format!("this function was exported for {count} devices, and xlift runs it on one").into());
@@ -138,7 +140,7 @@ impl<'s> Exported<'s> {
         }
         let mut arguments: Vec<_> = given.by_ref().take(leading).collect();
         let mut kept = kept.iter().map(usize::from).zip(given).peekable();
-        for (number, declared) in self.argument_types()?.into_iter().enumerate() {
+        for (number, declared) in self.types(ARGUMENT_TYPES, ARGUMENTS)?.into_iter().enumerate() {
             arguments.push(match kept.next_if(|&(next, _)| next == number) {
                 Some((_, argument)) => argument,
                 None => {
@@ -167,12 +169,13 @@ impl<'s> Exported<'s> {
         Ok(())
     }
 
-    /// The type of each argument of the exported function. Newer files list each distinct one once.
-    fn argument_types(&self) -> Read<Vec<Record<'s>>> {
-        let Some(indices) = self.root.get::<Vector<u32>>(ARGUMENT_TYPES)? else { return self.root.items(ARGUMENTS) };
+    /// The type of each argument or result of the exported function. Newer files list each distinct one once, and then
+    /// their numbers.
+    fn types(&self, numbers: Field, listed: Field) -> Read<Vec<Record<'s>>> {
+        let Some(indices) = self.root.get::<Vector<u32>>(numbers)? else { return self.root.items(listed) };
         let distinct: Vec<Record> = self.root.items(DISTINCT_TYPES)?;
         let types: Option<_> = indices.iter().map(|index| distinct.get(index as usize).copied()).collect();
-        types.ok_or_else(|| unreadable(ARGUMENT_TYPES))
+        types.ok_or_else(|| unreadable(numbers))
     }
 }
 

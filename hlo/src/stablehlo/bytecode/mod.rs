@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use self::attributes::Measured;
 use self::cursor::{Cursor, Read};
-use self::exported::Exported;
+pub use self::exported::Exported;
 use self::locations::LocationTable;
 use self::tables::{MAGIC, Tables};
 use self::types::Decoded;

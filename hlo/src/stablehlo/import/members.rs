@@ -139,7 +139,7 @@ fn fill(types: &Types, id: TypeId, arrays: &mut impl Iterator<Item = ArrayShape>
     }
 }
 
-fn gather_tensors<'p>(types: &'p Types, id: TypeId, tensors: &mut Vec<&'p Tensor>) {
+pub fn gather_tensors<'p>(types: &'p Types, id: TypeId, tensors: &mut Vec<&'p Tensor>) {
     match &types[id] {
         Type::Tensor(tensor) => tensors.push(tensor),
         Type::Tuple(parts) | Type::Future(parts) => parts.iter().for_each(|&part| gather_tensors(types, part, tensors)),

@@ -21,6 +21,7 @@ mod rearranged;
 mod regions;
 mod scope;
 mod settings;
+mod signature;
 mod site;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -29,6 +30,7 @@ use self::members::Members;
 pub use self::members::{entry_tensors, function_names};
 pub use self::placement::{MemoryKinds, memory_kinds};
 use self::regions::{Body, Closure, Ending, Input};
+pub use self::signature::signature;
 use self::site::Site;
 use super::Options;
 use super::opcode::Opcode;

@@ -31,6 +31,10 @@ impl<'p> Site<'p> {
         Self { opcode, ..self }
     }
 
+    pub fn with_no_attributes(self) -> Self {
+        Self { entries: &[], ..self }
+    }
+
     pub fn with_shapes(self, settled: &'p [Entry<'p>], result_sizes: &'p [Dims]) -> Self {
         Self { settled, result_sizes, ..self }
     }

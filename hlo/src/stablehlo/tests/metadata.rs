@@ -89,8 +89,8 @@ fn any_function_can_be_the_entry() {
         func.func @main(%t: !stablehlo.token, %x: tuple<tensor<?xbf16>, tensor<i4>>) { return }";
     let source = Source::text(text, "t.mlir").unwrap();
     assert_eq!(source.function_names(), ["f", "main"]);
-    assert_eq!((source.parameter_count(), source.is_polymorphic()), (2, true));
-    assert_eq!(source.parameter_elements(), [ElementType::BF16, ElementType::S4]);
+    assert!(source.is_polymorphic());
+    assert_eq!(source.signature().unwrap().to_string(), "parameter 0    bf16[?]\nparameter 1    s4[]\n");
     let import = |entry| source.import(&Options { entry: Some(entry), arguments: None });
     assert_eq!(import("f").unwrap().entry.name(), "f");
     assert_eq!(import("g").unwrap_err().to_string(), "t.mlir has no function @g");

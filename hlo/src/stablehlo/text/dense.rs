@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::decimal::round_decimal;
-use super::tokens::{hex_byte, parse_integer};
+use super::tokens::parse_integer;
 use super::{Parsed, Parser};
 use crate::stablehlo::dense::Dense;
 use crate::stablehlo::tree::Attribute;
@@ -39,7 +39,7 @@ impl<'s> Parser<'s> {
         self.expect("<")?;
         let place = self.place();
         let dense = match self.peek() {
-            Some(b'"') => Dense::from_bytes(shape, &self.hex_string()?),
+            Some(b'"') => self.hex_dense(shape)?,
             Some(b'>') => Dense::from_bytes(shape, &[]),
             Some(b'[') => {
                 // The text, and not the type, bounds what is allocated.
@@ -111,13 +111,29 @@ impl<'s> Parser<'s> {
         bits.ok_or_else(|| self.error_at(place, format!("`{text}` is not a value of type {element}")))
     }
 
-    fn hex_string(&mut self) -> Parsed<Vec<u8>> {
+    /// A constant in MLIR's raw form. One that has every element is decoded straight into its literal.
+    fn hex_dense(&mut self, shape: &ArrayShape) -> Parsed<crate::Result<Dense>> {
+        let pairs = self.hex_pairs()?;
+        Ok(match pairs.len() == shape.elements() * shape.element.host_bytes() {
+            true => Literal::fill(shape.clone(), |bytes| {
+                bytes.iter_mut().zip(pairs).for_each(|(byte, pair)| *byte = decode(pair));
+                Ok(())
+            })
+            .map(Dense::new),
+            false => Dense::from_bytes(shape, &pairs.iter().map(decode).collect::<Vec<_>>()),
+        })
+    }
+
+    /// A string of hexadecimal digits. Neither this nor [`decode`] branches on a digit, so both vectorise.
+    fn hex_pairs(&mut self) -> Parsed<&'s [[u8; 2]]> {
         let place = self.place();
-        let bytes = self.raw_string()?.strip_prefix("0x").and_then(|digits| {
-            let (pairs, []) = digits.as_bytes().as_chunks() else { return None };
-            pairs.iter().map(|&[high, low]| hex_byte(high, low)).collect()
-        });
-        bytes.ok_or_else(|| self.error_at(place, "this string is not `0x` and then pairs of hexadecimal digits"))
+        let is_digit = |byte: u8| (byte.wrapping_sub(b'0') < 10) | ((byte | 0x20).wrapping_sub(b'a') < 6);
+        let digits = self.raw_string()?.strip_prefix("0x").map(str::as_bytes);
+        let digits = digits.filter(|digits| digits.iter().fold(true, |all, &byte| all & is_digit(byte)));
+        match digits.map(<[u8]>::as_chunks) {
+            Some((pairs, [])) => Ok(pairs),
+            _ => Err(self.error_at(place, "this string is not `0x` and then pairs of hexadecimal digits")),
+        }
     }
 
     /// What follows `{-#`: sections, which hold groups, which hold resources.
@@ -130,9 +146,8 @@ impl<'s> Parser<'s> {
                     return parser.skip_group();
                 }
                 parser.list("{", "}", |parser| {
-                    let (name, mut bytes) = (parser.metadata_key()?, parser.hex_string()?);
-                    bytes.drain(..ALIGNMENT_BYTES.min(bytes.len()));
-                    resources.insert(name, bytes);
+                    let (name, pairs) = (parser.metadata_key()?, parser.hex_pairs()?);
+                    resources.insert(name, pairs.iter().skip(ALIGNMENT_BYTES).map(decode).collect());
                     Ok(())
                 })
             })
@@ -144,4 +159,11 @@ impl<'s> Parser<'s> {
         self.expect(":")?;
         Ok(key)
     }
+}
+
+/// The byte that two valid hexadecimal digits spell. Only letters have bit 6 set.
+#[inline]
+fn decode(pair: &[u8; 2]) -> u8 {
+    let value = |digit: u8| (digit & 0xF) + 9 * (digit >> 6);
+    value(pair[0]) << 4 | value(pair[1])
 }
