@@ -9,6 +9,9 @@ use xlift::{Client, GpuOptions, Result, Stage};
 
 use crate::files::Output;
 
+/// The backend that has no passes and no kernels.
+pub const EVALUATOR: &str = "interp";
+
 /// Compiles, runs and explains StableHLO and HLO programs.
 #[derive(Parser)]
 #[command(

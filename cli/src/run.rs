@@ -3,14 +3,11 @@
 use xlift::inspect::{Checks, difference};
 use xlift::{Buffer, Client, Error, Location, Result};
 
-use crate::arguments::Run;
+use crate::arguments::{EVALUATOR, Run};
 use crate::feeds::{self, Infeed};
 use crate::job::Job;
 use crate::source::SourceFile;
 use crate::summary;
-
-/// The backend that has no kernels to compare.
-const EVALUATOR: &str = "interp";
 
 /// Saves the files that are asked for, and returns what is to be printed.
 pub fn run(options: &Run, file: &SourceFile) -> Result<String> {

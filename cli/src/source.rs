@@ -44,12 +44,10 @@ impl SourceFile {
     /// The error, with its line if it is about a place in this file. Only the finding of a check quotes other files.
     pub fn explain(&self, error: &Error, in_colour: bool) -> String {
         let title = error.to_string();
+        let Some(position) = position_of(error) else { return heading(&title, in_colour) };
         let mut sources =
             if let Error::Check { .. } = error { self.sources() } else { self.with_text(Sources::default()) };
-        let Some((line, position)) = position_of(error).and_then(|at| Some((sources.line(&at.file, at.line)?, at)))
-        else {
-            return heading(&title, in_colour);
-        };
+        let Some(line) = sources.line(&position.file, position.line) else { return heading(&title, in_colour) };
         let start = line.floor_char_boundary((position.column as usize).saturating_sub(1));
         // MLIR counts columns from 1, and Python from 0.
         let start = line.len() - line[start..].trim_start().len();

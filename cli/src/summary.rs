@@ -1,6 +1,7 @@
 //! One readable line about an array.
 
-use xlift::{ElementKind, ElementType, Literal};
+use xlift::inspect::element;
+use xlift::{ElementKind, Literal};
 
 const SHOWN: usize = 8;
 
@@ -13,20 +14,6 @@ pub fn describe(array: &Literal) -> String {
         ..=SHOWN => format!("{shape} [{first}]"),
         _ if shape.element.is_complex() => format!("{shape} [{first}, ...]"),
         _ => format!("{shape} [{first}, ...] {}", statistics(array)),
-    }
-}
-
-/// The element at a row-major position.
-pub fn element(array: &Literal, position: usize) -> String {
-    match (array.shape().element, array.shape().element.kind()) {
-        (ElementType::C128, _) => format!("{:?}{:+?}i", array.complex(position).re, array.complex(position).im),
-        (ElementType::C64, _) => {
-            format!("{:?}{:+?}i", array.complex(position).re as f32, array.complex(position).im as f32)
-        }
-        (ElementType::F64, _) => format!("{:?}", array.number(position)),
-        (_, ElementKind::Float) => format!("{:?}", array.number(position) as f32),
-        (_, ElementKind::Pred) => (array.bits(position) != 0).to_string(),
-        _ => array.integer(position).to_string(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! NumPy's format for one array, and its archives of them.
 
 use std::io::{self, Read, Seek, Write};
+use std::mem;
 
 use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
@@ -44,7 +45,7 @@ pub fn headers(source: &Source) -> Result<Vec<(String, Header)>, Fault> {
 }
 
 fn header(reader: &mut dyn Read, part: usize, length: u64) -> Result<Header, Fault> {
-    let mut reader = PlainHeader { reader, brackets: 0, length: 0 };
+    let mut reader = PlainHeader { reader, length: 0, brackets: 0, number: 0, product: 1 };
     let header = NpyHeader::from_reader(&mut reader).map_err(explain_end)?;
     let DType::Plain(stored) = header.dtype() else { return Err("structured arrays are not supported".into()) };
     let (letter, size) = (stored.type_char().to_str(), stored.size_field());
@@ -88,11 +89,15 @@ pub fn write_archive(
     Ok(())
 }
 
-/// Measures a header. It refuses more brackets than a plain array needs, since `npyz` recurses on them without a limit.
+/// Measures a header, and refuses what `npyz` would not survive: it recurses on brackets without a limit, and
+/// multiplies sizes unchecked.
 struct PlainHeader<'a> {
     reader: &'a mut dyn Read,
-    brackets: usize,
     length: u64,
+    brackets: usize,
+    /// The decimal number that is being read, and the product of those before it.
+    number: u64,
+    product: u64,
 }
 
 impl Read for PlainHeader<'_> {
@@ -100,10 +105,17 @@ impl Read for PlainHeader<'_> {
         const MAX_BRACKETS: usize = 8;
         let length = self.reader.read(bytes)?;
         self.length += length as u64;
-        self.brackets += bytes[..length].iter().filter(|byte| b"([{".contains(byte)).count();
-        if self.brackets > MAX_BRACKETS {
-            return Err(io::Error::other("the header does not describe a plain array"));
+        for &byte in &bytes[..length] {
+            match byte {
+                b'0'..=b'9' => self.number = self.number.saturating_mul(10).saturating_add((byte - b'0').into()),
+                _ => self.product = self.product.saturating_mul(mem::take(&mut self.number).max(1)),
+            }
+            self.brackets += usize::from(b"([{".contains(&byte));
         }
-        Ok(length)
+        match (self.brackets > MAX_BRACKETS, self.product == u64::MAX) {
+            (true, _) => Err(io::Error::other("the header does not describe a plain array")),
+            (_, true) => Err(io::Error::other("the array has too many elements")),
+            _ => Ok(length),
+        }
     }
 }

@@ -54,12 +54,17 @@ fn default_tolerance(module: &Module) -> f64 {
 }
 
 /// The element at a row-major position, with the digits that its type has.
-pub(super) fn element(array: &Literal, at: usize) -> String {
+///
+/// # Panics
+/// If the array has no such element.
+pub fn element(array: &Literal, at: usize) -> String {
     let (kind, value) = (array.shape().element, array.complex(at));
-    let real = |x: f64| if kind.real() == ElementType::F64 { format!("{x:?}") } else { format!("{:?}", x as f32) };
     match kind {
-        _ if kind.is_complex() => format!("({}, {})", real(value.re), real(value.im)),
-        _ if kind.is_float() => real(value.re),
+        ElementType::Pred => (array.bits(at) != 0).to_string(),
+        ElementType::C64 => format!("{:?}{:+?}i", value.re as f32, value.im as f32),
+        ElementType::C128 => format!("{:?}{:+?}i", value.re, value.im),
+        ElementType::F64 => format!("{:?}", value.re),
+        _ if kind.is_float() => format!("{:?}", value.re as f32),
         _ => array.integer(at).to_string(),
     }
 }

@@ -20,7 +20,7 @@ use std::io::Write;
 use std::path::Path;
 
 pub use checks::Checks;
-pub use compare::difference;
+pub use compare::{difference, element};
 pub use inspection::Inspection;
 pub use profiler::Profiler;
 pub use sources::Sources;

@@ -15,7 +15,7 @@ use xlift::stablehlo::{Options, Source};
 use xlift::{Client, Error, Literal, Result};
 
 use self::verdict::Tolerance;
-use crate::arguments::Backend;
+use crate::arguments::{Backend, EVALUATOR};
 use crate::source::{SourceFile, heading};
 use crate::streams::{colours_output, is_standard, print};
 
@@ -93,11 +93,16 @@ fn check_file(client: &Client, file: &SourceFile) -> Result<()> {
             parallel::register(&mut client, &source, &module)?;
             client.compile(&module)?.run([])?;
             // The evaluator folds nothing.
-            if client.backend_name() != "interp" {
+            if client.backend_name() != EVALUATOR {
                 client.compile(&hide::hide_constants(&module)?)?.run([])?;
             }
         }
         programs += entries.len();
     }
     if programs == 0 { Err(Error::file(&file.name, "it holds no function")) } else { Ok(()) }
+}
+
+/// One of the `key=value` settings that the importer gives the ops of tests.
+fn setting<'a>(config: &'a str, key: &str) -> Option<&'a str> {
+    config.split(' ').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
 }

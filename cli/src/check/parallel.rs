@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use xlift::stablehlo::{Options, Source};
 use xlift::{Buffer, Client, Executable, FeedItem, Grid, HostResult, Literal, Module, Op, Result, RunOptions};
 
+use super::setting;
+
 const CALL: &str = "interpreter.run_parallel";
 
 /// The functions that one call names.
@@ -26,10 +28,10 @@ pub fn register(client: &mut Client, source: &Source, module: &Module) -> Result
         let Op::CustomCall(call) = &instruction.op else { continue };
         if call.target == CALL {
             let config = String::from_utf8_lossy(&call.config);
-            let setting = |key| config.split(' ').find_map(|pair| pair.strip_prefix(key)).unwrap_or_default();
-            let (programs, replicas) = (compile(setting("programs="))?, setting("programs=").split(';').count());
+            let setting = |key| setting(&config, key).unwrap_or_default();
+            let (programs, replicas) = (compile(setting("programs"))?, setting("programs").split(';').count());
             let grid = Grid { replicas, partitions: programs.len() / replicas };
-            calls.insert(call.config.clone(), Processes { grid, programs, infeed: compile(setting("infeed="))? });
+            calls.insert(call.config.clone(), Processes { grid, programs, infeed: compile(setting("infeed"))? });
         }
     }
     let device = client.clone();
@@ -42,22 +44,21 @@ pub fn register(client: &mut Client, source: &Source, module: &Module) -> Result
 impl Processes {
     /// Deals the arguments out in order, and joins the results.
     fn run(&self, client: &Client, arguments: &[Literal]) -> HostResult {
-        let to_host = |buffers: Vec<Buffer>| buffers.iter().map(Buffer::to_literal).collect::<Result<Vec<_>>>();
         for queue in [client.infeed(), client.outfeed()] {
             queue.clear();
             queue.reopen();
             queue.set_capacity(usize::MAX, usize::MAX);
         }
         for maker in &self.infeed {
-            client.infeed().push(&FeedItem::from_literals(&to_host(maker.run([])?)?)?)?;
+            client.infeed().push(&FeedItem::from_literals(&Buffer::to_literals(&maker.run([])?)?)?)?;
         }
         client.infeed().close();
 
-        let arguments = arguments.iter().map(|argument| client.to_device(argument)).collect::<Result<Vec<_>>>()?;
+        let arguments = client.to_device_all(arguments)?;
         let (mut rest, mut processes) = (&arguments[..], Vec::new());
         for program in &self.programs {
             processes.push((program, rest.split_off(..program.parameters().len()).ok_or("it has too few operands")?));
         }
-        Ok(to_host(xlift::run_grid(self.grid, &processes, &RunOptions::default())?.concat())?)
+        Ok(Buffer::to_literals(&xlift::run_grid(self.grid, &processes, &RunOptions::default())?.concat())?)
     }
 }

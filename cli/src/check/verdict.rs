@@ -1,6 +1,9 @@
 //! The comparisons that self-checking programs ask for. Any NaN matches any NaN.
 
+use xlift::inspect::element;
 use xlift::{HostResult, Literal};
+
+use super::setting;
 
 /// How near two arrays must be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +29,7 @@ impl Tolerance {
     /// The tolerance of one of the [`OPS`], from its `key=value` settings.
     pub fn of_op(config: &[u8]) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
         let config = str::from_utf8(config)?;
-        let setting = |key: &str| config.split(' ').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
+        let setting = |key| setting(config, key);
         Ok(match (setting("tolerance"), setting("min_ulp_difference"), setting("max_ulp_difference")) {
             (Some(tolerance), ..) => Self::Absolute(tolerance.parse()?),
             (_, least, Some(most)) => Self::Ulps(least.unwrap_or("0").parse()?, most.parse()?),
@@ -43,7 +46,7 @@ impl Tolerance {
         }
         let mut wrong = (0..shape.elements()).filter(|&position| !self.holds(actual, expected, position));
         let Some(first) = wrong.next() else { return Ok(Vec::new()) };
-        let [actual, expected] = [actual, expected].map(|array| crate::summary::element(array, first));
+        let [actual, expected] = [actual, expected].map(|array| element(array, first));
         let count = wrong.count() + 1;
         Err(format!("element {first} of {shape} is {actual}, not {expected} ({self:?}; {count} wrong in all)").into())
     }

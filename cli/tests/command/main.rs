@@ -116,7 +116,7 @@ fn a_bad_array_is_refused() {
     [1] error: in: parameter 0 is s8[2], but the array is s8[1,2]
     [1] error: in: parameter 0 is s8[2], but the array is '|V1'[2]
     [1] error: in: parameter 0 is s8[2], but the array is '|O'[2]
-    [1] error: in: parameter 0 is s8[2], but the array is s8[4294967296,4294967296,4294967296]
+    [1] error: in: the array has too many elements
     [1] error: in: the header does not describe a plain array
     [1] error: in: the data ends too early
     [1] error: in: there is more data after the array

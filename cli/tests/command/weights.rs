@@ -57,7 +57,7 @@ fn a_wrong_binding_is_explained() {
         "run p.mlir --weights part.npz --input x.npy",
         "run p.mlir --weights part.npz --weights extra.npz",
         "run p.mlir --weights wide.npz",
-        "run p.mlir --weights w.npz --weights part.npz",
+        "run p.mlir --weights w.safetensors --weights part.npz",
         "run p.mlir --weights w.npz --input x.npy --input b.npy",
         "run p.mlir --input w.safetensors",
         "run p.mlir --weights p.mlir",
@@ -67,7 +67,7 @@ fn a_wrong_binding_is_explained() {
     [1] error: no --weights or --input for parameter 2 (`p['b']`), s8[]: the files hold 2 of 3 arrays
     [1] error: no parameter takes `c` in extra.npz; the parameters without an array are `x`, `p['b']`
     [1] error: wide.npz: b.npy: parameter 2 (`p['b']`) is s8[], but the array is s8[1]
-    [1] error: part.npz: a.w.npy: parameter 1 (`p['a']['w']`) already has an array, from w.npz: p/a/w.npy
+    [1] error: part.npz: a.w.npy: parameter 1 (`p['a']['w']`) already has an array, from w.safetensors: a.w
     [1] error: b.npy: too many arrays: the weights leave 1 parameters for --input
     [1] error: w.safetensors: safetensors keeps no order: bind its arrays by name, with --weights
     [1] error: p.mlir: this is not a file of arrays that xlift reads: .npy, .npz or safetensors

@@ -1,7 +1,6 @@
 //! Locations, donation and the choice of entry.
 
 use super::{Options, Source, function, read};
-use crate::ElementType;
 
 #[test]
 fn locations() {
