@@ -43,6 +43,8 @@ mod executable;
 mod function;
 mod grid;
 pub mod inspect;
+#[cfg(doctest)]
+mod manual;
 mod program;
 mod state;
 mod tensor;

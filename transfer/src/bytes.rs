@@ -4,7 +4,9 @@ use std::any::Any;
 use std::sync::Arc;
 use std::{fmt, ops, ptr, slice};
 
-use xlift_hlo::{Literal, NativeType};
+use xlift_hlo::{Error, Literal, NativeType};
+
+use crate::HostBlock;
 
 /// Bytes in host memory, which stay alive and unchanged for as long as this does. Clones share them.
 #[derive(Clone)]
@@ -32,6 +34,19 @@ impl HostBytes {
         let length = size_of_val(&*values);
         let bytes = ptr::slice_from_raw_parts(values.as_mut_ptr().cast_const().cast(), length);
         Self { bytes, owner: Arc::new(values), is_given: true }
+    }
+
+    /// `length` bytes, aligned to elements that fill them, all of which `write` sets. A buffer that adopts them can be
+    /// updated in place. An error in allocating names its `purpose`.
+    pub fn fill<E: From<Error>>(
+        length: usize,
+        purpose: impl FnOnce() -> String,
+        write: impl FnOnce(&mut [u8]) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let mut block = HostBlock::new(length, purpose)?;
+        write(block.first_bytes(length))?;
+        let bytes = ptr::slice_from_raw_parts(block.as_ptr().cast_const(), length);
+        Ok(Self { bytes, owner: Arc::new(block), is_given: true })
     }
 
     /// The caller's own memory, which is never written. `release` is called, on any thread, when the last clone drops.

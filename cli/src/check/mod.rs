@@ -5,7 +5,6 @@ mod parallel;
 mod verdict;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -22,8 +21,8 @@ use crate::streams::{colours_output, is_standard, print};
 /// A check that ends sooner shows no progress bar.
 const QUIET_TIME: Duration = Duration::from_millis(500);
 
-/// Prints each failure as it is found, and then the count of files.
-pub fn check(backend: &Backend, paths: &[PathBuf]) -> Result<ExitCode> {
+/// Prints each failure as it is found, and then the count of files. Returns whether all passed.
+pub fn check(backend: &Backend, paths: &[PathBuf]) -> Result<bool> {
     let client = checking_client(backend)?;
     let files = paths.iter().map(|path| files_in(path)).collect::<Result<Vec<_>>>()?.concat();
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} files, {eta} left  {wide_msg}");
@@ -46,7 +45,7 @@ pub fn check(backend: &Backend, paths: &[PathBuf]) -> Result<ExitCode> {
     }
     bar.finish_and_clear();
     print(&format!("{} passed, {failed} failed\n", files.len() - failed))?;
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(failed == 0)
 }
 
 /// The file itself, or the `.mlir` files anywhere in a folder.
