@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::fusion::fuse;
 use super::prune::prune;
-use super::rewrite::{Memo, Renaming, rewrite_scalar_callees};
+use super::rewrite::{Renaming, control_callees, scalar_callees};
 use super::{PASSES, Pass, Target, run};
 use crate::op::{Communication, CustomCall};
 use crate::{ArrayShape, Builder, Computation, Error, Instruction, MemorySpace, Module, Op, Result, Shape};
@@ -56,7 +56,6 @@ struct Eraser {
     reserves_name: bool,
     is_placed: FxHashMap<*const Computation, bool>,
     erased: FxHashMap<(*const Computation, Copies), Arc<Computation>>,
-    scalar: Memo,
 }
 
 impl Eraser {
@@ -123,13 +122,15 @@ impl Eraser {
             Op::Call(callee) => *callee = self.computation(callee, copies)?,
             // Both are inlined next, and a fusion's stages would need new names.
             Op::Fusion(fusion) => *op = Op::Call(self.computation(&fusion.body, copies)?),
-            Op::While { condition, body } => {
-                (*condition, *body) = (self.computation(condition, copies)?, self.computation(body, copies)?);
+            _ => {
+                for callee in control_callees(op) {
+                    *callee = self.computation(callee, copies)?;
+                }
+                // A placement is a step of the plan, which no function of single elements has.
+                for callee in scalar_callees(op) {
+                    *callee = self.computation(callee, Copies::Dropped)?;
+                }
             }
-            Op::Conditional(branches) => {
-                *branches = branches.iter().map(|branch| self.computation(branch, copies)).collect::<Result<_>>()?;
-            }
-            _ => rewrite_scalar_callees(op, &mut self.scalar, |callee, _| erase(callee))?,
         }
         Ok(())
     }

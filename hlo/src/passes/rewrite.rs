@@ -4,7 +4,7 @@ use std::ops;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::op::Communication;
 use crate::{Computation, Id, Instruction, Op, Result};
@@ -14,6 +14,8 @@ pub(super) type Ids = SmallVec<[Id; 4]>;
 
 /// What a pass has made of each combiner and comparator. Equal ones are rewritten once, and then shared.
 pub(super) type Memo = FxHashMap<Arc<Computation>, Arc<Computation>>;
+
+type Callees<'a> = SmallVec<[&'a mut Arc<Computation>; 2]>;
 
 /// What stands for each instruction of a computation in the one being built.
 pub(super) struct Renaming(Vec<Option<Id>>);
@@ -65,50 +67,60 @@ pub(super) fn with_operands(instruction: &Instruction, operands: Ids) -> Instruc
     Instruction { op: op.clone(), operands, shape: shape.clone(), location: location.clone() }
 }
 
-/// Replaces the combiners and comparators of `op`, the callees that work on single elements, with what `rewrite` makes
-/// of them.
+/// The combiners and comparators of `op`: the callees that work on single elements.
+pub(super) fn scalar_callees(op: &mut Op) -> Callees<'_> {
+    match op {
+        Op::Scatter { combiner: callee, .. }
+        | Op::Reduce { combiner: callee, .. }
+        | Op::ReduceWindow { combiner: callee, .. }
+        | Op::Sort { comparator: callee, .. } => smallvec![callee],
+        Op::SelectAndScatter { select, scatter, .. } => smallvec![select, scatter],
+        Op::Communicate(exchange) if exchange.combiner().is_some() => match Arc::make_mut(exchange) {
+            Communication::AllReduce { combiner, .. }
+            | Communication::ReduceScatter { combiner, .. }
+            | Communication::CollectiveReduce { combiner, .. } => smallvec![combiner],
+            _ => Callees::new(),
+        },
+        _ => Callees::new(),
+    }
+}
+
+/// The condition and the body of a loop, or the branches of a `conditional`.
+pub(super) fn control_callees(op: &mut Op) -> Callees<'_> {
+    match op {
+        Op::While { condition, body } => smallvec![condition, body],
+        Op::Conditional(branches) => branches.iter_mut().collect(),
+        _ => Callees::new(),
+    }
+}
+
+/// Replaces each of the [`scalar_callees`] with what `rewrite` makes of it.
 pub(super) fn rewrite_scalar_callees(
     op: &mut Op,
     memo: &mut Memo,
     rewrite: impl Fn(&Arc<Computation>, &mut Memo) -> Result<Arc<Computation>>,
 ) -> Result<()> {
-    let mut replace = |callee: &mut Arc<Computation>| {
+    for callee in scalar_callees(op) {
         if let Some(known) = memo.get(callee) {
             *callee = known.clone();
         } else {
             let rewritten = rewrite(callee, memo)?;
             memo.insert(std::mem::replace(callee, rewritten.clone()), rewritten);
         }
-        Ok(())
-    };
-    match op {
-        Op::Scatter { combiner: callee, .. }
-        | Op::Reduce { combiner: callee, .. }
-        | Op::ReduceWindow { combiner: callee, .. }
-        | Op::Sort { comparator: callee, .. } => replace(callee),
-        Op::SelectAndScatter { select, scatter, .. } => replace(select).and_then(|()| replace(scatter)),
-        Op::Communicate(exchange) if exchange.combiner().is_some() => match Arc::make_mut(exchange) {
-            Communication::AllReduce { combiner, .. }
-            | Communication::ReduceScatter { combiner, .. }
-            | Communication::CollectiveReduce { combiner, .. } => replace(combiner),
-            _ => Ok(()),
-        },
-        _ => Ok(()),
     }
+    Ok(())
 }
 
-/// Replaces the loop bodies, conditions and branches of `op` too.
+/// Replaces the [`control_callees`] as well as the scalar ones.
 pub(super) fn rewrite_callees(
     op: &mut Op,
     memo: &mut Memo,
     rewrite: impl Fn(&Arc<Computation>, &mut Memo) -> Result<Arc<Computation>>,
 ) -> Result<()> {
-    let callees = match op {
-        Op::While { condition, body } => vec![condition, body],
-        Op::Conditional(branches) => branches.iter_mut().collect(),
-        _ => return rewrite_scalar_callees(op, memo, rewrite),
-    };
-    callees.into_iter().try_for_each(|callee| rewrite(callee, memo).map(|rewritten| *callee = rewritten))
+    for callee in control_callees(op) {
+        *callee = rewrite(callee, memo)?;
+    }
+    rewrite_scalar_callees(op, memo, rewrite)
 }
 
 /// Whether `test` holds for an instruction of a flattened computation, or of any that it calls.

@@ -1,7 +1,10 @@
 //! Memory spaces, which no pass after the first sees.
 
 use super::*;
+use crate::op::BinaryOp;
 use crate::passes::{PLACEMENT_CALL, mark_host_copies, optimize};
+use crate::testing::computation;
+use crate::{Dims, Op};
 
 /// A loop whose state starts on the device and comes back from the body on the host.
 fn offloading_loop() -> Module {
@@ -39,4 +42,26 @@ fn no_host_function_passes_for_a_placement() {
     let body = format!("%y = $custom_call @\"{PLACEMENT_CALL}\"(%x) : (T<f32>) -> T<f32> return %y : T<f32>");
     let error = mark_host_copies(&read("%x: T<f32>", &body)).unwrap_err().to_string();
     assert!(error.contains("whose name is the compiler's own"), "{error}");
+}
+
+#[test]
+fn a_shared_combiner_is_rewritten_once() {
+    let ops = [BinaryOp::Add, BinaryOp::Multiply];
+
+    let leaf = computation("f32[] f32[]", |builder, x| {
+        let copy = builder.copy_to_host(x[0])?;
+        builder.add(Op::Binary(BinaryOp::Add), &[copy, x[1]])
+    });
+    // Each of a level's two combiners reduces with both of the level below.
+    let [entry, _] = (0..40).fold([leaf.clone(), leaf], |below, _| {
+        ops.map(|op| {
+            computation("f32[] f32[]", |builder, x| {
+                let reduce = |combiner| builder.add(Op::Reduce { dimensions: Dims::new(), combiner }, x);
+                let [first, second] = below.clone().map(reduce);
+                builder.add(Op::Binary(op), &[first?, second?])
+            })
+        })
+    });
+    let error = optimize(&Module::new(entry), &TARGET).unwrap_err().to_string();
+    assert!(error.contains("once its calls are inlined"), "{error}");
 }

@@ -10,7 +10,7 @@ impl Frame<'_, '_> {
     pub fn bitcast(&mut self, site: &Site, operands: &[Id]) -> Result<Id> {
         let [mut x] = exactly(site, operands)?;
         let (from, to) = (self.array(site, operands, 0)?, site.array()?);
-        let layouts = [&self.body.nodes[site.node.operands[0]].layout, &site.node.layout];
+        let layouts = [&self.body.nodes[site.node.operands[0]].layout, site.layout];
         let [before, after] = layouts.map(|Layout { major_to_minor, .. }| major_to_minor);
         let [from_bits, to_bits] = [from.element, to.element].map(ElementType::bits);
         if layouts.iter().any(|layout| layout.is_tiled) || (from_bits != to_bits && from_bits.min(to_bits) < 8) {

@@ -65,7 +65,7 @@ impl<'a, 's> Frame<'a, 's> {
                 (self.partners[&index], index)
             }
         };
-        let site = Site::new(self.context, &nodes[first], &nodes[last].shape, callees)?;
+        let site = Site::new(self.context, &nodes[first], &nodes[last], callees)?;
         self.builder.location = site.location();
         self.values[last] = self.node(first, &site).map_err(|mut error| {
             if let Error::InvalidOp { location, .. } | Error::Unsupported { location, .. } = &mut error {

@@ -4,7 +4,7 @@ use std::iter;
 use std::sync::Arc;
 
 use super::Context;
-use crate::text::parse::{Attributes, Node, Scanner};
+use crate::text::parse::{Attributes, Layout, Node, Scanner};
 use crate::{ArrayShape, Computation, Error, Location, Result, Shape};
 
 /// Computations, each with the attribute that names it.
@@ -14,18 +14,20 @@ pub struct Site<'a, 's> {
     pub context: &'a Context<'s>,
     pub node: &'s Node<'s>,
     pub attributes: &'s Attributes<'s>,
-    /// The shape that the text gives the result. For an op in two halves, this is the second's.
+    /// The shape that the text gives the result, and its layout. For an op in two halves, these are the second's.
     pub shape: &'s Shape,
+    pub layout: &'s Layout,
     pub callees: Callees<'s>,
     /// What the metadata says.
     pub origin: Location,
 }
 
 impl<'a, 's> Site<'a, 's> {
-    pub fn new(context: &'a Context<'s>, node: &'s Node<'s>, shape: &'s Shape, callees: Callees<'s>) -> Result<Self> {
+    /// An op in one piece is both `node` and `last`.
+    pub fn new(context: &'a Context<'s>, node: &'s Node<'s>, last: &'s Node<'s>, callees: Callees<'s>) -> Result<Self> {
         let attributes = &node.attributes;
         let origin = attributes.optional("metadata", |scanner| scanner.metadata(context.frames))?.unwrap_or_default();
-        Ok(Self { context, node, attributes, shape, callees, origin })
+        Ok(Self { context, node, attributes, shape: &last.shape, layout: &last.layout, callees, origin })
     }
 
     /// The location of the instructions that this one becomes.

@@ -39,6 +39,7 @@ fn layouts_change_only_bitcasts() {
     assert_snapshot!(of("", "u8[2,3]{0,1} bitcast(x)"), @"u8[2,3] [1.0, 3.0, 5.0, 2.0, 4.0, 6.0]");
     assert_snapshot!(of("", "s8[3,1,2]{0,2,1} bitcast(x)"), @"s8[3,1,2] [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]");
     assert_snapshot!(of("{0,1}", "u16[3]{0} bitcast(x)"), @"u16[3] [1025.0, 1282.0, 1539.0]");
+    assert_snapshot!(of("", "u8[1,2,3]{0,1,2} bitcast-start(x) z = u8[2,3]{0,1} bitcast-done(y)"), @"u8[2,3] [1.0, 3.0, 5.0, 2.0, 4.0, 6.0]");
     assert_snapshot!(run("x = u16[2] constant({513, 1027}) y = u8[2,2]{0,1} bitcast(x)", ""), @"u8[2,2] [1.0, 3.0, 2.0, 4.0]");
 }
 
