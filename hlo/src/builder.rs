@@ -44,6 +44,12 @@ impl Builder {
 
     /// Adds an instruction, with the shape that inference gives it. Parameters must come in order of their numbers.
     pub fn add(&mut self, op: Op, operands: &[Id]) -> Result<Id> {
+        let instruction = self.inferred(op, operands)?;
+        Ok(self.push(instruction))
+    }
+
+    /// The instruction that [`add`](Self::add) would add.
+    pub(crate) fn inferred(&self, op: Op, operands: &[Id]) -> Result<Instruction> {
         let shapes = operands.iter().map(|&id| self.checked(id).map(|operand| &operand.shape));
         let shapes = shapes.collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
         let inferred = match &op {
@@ -53,8 +59,7 @@ impl Builder {
             _ => infer(&op, &shapes),
         };
         let shape = inferred.map_err(|reason| Error::invalid_op(&op, &shapes, &self.location, reason))?;
-        drop(shapes);
-        Ok(self.push(Instruction { op, operands: operands.into(), shape, location: self.location.clone() }))
+        Ok(Instruction { op, operands: operands.into(), shape, location: self.location.clone() })
     }
 
     /// Adds an instruction unchecked, for passes that move one without changing the shapes of its operands.

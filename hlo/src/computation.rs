@@ -128,6 +128,15 @@ impl Computation {
         }
     }
 
+    /// For each instruction, by [`Id::index`], those that read it: in order, and once for each time.
+    pub fn users(&self) -> Vec<SmallVec<[Id; 2]>> {
+        let mut users = vec![SmallVec::new(); self.instructions.len()];
+        for (id, instruction) in self.iter() {
+            instruction.operands.iter().for_each(|operand| users[operand.index()].push(id));
+        }
+        users
+    }
+
     /// The shape that is returned.
     pub fn result_shape(&self) -> &Shape {
         &self[self.root].shape

@@ -150,6 +150,22 @@ impl ElementType {
     pub fn integer(signed: bool, bits: usize) -> Option<Self> {
         Self::ALL.iter().copied().find(|ty| ty.is_integer() && ty.is_signed() == signed && ty.bits() == bits)
     }
+
+    /// The integer type as wide as this real type.
+    pub(crate) fn integer_like(self, signed: bool) -> Self {
+        Self::integer(signed, self.bits()).expect("every real width has integer types")
+    }
+
+    /// Whether this is a float of under 16 bits, which products do not read.
+    pub(crate) const fn is_tiny_float(self) -> bool {
+        self.is_float() && self.bits() < 16
+    }
+
+    /// The type in which several steps on these elements, such as those of a sum, are computed, so that they round to
+    /// this one only once.
+    pub(crate) const fn working(self) -> Self {
+        if self.is_float() && self.bits() < 32 { Self::F32 } else { self }
+    }
 }
 
 impl fmt::Display for ElementType {

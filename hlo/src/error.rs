@@ -157,8 +157,13 @@ pub enum StateFault {
 
 impl Error {
     pub(crate) fn invalid_op(op: &Op, operands: &[&Shape], location: &Location, reason: String) -> Self {
+        Self::invalid_named(op.name(), operands, location, reason)
+    }
+
+    /// An [`Error::InvalidOp`] about an op that need not be an instruction.
+    pub(crate) fn invalid_named(op: &'static str, operands: &[&Shape], location: &Location, reason: String) -> Self {
         let operands = operands.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-        Self::InvalidOp { op: op.name(), operands, location: location.clone(), reason }
+        Self::InvalidOp { op, operands, location: location.clone(), reason }
     }
 
     /// Where the op that it is about came from.

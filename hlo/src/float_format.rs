@@ -55,6 +55,11 @@ impl ElementType {
         Some(FloatFormat { is_signed, exponent_bits, mantissa_bits, bias, non_finite })
     }
 
+    /// Whether this is a float with no infinities. Its bits may not be in the order of a sign and a magnitude.
+    pub(crate) fn lacks_infinities(self) -> bool {
+        self.float_format().is_some_and(|format| format.non_finite != NonFinite::Ieee)
+    }
+
     /// The exact value of the float with these bits.
     ///
     /// # Panics

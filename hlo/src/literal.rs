@@ -86,6 +86,13 @@ impl Literal {
         Self { shape: shape.clone(), words: self.words.clone() }
     }
 
+    /// The scalar that the array repeats, unless it is empty or its elements differ in any bit.
+    pub(crate) fn repeated_scalar(&self) -> Option<Self> {
+        let (bytes, element) = (self.bytes(), self.shape.element);
+        let is_uniform = bytes.starts_with(bytes.get(element.host_bytes()..)?);
+        is_uniform.then(|| Self::scalar_from_wide_bits(element, self.wide_bits(0)))
+    }
+
     /// The shape.
     pub fn shape(&self) -> &ArrayShape {
         &self.shape

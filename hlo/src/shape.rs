@@ -85,8 +85,15 @@ impl ArrayShape {
     /// below can overflow for others.
     pub fn is_within_limits(&self) -> bool {
         let elements = self.dims.iter().try_fold(1usize, |count, &dim| count.checked_mul(dim.max(1)));
-        let has_room_for_sizes = self.bounded == 0 || self.dims.iter().all(|&dim| i32::try_from(dim).is_ok());
-        self.rank() <= Self::MAX_RANK && has_room_for_sizes && elements.is_some_and(|count| count <= Self::MAX_ELEMENTS)
+
+        self.rank() <= Self::MAX_RANK
+            && self.has_room_for_sizes()
+            && elements.is_some_and(|count| count <= Self::MAX_ELEMENTS)
+    }
+
+    /// Whether the sizes that a bounded array stores each fit an `s32`.
+    pub(crate) fn has_room_for_sizes(&self) -> bool {
+        self.bounded == 0 || self.dims.iter().all(|&dim| i32::try_from(dim).is_ok())
     }
 
     /// Whether the size of this dimension is only an upper bound.
@@ -185,6 +192,11 @@ impl Shape {
         }
     }
 
+    /// A tuple of [every array](Self::arrays) in this shape.
+    pub(crate) fn flattened(&self) -> Self {
+        Self::tuple(self.arrays().into_iter().cloned().map(Self::from))
+    }
+
     /// Every array in this shape, depth first. Tokens hold none.
     pub fn arrays(&self) -> Vec<&ArrayShape> {
         match self {
@@ -230,4 +242,11 @@ impl fmt::Display for Shape {
 /// The greatest common divisor of two sizes. Zero is a multiple of everything.
 pub fn gcd(a: usize, b: usize) -> usize {
     if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// The permutation that undoes this one.
+pub(crate) fn inverse_permutation(permutation: &[usize]) -> Dims {
+    let mut inverse = Dims::from_elem(0, permutation.len());
+    permutation.iter().enumerate().for_each(|(position, &dim)| inverse[dim] = position);
+    inverse
 }

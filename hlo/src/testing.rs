@@ -107,16 +107,7 @@ pub fn window(
 
 /// Dimension numbers from `[window, collapsed, indexed, operand_batch, indices_batch]`.
 pub fn indexing(lists: [&[usize]; 5], index_vector: usize) -> Arc<IndexingDimensions> {
-    let [window, collapsed, indexed, operand_batch, indices_batch] = lists.map(dims);
-    Arc::new(IndexingDimensions {
-        window,
-        collapsed,
-        indexed,
-        operand_batch,
-        indices_batch,
-        index_vector,
-        in_order: false,
-    })
+    Arc::new(IndexingDimensions::from_lists(lists.map(dims), index_vector))
 }
 
 pub fn dot(batch: [&[usize]; 2], contracting: [&[usize]; 2], element: ElementType) -> Op {

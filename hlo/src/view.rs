@@ -1,7 +1,8 @@
-//! Arrays seen through strides.
+//! Arrays seen through strides, for the passes and code generation. The evaluator, their oracle, has its own.
 
 use smallvec::SmallVec;
 
+use crate::shape::inverse_permutation;
 use crate::{ArrayShape, Dims, Instruction, Op};
 
 /// An array whose elements lie at even steps within a row-major one.
@@ -59,11 +60,7 @@ impl View {
     pub fn before(&self, op: &Op, operand: &Instruction) -> Option<Self> {
         match op {
             Op::Reshape(_) => self.reshaped(&operand.array().dims),
-            Op::Transpose(permutation) => {
-                let mut inverse: Dims = (0..permutation.len()).collect();
-                inverse.sort_unstable_by_key(|&dim| permutation[dim]);
-                self.after(&Op::Transpose(inverse))
-            }
+            Op::Transpose(permutation) => self.after(&Op::Transpose(inverse_permutation(permutation))),
             _ => None,
         }
     }

@@ -1,8 +1,8 @@
 //! What formulas of floats share.
 
-use super::formula::{Operand, Term};
+use super::term::{Operand, Term};
 use crate::op::{BinaryOp, UnaryOp};
-use crate::{ElementType, Literal, Op};
+use crate::{Literal, Op};
 
 macro_rules! functions {
     (unary: $($unary:ident $unary_op:ident),*; binary: $($binary:ident $binary_op:ident),*) => {
@@ -38,7 +38,7 @@ impl<'f> Term<'f> {
 
     /// The same bits, as unsigned integers.
     pub fn bits(self) -> Self {
-        self.bitcast(ElementType::integer(false, self.element().bits()).expect("every real width has integer types"))
+        self.bitcast(self.element().integer_like(false))
     }
 
     /// An array of this shape that repeats the low bits of `bits`.

@@ -3,7 +3,7 @@
 use super::value::Value;
 use super::{apply, movement};
 use crate::bounds::{Axis, axes, passes_through, size_error};
-use crate::infer::infer;
+use crate::infer::infer_arrays;
 use crate::op::{Padding, SliceRange};
 use crate::{ArrayShape, Computation, Error, Instruction, Literal, Op, Outside, Result, Shape};
 
@@ -41,8 +41,7 @@ pub(super) fn apply_bounded(
         }
         set_size(&mut op, &axis, size);
     }
-    let shapes: Vec<Shape> = operands.iter().map(|operand| operand.shape().clone().into()).collect();
-    let shape = infer(&op, &shapes.iter().collect::<Vec<_>>()).map_err(Error::Internal)?;
+    let shape = infer_arrays(&op, operands.iter().map(|operand| operand.shape().clone())).map_err(Error::Internal)?;
     apply(&op, &shape, location, operands.into_iter().map(Value::Array).collect(), outside)
 }
 

@@ -1,7 +1,7 @@
 //! The reference evaluator, which defines what ops mean.
 //!
-//! An element is its [`Bits`], so that one routine serves every element type.
-//! Nothing here checks an index: inference has.
+//! It is the oracle for the passes and for code generation, so what it repeats of their logic is meant to be repeated.
+//! An element is its [`Bits`], so that one routine serves every element type. Nothing checks an index: inference has.
 
 mod bounded;
 mod communication;

@@ -61,7 +61,7 @@ pub(super) fn communicate(exchange: &Communication, operands: &[&Shape]) -> Chec
             check_shape(data)?;
             match operands {
                 [Shape::Token] => Ok(Shape::tuple([data.clone(), Shape::Token])),
-                [] => Ok(Shape::tuple(data.arrays().into_iter().cloned().map(Shape::from))),
+                [] => Ok(data.flattened()),
                 _ => Err("it takes one token".to_owned()),
             }
         }

@@ -43,6 +43,12 @@ pub(crate) fn infer(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
     bounded::with_bounds(op, operands, shape)
 }
 
+/// [`infer`], for operands that are arrays.
+pub(crate) fn infer_arrays(op: &Op, operands: impl IntoIterator<Item = ArrayShape>) -> Checked<Shape> {
+    let shapes: Vec<Shape> = operands.into_iter().map(Shape::from).collect();
+    infer(op, &shapes.iter().collect::<Vec<_>>())
+}
+
 fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
     let only = || arrays(operands).map(|[x]| x);
     let array: ArrayShape = match op {

@@ -53,8 +53,7 @@ pub(super) fn check_shape(shape: &Shape) -> Checked {
 pub(super) fn check_array(array: &ArrayShape) -> Checked {
     let rank = array.rank();
     require!(rank <= ArrayShape::MAX_RANK, "an array has {rank} dimensions, and the limit is {}", ArrayShape::MAX_RANK);
-    let has_room_for_sizes = array.bounded == 0 || array.dims.iter().all(|&dim| i32::try_from(dim).is_ok());
-    require!(has_room_for_sizes, "the sizes of the bounded {array} must fit in s32");
+    require!(array.has_room_for_sizes(), "the sizes of the bounded {array} must fit in s32");
     require!(array.is_within_limits(), "{array} has more than {} elements", ArrayShape::MAX_ELEMENTS);
     require!(array.bounded.unbounded_shr(rank as u32) == 0, "{array} has a bound on a dimension that it lacks");
     Ok(())

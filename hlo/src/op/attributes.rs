@@ -76,6 +76,12 @@ pub struct IndexingDimensions {
 }
 
 impl IndexingDimensions {
+    /// From the five lists, in the order of the fields. A scatter's updates need not be in order.
+    pub(crate) fn from_lists(lists: [Dims; 5], index_vector: usize) -> Self {
+        let [window, collapsed, indexed, operand_batch, indices_batch] = lists;
+        Self { window, collapsed, indexed, operand_batch, indices_batch, index_vector, in_order: false }
+    }
+
     /// The dimension of an operand of this rank that each of [`window`](Self::window) runs along.
     pub fn operand_window(&self, rank: usize) -> Dims {
         (0..rank).filter(|dim| !self.collapsed.contains(dim) && !self.operand_batch.contains(dim)).collect()

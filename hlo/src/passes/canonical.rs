@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use crate::op::{Padding, UnaryOp};
-use crate::{Computation, ElementType, Id, Instruction, NonFinite, Op};
+use crate::{Computation, ElementType, Id, Instruction, Op};
 
 /// The first instruction that is out of canonical form, in a sentence.
 #[derive(Debug)]
@@ -64,8 +64,9 @@ fn is_canonical(computation: &Computation, id: Id) -> bool {
     let (Some(inputs), Some(outputs)) = (inputs, outputs) else { return false };
     let has_product_types = || {
         let (from, to) = (inputs[0].element, outputs[0].element);
-        let is_narrow = from.is_float() && from.bits() < 16;
-        (from == to && !is_narrow) || (matches!(from, ElementType::F16 | ElementType::BF16) && to == ElementType::F32)
+
+        (from == to && !from.is_tiny_float())
+            || (matches!(from, ElementType::F16 | ElementType::BF16) && to == ElementType::F32)
     };
     match op {
         Op::Parameter { .. } => shape.as_array().is_some(),
@@ -80,7 +81,7 @@ fn is_canonical(computation: &Computation, id: Id) -> bool {
         Op::Bitcast(element) if element.real() == inputs[0].element.real() => true,
         _ if inputs.iter().chain(&outputs).any(|array| array.element.is_complex()) => false,
         Op::Bitcast(element) => element.bits() == inputs[0].element.bits(),
-        Op::TopK(_) if inputs[0].element.float_format().is_some_and(|of| of.non_finite != NonFinite::Ieee) => false,
+        Op::TopK(_) if inputs[0].element.lacks_infinities() => false,
         Op::Broadcast { dimensions, .. } => dimensions.is_sorted() && !inputs[0].dims.contains(&1),
         Op::Sort { .. } | Op::TopK(_) => inputs.iter().all(|array| !array.element.is_packed()),
         Op::Dot(_) => has_product_types(),

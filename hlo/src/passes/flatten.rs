@@ -1,39 +1,19 @@
 //! Inlines calls, takes tuples apart and drops tokens, so that only arrays pass between instructions.
 
-use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::budget::Budget;
 use super::rewrite::{Ids, Memo, rewrite_scalar_callees, with_operands};
 use crate::op::{Communication, CustomCall};
-use crate::{Builder, Computation, Error, Id, Instruction, Location, Op, Result, Shape};
-
-/// The most instructions that a program may have, with every callee counted at each place that calls it. This bounds
-/// the work of all later passes, which specialise loops and branches to their place.
-const MAX_INSTRUCTIONS: usize = 2_000_000;
+use crate::{Builder, Computation, Id, Instruction, Location, Op, Result, Shape};
 
 pub(super) fn flatten(entry: &Computation) -> Result<Arc<Computation>> {
     let size = expanded_size(entry, &mut FxHashMap::default());
-    Size::default().add(size, "calls are inlined", &entry[entry.root()].location)?;
+    Budget::default().spend(size, "calls are inlined", &entry[entry.root()].location)?;
     flatten_computation(entry, Root::Tuple, &Location::default(), &mut Memo::default())
-}
-
-/// The instructions that a pass has made, in all computations.
-#[derive(Default)]
-pub(super) struct Size(Cell<usize>);
-
-impl Size {
-    /// Refuses a program that `growth` has made too large.
-    pub fn add(&self, instructions: usize, growth: &str, location: &Location) -> Result<()> {
-        self.0.set(self.0.get() + instructions);
-        if self.0.get() <= MAX_INSTRUCTIONS {
-            return Ok(());
-        }
-        let what = format!("program of more than {MAX_INSTRUCTIONS} instructions once its {growth}");
-        Err(Error::Unsupported { what, location: location.clone() })
-    }
 }
 
 fn expanded_size(computation: &Computation, sizes: &mut FxHashMap<*const Computation, usize>) -> usize {
@@ -144,9 +124,9 @@ impl Flattener<'_> {
 
     fn add(&mut self, instruction: &Instruction, operands: Ids, caller: &Location) -> Result<Value> {
         let mut flat = with_operands(instruction, operands);
-        flat.location.stack = flat.location.stack.or_else(|| caller.stack.clone());
+        flat.location = within(&instruction.location, caller);
         if flat.shape.as_array().is_none() {
-            flat.shape = Shape::tuple(flat.shape.arrays().into_iter().cloned().map(Shape::from));
+            flat.shape = flat.shape.flattened();
         }
         match &mut flat.op {
             Op::While { condition, body } => {

@@ -20,6 +20,7 @@
 //!   the form that [`sort_key_count`] knows.
 //! - A `broadcast` keeps the order of its operand's dimensions, none of which has size 1.
 
+mod budget;
 mod canonical;
 mod cheap;
 mod choice;
@@ -43,7 +44,7 @@ use std::sync::Arc;
 
 pub use choice::{Choice, Outcome, Trail, pass_names};
 pub use fusion::{Reduction, Scan, UNROLLED_TERMS};
-pub use placement::{PLACEMENT_CALL, fuse_again, mark_host_copies, optimize_in_halves, placement_call};
+pub use placement::{PLACEMENT_CALL, mark_host_copies, placement_call};
 pub(crate) use simplify::is_foldable;
 pub use simplify::right_identity;
 pub use sort_order::sort_key_count;
@@ -93,6 +94,21 @@ const PASSES: &[(&str, Pass)] = &[
 /// their memory spaces.
 pub fn optimize(module: &Module, target: &Target) -> Result<Module> {
     run(PASSES, module, target)
+}
+
+/// What [`optimize`] has just before fusion, and what it returns.
+pub fn optimize_in_halves(module: &Module, target: &Target) -> Result<[Module; 2]> {
+    let (first, last) = PASSES.split_at(PASSES.len() - 1);
+    let unfused = run(first, module, target)?;
+    let fused = run(last, &unfused, target)?;
+    Ok([unfused, fused])
+}
+
+/// Fuses a module from just before fusion that has gained placement calls, and drops what those replace.
+pub fn fuse_again(module: &Module, target: &Target) -> Result<Module> {
+    let passes: [(_, Pass); _] =
+        [("prune", |entry, _| prune::prune(entry)), ("fuse", |entry, target| fusion::fuse(entry, target, true))];
+    run(&passes, module, target)
 }
 
 fn run(passes: &[(&str, Pass)], module: &Module, target: &Target) -> Result<Module> {

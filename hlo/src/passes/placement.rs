@@ -8,10 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::fusion::fuse;
-use super::prune::prune;
 use super::rewrite::{Renaming, control_callees, scalar_callees};
-use super::{PASSES, Pass, Target, run};
 use crate::op::{Communication, CustomCall};
 use crate::{ArrayShape, Builder, Computation, Error, Instruction, MemorySpace, Module, Op, Result, Shape};
 
@@ -33,21 +30,6 @@ pub(super) fn erase(entry: &Arc<Computation>) -> Result<Arc<Computation>> {
 pub fn mark_host_copies(module: &Module) -> Result<Module> {
     let entry = Eraser { reserves_name: true, ..Eraser::default() }.computation(&module.entry, Copies::Marked)?;
     Ok(Module { entry, ..module.clone() })
-}
-
-/// What [`optimize`](super::optimize) has just before fusion, and what it returns.
-pub fn optimize_in_halves(module: &Module, target: &Target) -> Result<[Module; 2]> {
-    let (first, last) = PASSES.split_at(PASSES.len() - 1);
-    let unfused = run(first, module, target)?;
-    let fused = run(last, &unfused, target)?;
-    Ok([unfused, fused])
-}
-
-/// Fuses a module from just before fusion that has gained placement calls, and drops what those replace.
-pub fn fuse_again(module: &Module, target: &Target) -> Result<Module> {
-    let passes: [(_, Pass); _] =
-        [("prune", |entry, _| prune(entry)), ("fuse", |entry, target| fuse(entry, target, true))];
-    run(&passes, module, target)
 }
 
 #[derive(Default)]

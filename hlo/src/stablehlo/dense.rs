@@ -13,13 +13,7 @@ pub struct Dense {
 impl Dense {
     /// Keeps one element if all are the same, so that how a constant is spelt makes no difference.
     pub fn new(values: Literal) -> Self {
-        let ArrayShape { element, dims, .. } = values.shape().clone();
-        let (bytes, size) = (values.bytes(), element.host_bytes());
-        let is_uniform = !bytes.is_empty() && bytes[size..] == bytes[..bytes.len() - size];
-        Self {
-            dims,
-            values: if is_uniform { Literal::scalar_from_wide_bits(element, values.wide_bits(0)) } else { values },
-        }
+        Self { dims: values.shape().dims.clone(), values: values.repeated_scalar().unwrap_or(values) }
     }
 
     /// Reads MLIR's raw form: little-endian elements of whole bytes, or just one. Older writers pack `i1` into bits.

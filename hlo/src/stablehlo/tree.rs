@@ -33,7 +33,7 @@ use super::dense::Dense;
 use super::locations::{LocationId, Locations};
 use super::opcode::Opcode;
 use super::types::{TypeList, Types};
-use crate::{ElementType, Position};
+use crate::{ElementType, Literal, Position};
 
 /// A whole input, which borrows from its source.
 pub struct Program<'s> {
@@ -114,6 +114,15 @@ impl Attribute<'_> {
 
     pub fn boolean(value: bool) -> Self {
         Self::Integer(value.into(), ElementType::Pred)
+    }
+
+    /// An `Integer` or a `Float`, in its own type.
+    pub fn number(&self) -> Option<Literal> {
+        match *self {
+            Self::Integer(value, element) => Some(Literal::scalar_from_bits(element, value as u64)),
+            Self::Float(value, element) => Some(Literal::scalar_from_bits(element, element.encode(value))),
+            _ => None,
+        }
     }
 }
 

@@ -92,7 +92,7 @@ impl Tensor {
     /// Whether a value of this type may be stored in an array of this shape.
     pub fn admits(&self, shape: &ArrayShape) -> bool {
         let fits = |(dim, &size): (usize, &Size)| match size {
-            Size::Fixed(size) => shape.dims[dim] == size && shape.bounded.unbounded_shr(dim as u32) & 1 == 0,
+            Size::Fixed(size) => shape.dims[dim] == size && !shape.is_bounded(dim),
             Size::AtMost(bound) => shape.dims[dim] <= bound,
             Size::Open => true,
         };
@@ -285,8 +285,7 @@ pub fn spell_element(element: ElementType) -> String {
 
 impl From<&ArrayShape> for Tensor {
     fn from(shape: &ArrayShape) -> Self {
-        let is_bounded = |dim| shape.bounded.unbounded_shr(dim as u32) & 1 == 1;
-        let size = |(dim, &size)| if is_bounded(dim) { Size::AtMost(size) } else { Size::Fixed(size) };
+        let size = |(dim, &size)| if shape.is_bounded(dim) { Size::AtMost(size) } else { Size::Fixed(size) };
         Self {
             sizes: Some(shape.dims.iter().enumerate().map(size).collect()),
             element: shape.element,

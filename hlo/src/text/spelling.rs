@@ -1,4 +1,5 @@
 //! The names that the printer and the reader must agree on. Printed text is a stored format, so none may change.
+//! The StableHLO importer takes from here the names that it shares with XLA.
 
 use crate::MemorySpace;
 use crate::op::{FusionKind, GroupMode};

@@ -1,6 +1,6 @@
 //! Batch normalisation and its gradient.
 
-use super::{checked, working_type};
+use crate::composed::check::checked_static;
 use crate::composed::{Term, compose};
 use crate::op::{BinaryOp, UnaryOp};
 use crate::{ArrayShape, Builder, Id, Result};
@@ -51,11 +51,11 @@ pub fn batch_norm(
     feature: usize,
     operands: &[Id],
 ) -> Result<Vec<Id>> {
-    checked(builder, kind.name(), operands, |operands| kind.check(feature, operands))?;
+    checked_static(builder, kind.name(), operands, |operands| kind.check(feature, operands))?;
     let [whole, statistics] = [0, 1].map(|number| builder[operands[number]].array().clone());
     let others = whole.dimensions_except(&[&[feature]]);
     let count = whole.sizes_of(&others).iter().product::<usize>() as f64;
-    let working = working_type(whole.element).max(working_type(statistics.element));
+    let working = whole.element.working().max(statistics.element.working());
     compose(builder, |formula| {
         let operand = |number: usize| formula.term(operands[number]).convert(working);
         let spread = |statistic| Term::broadcast(statistic, &whole.dims, &[feature]);

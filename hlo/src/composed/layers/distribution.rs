@@ -3,8 +3,8 @@
 use std::f64::consts::SQRT_2;
 use std::sync::Arc;
 
-use super::{checked, working_type};
 use crate::ElementType::{F64, U32, U64};
+use crate::composed::check::checked_static;
 use crate::composed::{Term, compose};
 use crate::op::{BinaryOp, CustomCall, RandomAlgorithm, UnaryOp};
 use crate::{ArrayShape, Builder, ElementType, Id, Op, Result, Shape};
@@ -23,7 +23,7 @@ pub const SEED_CALL: &str = "xlift.seed";
 
 /// An array of random numbers, which differ on each run.
 pub fn rng(builder: &mut Builder, distribution: Distribution, a_and_b: [Id; 2], dims: &[usize]) -> Result<Id> {
-    let element = checked(builder, "rng", &a_and_b, |bounds| match (bounds[0], bounds[1]) {
+    let element = checked_static(builder, "rng", &a_and_b, |bounds| match (bounds[0], bounds[1]) {
         (a, b) if a.rank() + b.rank() > 0 || a.element != b.element => Err("it takes two scalars of one type".into()),
         (a, _) if a.element.is_complex() || (distribution == Distribution::Normal && !a.element.is_float()) => {
             Err(format!("this distribution does not give {}", a.element))
@@ -39,7 +39,7 @@ pub fn rng(builder: &mut Builder, distribution: Distribution, a_and_b: [Id; 2], 
             Distribution::Uniform if element.is_float() => source.uniform_float(a, b),
             Distribution::Uniform => source.uniform_integer(a, b),
             Distribution::Normal => {
-                let working = working_type(element);
+                let working = element.working();
                 a.convert(working) + b.convert(working) * source.normal(working)
             }
         };
@@ -75,7 +75,7 @@ impl<'f> Source<'f, '_> {
     }
 
     fn uniform_float(&mut self, a: Term<'f>, b: Term<'f>) -> Term<'f> {
-        let working = working_type(a.element());
+        let working = a.element().working();
         let (fraction, _) = self.fraction(working);
         // `b - a` could overflow.
         let mixed = a.convert(working) * (1.0 - fraction) + b.convert(working) * fraction;

@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{checked, inferred, scan};
+use super::scan;
+use crate::composed::check::checked_static;
+use crate::infer::infer_arrays;
 use crate::{ArrayShape, Builder, Computation, Id, Op, Result, Shape};
 
 /// A function of scalars, applied to each element of the operands. It returns a scalar, or a tuple of one.
 pub fn map(builder: &mut Builder, function: &Arc<Computation>, operands: &[Id]) -> Result<Id> {
-    let first = checked(builder, "map", operands, |operands| {
+    let first = checked_static(builder, "map", operands, |operands| {
         let first = *operands.first().ok_or("it needs at least one operand")?;
         if let Some(other) = operands.iter().find(|other| other.dims != first.dims) {
             return Err(format!("{first} and {other} must have the same dimensions"));
         }
-        let result = inferred(Op::Call(function.clone()), operands.iter().map(|x| ArrayShape::scalar(x.element)))?;
+        let result = infer_arrays(&Op::Call(function.clone()), operands.iter().map(|x| ArrayShape::scalar(x.element)))?;
         match result.parts() {
             [Shape::Array(scalar)] if scalar.rank() == 0 => Ok(first.clone()),
             _ => Err(format!("the function must return a scalar, not {result}")),

@@ -5,9 +5,10 @@
 
 use std::sync::Arc;
 
-use super::{checked, inferred, working_type};
 use crate::ElementType::{S64, U64};
+use crate::composed::check::checked_static;
 use crate::composed::{Term, compose};
+use crate::infer::infer_arrays;
 use crate::op::{BinaryOp, Dot, IndexingDimensions, Padding, WindowDimension};
 use crate::{ArrayShape, Builder, Dims, ElementType, Id, Op, Result, Shape};
 
@@ -24,7 +25,7 @@ pub struct RaggedDot {
 
 /// The product of `[lhs, rhs, group_sizes]`. What lies past the last group counts as zero.
 pub fn ragged_dot(builder: &mut Builder, ragged: &RaggedDot, operands: [Id; 3]) -> Result<Id> {
-    let roles = checked(builder, "ragged-dot", &operands, |shapes| Roles::new(ragged, shapes))?;
+    let roles = checked_static(builder, "ragged-dot", &operands, |shapes| Roles::new(ragged, shapes))?;
     let Roles { mode, place, free, sets, result } = &roles;
     let Dot { batch, contracting, element } = &ragged.dot;
     if *mode == Mode::Batch {
@@ -82,7 +83,7 @@ struct Roles {
 impl Roles {
     fn new(RaggedDot { dot, lhs_ragged, rhs_group }: &RaggedDot, operands: &[&ArrayShape]) -> Result<Self, String> {
         let (lhs, rhs, sizes) = (operands[0], operands[1], operands[2]);
-        inferred(Op::Dot(Arc::new(dot.clone())), [lhs.clone(), rhs.clone()])?;
+        infer_arrays(&Op::Dot(Arc::new(dot.clone())), [lhs.clone(), rhs.clone()])?;
         let mut free = [0, 1].map(|side| operands[side].dimensions_except(&[&dot.batch[side], &dot.contracting[side]]));
         let roles = [(Mode::Rows, &free[0]), (Mode::Terms, &dot.contracting[0]), (Mode::Batch, &dot.batch[0])];
         let (mode, peers, place) = roles
@@ -170,7 +171,7 @@ impl<'f> Tiles<'f> {
 
     /// The products of two `[batch, rows, more, free]`, summed over each group, as `[groups, batch, free, free]`.
     fn sum_rows(&self, lhs: Term<'f>, rhs: Term<'f>, element: ElementType) -> Term<'f> {
-        let products = self.fill(lhs).dot(self.fill(rhs), &[0, 1], [2, 2], working_type(element));
+        let products = self.fill(lhs).dot(self.fill(rhs), &[0, 1], [2, 2], element.working());
         let sums = put(self.dims[0], self.groups, self.owners, products, |old, new| old + new);
         sums.convert(element).transpose(&[1, 0, 2, 3])
     }
@@ -197,17 +198,8 @@ fn running_sum(terms: Term<'_>, dimension: usize) -> Term<'_> {
 
 /// Picks matrices of `[batch, index, rows, columns]` by a `[batch, count]` of indices.
 fn by_matrix() -> Arc<IndexingDimensions> {
-    let [window, collapsed, indexed, operand_batch, indices_batch] =
-        [&[2, 3][..], &[1], &[1], &[0], &[0]].map(Dims::from_slice);
-    Arc::new(IndexingDimensions {
-        window,
-        collapsed,
-        indexed,
-        operand_batch,
-        indices_batch,
-        index_vector: 2,
-        in_order: false,
-    })
+    let (window, index, batch) = (&[2, 3][..], &[1][..], &[0][..]);
+    Arc::new(IndexingDimensions::from_lists([window, index, index, batch, batch].map(Dims::from_slice), 2))
 }
 
 fn take<'f>(matrices: Term<'f>, indices: Term<'f>) -> Term<'f> {

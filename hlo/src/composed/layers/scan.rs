@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{checked, inferred};
+use crate::composed::check::checked_static;
 use crate::composed::{Term, compose};
+use crate::infer::infer_arrays;
 use crate::{ArrayShape, Builder, Computation, Id, Op, Result, Shape};
 
 /// `chlo.scan`. The body takes a slice of each input and then the carries, and returns a tuple of a slice of each
@@ -17,7 +18,7 @@ pub fn scan(
     length: Option<usize>,
     is_reversed: bool,
 ) -> Result<Vec<Id>> {
-    let (length, outputs) = checked(builder, "scan", &[inputs, carries].concat(), |operands| {
+    let (length, outputs) = checked_static(builder, "scan", &[inputs, carries].concat(), |operands| {
         let (inputs, carries) = operands.split_at(inputs.len());
         output_shapes(body, inputs, carries, dimension, length)
     })?;
@@ -65,7 +66,8 @@ fn output_shapes(
         arguments.push(ArrayShape::new(input.element, &input.sizes_of(&input.dimensions_except(&[&[dimension]]))));
     }
     let length = length.ok_or("it needs an input or a length")?;
-    let returned = inferred(Op::Call(body.clone()), arguments.into_iter().chain(carries.iter().copied().cloned()))?;
+    let returned =
+        infer_arrays(&Op::Call(body.clone()), arguments.into_iter().chain(carries.iter().copied().cloned()))?;
     let carries: Vec<Shape> = carries.iter().map(|&carry| carry.clone().into()).collect();
     let slices = returned.parts().strip_suffix(&carries[..]);
     let slices = slices.ok_or_else(|| format!("the body returns {returned}, which does not end with the carries"))?;

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use super::*;
 use crate::op::{BinaryOp, CustomCall, Direction, Dot, UnaryOp};
 use crate::testing::{applying, combiner, computation, dims, literal};
-use crate::{Computation, Literal, Location, Module, Outside, evaluate};
+use crate::{Builder, Computation, ElementType, Error, Id, Literal, Location, Module, Op, Outside, Result, evaluate};
 
 /// Answers each call for a seed with another.
 #[derive(Default)]

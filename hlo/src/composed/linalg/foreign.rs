@@ -5,10 +5,11 @@
 use super::tridiagonal::{self, Solution};
 use super::{Factorization, Settings, check_operands, check_results, matrices};
 use crate::ElementType::{C64, C128, F32, F64, S32};
+use crate::composed::check::invalid;
 use crate::composed::{Formula, Special, Term, compose, special};
-use crate::infer::infer;
-use crate::op::{BinaryOp, CustomCall, Padding, Transposition, TriangularSolve};
-use crate::{ArrayShape, Builder, ElementType, Error, Id, Op, Result, Shape};
+use crate::infer::infer_arrays;
+use crate::op::{BinaryOp, CustomCall, Transposition, TriangularSolve};
+use crate::{ArrayShape, Builder, ElementType, Id, Op, Result, Shape};
 
 type Results<'f> = Result<Vec<Term<'f>>, String>;
 type Rule = for<'f> fn(&Site<'f>) -> Results<'f>;
@@ -77,31 +78,34 @@ pub(crate) fn library_call(builder: &mut Builder, call: &CustomCall, operands: &
     if !is_library_call(&call.target) {
         return Ok(None);
     }
-    let shapes: Vec<_> = operands.iter().map(|&id| builder[id].shape.clone()).collect();
-    let location = builder.location.clone();
-    let invalid = |reason| {
-        let operands = shapes.iter().map(Shape::to_string).collect::<Vec<_>>().join(", ");
-        let reason = format!("`{}`: {reason}", call.target);
-        Error::InvalidOp { op: "custom-call", operands, location: location.clone(), reason }
+    let refuse = |builder: &Builder, reason: String| {
+        invalid(builder, "custom-call", operands, format!("`{}`: {reason}", call.target))
     };
-    let arrays = shapes.iter().map(Shape::as_array).collect::<Option<Vec<_>>>();
-    let arrays = arrays.ok_or_else(|| invalid("it takes arrays".into()))?;
-    if let (Some((_, element)), Some(first)) = (lapack_name(&call.target), arrays.first())
+    let shapes = operands.iter().map(|&id| builder[id].shape.as_array().cloned()).collect::<Option<Vec<_>>>();
+    let shapes = shapes.ok_or_else(|| refuse(builder, "it takes arrays".into()))?;
+    if let (Some((_, element)), Some(first)) = (lapack_name(&call.target), shapes.first())
         && first.element != element
     {
-        return Err(invalid(format!("it takes {element}, not {first}")));
+        return Err(refuse(builder, format!("it takes {element}, not {first}")));
     }
     let results = match (function(&call.target), rule(&call.target)) {
         (Some(function), _) => vec![special(builder, function, operands)?],
         (None, Some(rule)) => compose(builder, |formula| {
             let operands = operands.iter().map(|&id| formula.term(id)).collect();
-            let site = Site { formula, call, settings: Settings::new(&call.config), operands, shapes: arrays };
+            let site = Site {
+                formula,
+                call,
+                settings: Settings::new(&call.config),
+                operands,
+                shapes: shapes.iter().collect(),
+            };
             rule(&site).map(|results| results.iter().map(|result| result.id).collect())
         })?
-        .map_err(invalid)?,
+        .map_err(|reason| refuse(builder, reason))?,
         (None, None) => return Ok(None),
     };
-    check_results(call, &results.iter().map(|&id| builder[id].array().clone()).collect::<Vec<_>>()).map_err(invalid)?;
+    let given: Vec<_> = results.iter().map(|&id| builder[id].array().clone()).collect();
+    check_results(call, &given).map_err(|reason| refuse(builder, reason))?;
     if call.result.as_array().is_some() { Ok(Some(results[0])) } else { builder.add(Op::Tuple, &results).map(Some) }
 }
 
@@ -120,8 +124,7 @@ impl<'f> Site<'f> {
 
     /// An op on the first `count` operands, which hold matrices.
     fn apply(&self, op: Op, count: usize) -> Result<Term<'f>, String> {
-        let shapes: Vec<Shape> = self.shapes.iter().take(count).map(|&shape| shape.clone().into()).collect();
-        infer(&op, &shapes.iter().collect::<Vec<_>>())?;
+        infer_arrays(&op, self.shapes.iter().take(count).map(|&shape| shape.clone()))?;
         Ok(self.formula.add(op, &self.operands[..count]))
     }
 
@@ -249,14 +252,5 @@ impl<'f> Site<'f> {
         let (dims, is_regular) = (x.dims(), first_true(diagonal.eq(0.0)).eq(0.0));
         let is_regular = is_regular.broadcast(&dims, &Vec::from_iter(0..dims.len() - 2));
         Ok(vec![x.on_parts(|part| is_regular.select(part, f64::NAN))])
-    }
-}
-
-impl Term<'_> {
-    /// The same shape with each element moved on by `distance` along a dimension, and zeros where none arrives.
-    pub(super) fn shifted(self, dimension: usize, distance: i64) -> Self {
-        let moved = Padding { low: distance, high: -distance, ..Padding::default() };
-        let padding = (0..self.dims().len()).map(|dim| if dim == dimension { moved } else { Padding::default() });
-        self.apply(Op::Pad(padding.collect()), &[self.formula.filled(self.element(), &[], 0.0)])
     }
 }

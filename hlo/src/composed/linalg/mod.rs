@@ -19,7 +19,7 @@ use crate::{ArrayShape, Op, Shape};
 /// A custom call that every client answers. Its name is `xlift.` and the variant's, in snake case, and its settings are
 /// a dictionary of the variant's fields. `docs/linalg.md` gives the operands and results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "each variant explains its fields")]
+#[expect(missing_docs, reason = "each variant explains its fields")]
 pub enum Factorization {
     /// LU with partial pivoting.
     Lu,

@@ -55,11 +55,10 @@ fn lu(mut a: Rows<'_>) -> Rows<'_> {
         });
         pivots.push(pivot);
         let (done, later) = a.split_at_mut(step + 1);
-        let (head, displaced) = (&mut done[step], &mut Vec::new());
-        displaced.clone_from(head);
+        let (displaced, head) = (done[step].clone(), &mut done[step]);
         for (row, elements) in (step + 1..).zip(&mut *later) {
             let is_pivot = pivot.eq(number(row));
-            for ((element, head), &displaced) in elements.iter_mut().zip(&mut *head).zip(&*displaced) {
+            for ((element, head), &displaced) in elements.iter_mut().zip(&mut *head).zip(&displaced) {
                 (*head, *element) = (is_pivot.select(*element, *head), is_pivot.select(displaced, *element));
             }
         }
@@ -79,7 +78,7 @@ fn qr(mut a: Rows<'_>) -> Rows<'_> {
     for step in 0..a.len().min(a[0].len()) {
         let (head, element) = (a[step][step], a[step][step].element());
         // All that must vanish for the reflector to be the identity.
-        let mut others: Vec<_> = a[step + 1..].iter().map(|row| row[step]).collect();
+        let mut others = below(&a, step);
         if element.is_complex() {
             others = others.iter().flat_map(|other| other.parts()).chain([head.parts()[1]]).collect();
         }

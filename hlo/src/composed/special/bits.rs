@@ -1,6 +1,6 @@
 //! The functions that work on the bits of their operands.
 
-use crate::composed::{Term, working_type};
+use crate::composed::Term;
 use crate::op::BinaryOp::ShiftRightArithmetic;
 use crate::{ElementType, NonFinite};
 
@@ -35,7 +35,7 @@ pub fn next_after<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
 /// Moves the bits of `x` towards `y` by `stride`.
 fn step<'f>(x: Term<'f>, y: Term<'f>, stride: u64) -> Term<'f> {
     let (element, width) = (x.element(), x.element().bits());
-    let [from, to] = [x, y].map(|x| x.convert(working_type(element)));
+    let [from, to] = [x, y].map(|x| x.convert(element.working()));
     let bits = x.bits();
     let stride = bits.like_bits(stride);
     let moved = (to.gt(from) ^ from.lt(0.0)).select(bits + stride, bits - stride);

@@ -10,8 +10,8 @@ mod tables;
 mod tests;
 mod zeta;
 
-use super::layers::checked;
-use super::{Term, compose, working_type};
+use super::check::checked;
+use super::{Term, compose};
 use crate::op::{UnaryOp, named_ops};
 use crate::{ArrayShape, Builder, ElementType, Id, Op, Result};
 
@@ -66,7 +66,7 @@ impl Special {
     /// A function of one operand ignores `y`.
     fn apply<'f>(self, x: Term<'f>, y: Term<'f>) -> Term<'f> {
         let element = x.element();
-        let wide = |x: Term<'f>| x.convert(working_type(element));
+        let wide = |x: Term<'f>| x.convert(element.working());
         match self {
             Self::Atan if element.is_complex() => {
                 // atan(z) = -i atanh(i z)

@@ -20,7 +20,7 @@ pub(super) fn expand<'f>(formula: &'f Formula, exchange: &Communication, operand
         }
         Communication::CollectiveReduce { dynamic_root, .. } => {
             let (inputs, roots) = operands.split_at(operands.len() - usize::from(dynamic_root));
-            let root = |n| roots.first().map_or_else(first, |roots| roots.slice_along(0, n..n + 1).reshape(&[]));
+            let root = |n| roots.first().map_or_else(first, |roots| roots.at(0, n));
             (Fold::CollectiveReduce, inputs.iter().enumerate().map(|(number, &x)| vec![x, root(number)]).collect())
         }
         _ => return None,

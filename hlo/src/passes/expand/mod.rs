@@ -13,7 +13,8 @@ mod triangular;
 use std::sync::Arc;
 
 use super::Target;
-use super::flatten::{Size, flatten};
+use super::budget::Budget;
+use super::flatten::flatten;
 use super::rewrite::{Memo, Renaming, any_instruction, rewrite_callees};
 use crate::composed::{Formula, Term, compose, inline_factorization, is_tiny_factorization};
 use crate::{Builder, Computation, Instruction, Op, Result};
@@ -23,7 +24,7 @@ pub(super) fn expand(entry: &Arc<Computation>, target: &Target) -> Result<Arc<Co
         return complex::expand(entry);
     }
     // An expansion may use calls and tuples.
-    complex::expand(&flatten(&*expand_within(entry, target, &Size::default(), &mut Memo::default())?)?)
+    complex::expand(&flatten(&*expand_within(entry, target, &Budget::default(), &mut Memo::default())?)?)
 }
 
 fn is_expanded(computation: &Computation, Instruction { op, operands, .. }: &Instruction, target: &Target) -> bool {
@@ -43,11 +44,16 @@ fn is_expanded(computation: &Computation, Instruction { op, operands, .. }: &Ins
     }
 }
 
-fn expand_within(computation: &Computation, target: &Target, size: &Size, memo: &mut Memo) -> Result<Arc<Computation>> {
+fn expand_within(
+    computation: &Computation,
+    target: &Target,
+    budget: &Budget,
+    memo: &mut Memo,
+) -> Result<Arc<Computation>> {
     let (mut builder, mut renaming) = (Builder::new(computation.name()), Renaming::new(computation));
     for (id, instruction) in computation.iter() {
         let mut copy = renaming.copy(instruction);
-        rewrite_callees(&mut copy.op, memo, |callee, memo| expand_within(callee, target, size, memo))?;
+        rewrite_callees(&mut copy.op, memo, |callee, memo| expand_within(callee, target, budget, memo))?;
         let (before, mut expanded) = (builder.size(), None);
         if is_expanded(computation, instruction, target) {
             builder.location = copy.location.clone();
@@ -57,7 +63,7 @@ fn expand_within(computation: &Computation, target: &Target, size: &Size, memo: 
             })?;
         }
         renaming.set(id, expanded.unwrap_or_else(|| builder.push(copy)));
-        size.add(builder.size() - before, "ops are expanded", &instruction.location)?;
+        budget.spend(builder.size() - before, "ops are expanded", &instruction.location)?;
     }
     builder.finish(renaming[computation.root()])
 }

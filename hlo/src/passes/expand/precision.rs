@@ -5,7 +5,7 @@ use crate::composed::Term;
 
 pub(super) fn reduce(x: Term<'_>, exponent_bits: u32, mantissa_bits: u32) -> Term<'_> {
     let element = x.element();
-    if element.bits() < 16 {
+    if element.is_tiny_float() {
         return reduce(x.convert(ElementType::F32), exponent_bits, mantissa_bits).convert(element);
     }
     let format = element.float_format().expect("only floats have a precision");

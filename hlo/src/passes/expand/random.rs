@@ -4,10 +4,10 @@
 
 use std::array::from_fn;
 
+use crate::ArrayShape;
 use crate::ElementType::{U32, U64};
 use crate::composed::Term;
 use crate::op::RandomAlgorithm;
-use crate::{ArrayShape, ElementType};
 
 /// The next state, and an array of `shape`, which may be empty.
 pub(super) fn bits<'f>(state: Term<'f>, algorithm: RandomAlgorithm, shape: &ArrayShape) -> [Term<'f>; 2] {
@@ -35,7 +35,7 @@ pub(super) fn bits<'f>(state: Term<'f>, algorithm: RandomAlgorithm, shape: &Arra
 
     let counter: [_; 4] = advanced(&counter, state.formula.filled(U64, &[], blocks as f64));
     let next = join(&[&key[..], &counter].concat());
-    let unsigned = ElementType::integer(false, shape.element.bits()).expect("each width has an unsigned type");
+    let unsigned = shape.element.integer_like(false);
     [Term::stack(&next[..length], 0), values.reshape(&shape.dims).convert(unsigned).bitcast(shape.element)]
 }
 

@@ -6,7 +6,7 @@
 
 use crate::ElementType::S64;
 use crate::Op;
-use crate::composed::{Term, working_type};
+use crate::composed::Term;
 use crate::op::{Transposition, TriangularSolve, UnaryOp};
 
 /// The largest order that is unrolled, and the most blocks that a larger one is cut into.
@@ -39,7 +39,7 @@ pub(super) fn solve<'f>(a: Term<'f>, b: Term<'f>, solve: TriangularSolve) -> Ter
 
 fn batched(matrices: Term<'_>) -> Term<'_> {
     let (shape, [rows, columns]) = (matrices.shape(), matrices.sizes());
-    matrices.convert(working_type(shape.element)).reshape(&[shape.elements() / rows / columns, rows, columns])
+    matrices.convert(shape.element.working()).reshape(&[shape.elements() / rows / columns, rows, columns])
 }
 
 fn transposed(matrices: Term<'_>) -> Term<'_> {

@@ -56,8 +56,7 @@ impl<'f> Padded<'f> {
     /// The data, with the element of these bits for the padding in these dimensions.
     fn masked(&self, dims: &[usize], bits: u64) -> Term<'f> {
         let Some(is_live) = self.is_live(dims) else { return self.data };
-        let filler = self.data.formula.constant(Literal::scalar_from_bits(self.data.element(), bits));
-        is_live.select(self.data, filler.broadcast(&self.data.dims(), &[]))
+        is_live.select(self.data, self.data.like_bits(bits))
     }
 
     /// Whether each element is within the sizes of these dimensions, unless all are static.

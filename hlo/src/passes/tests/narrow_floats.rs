@@ -7,7 +7,7 @@ use crate::passes::right_identity;
 use crate::testing::{applying, computation};
 
 fn narrow_floats() -> impl Iterator<Item = ElementType> {
-    ElementType::ALL.iter().copied().filter(|element| element.is_float() && element.bits() < 16)
+    ElementType::ALL.iter().copied().filter(|element| element.is_tiny_float())
 }
 
 fn every_value(element: ElementType) -> Vec<u64> {

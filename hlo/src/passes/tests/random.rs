@@ -252,15 +252,8 @@ impl Generator {
         let mut window: Dims = self.shuffled(0..count + indices.rank() - 1)[..count].into();
         window.sort();
         let (index_vector, indices_batch) = (places[0], places[1..=operand_batch.len()].into());
-        let dimensions = Arc::new(IndexingDimensions {
-            window,
-            collapsed,
-            indexed,
-            operand_batch,
-            indices_batch,
-            index_vector,
-            in_order: false,
-        });
+        let lists = [window, collapsed, indexed, operand_batch, indices_batch];
+        let dimensions = Arc::new(IndexingDimensions::from_lists(lists, index_vector));
         let gathered = self.apply(Op::Gather { dimensions: dimensions.clone(), slice_sizes }, x, &[&indices])?;
         if self.rng.bool() {
             return Ok(gathered);

@@ -16,9 +16,8 @@ pub fn config_text(settings: &Attribute) -> Result<String, String> {
 
 fn write_attribute(out: &mut String, attribute: &Attribute) -> Result<(), String> {
     match attribute {
-        &Attribute::Integer(value, element) => write_number(out, &Literal::scalar_from_bits(element, value as u64)),
-        &Attribute::Float(value, element) => {
-            write_number(out, &Literal::scalar_from_bits(element, element.encode(value)))
+        Attribute::Integer(..) | Attribute::Float(..) => {
+            write_number(out, &attribute.number().expect("it is a number"))
         }
         Attribute::Integers(values) => {
             let values = Literal::new(&[values.len()], values).map_err(|error| error.to_string())?;

@@ -154,7 +154,7 @@ impl Emitter<'_> {
         let ranges = extents.iter().zip(&strides).map(|(&limit, &stride)| SliceRange { start: 0, limit, stride });
         let thinning = strides.iter().any(|&stride| stride != 1).then(|| Op::Slice(ranges.collect()));
         let slice = self.compose(|formula| {
-            let starts = (0..rank).map(|dim| formula.term(start).slice_along(0, dim..dim + 1).reshape(&[]));
+            let starts = (0..rank).map(|dim| formula.term(start).at(0, dim));
             let window = formula.term(x).apply(Op::DynamicSlice(extents), &starts.collect::<Vec<_>>());
             thinning.map_or(window, |op| window.apply(op, &[])).id
         })?;

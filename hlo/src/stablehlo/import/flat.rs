@@ -157,10 +157,8 @@ impl Emitter<'_> {
     fn constant_like(&mut self) -> Result<Id> {
         self.exactly::<1>()?;
         let values = match self.site.required("value")? {
-            &Attribute::Integer(value, element) => Literal::scalar_from_bits(element, value as u64),
-            &Attribute::Float(value, element) => Literal::scalar_from_bits(element, element.encode(value)),
             Attribute::Dense(dense) if dense.dims.is_empty() => dense.values.clone(),
-            _ => return Err(self.site.malformed("value", "a number")),
+            other => other.number().ok_or_else(|| self.site.malformed("value", "a number"))?,
         };
         let like = self.operand(0)?;
         if like.bounded != 0 {

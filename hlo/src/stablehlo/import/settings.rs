@@ -11,6 +11,7 @@ use crate::op::{
     SliceRange, Transposition, TriangularSolve, WindowDimension,
 };
 use crate::stablehlo::tree::Integers;
+use crate::text::spelling::{GATHER_LISTS, SCATTER_LISTS};
 use crate::{Dims, ElementKind, ElementType, Op, Result};
 
 /// A list that must have `count` items.
@@ -167,39 +168,18 @@ pub fn random_algorithm(site: Site) -> Result<RandomAlgorithm> {
 }
 
 pub fn gather(site: Site) -> Result<Arc<IndexingDimensions>> {
-    let fields = [
-        "offset_dims",
-        "collapsed_slice_dims",
-        "start_index_map",
-        "operand_batching_dims",
-        "start_indices_batching_dims",
-        "index_vector_dim",
-    ];
-    indexing(site, "dimension_numbers", fields)
+    indexing(site, "dimension_numbers", GATHER_LISTS)
 }
 
 pub fn scatter(site: Site) -> Result<Arc<IndexingDimensions>> {
-    let fields = [
-        "update_window_dims",
-        "inserted_window_dims",
-        "scatter_dims_to_operand_dims",
-        "input_batching_dims",
-        "scatter_indices_batching_dims",
-        "index_vector_dim",
-    ];
-    indexing(site, "scatter_dimension_numbers", fields)
+    indexing(site, "scatter_dimension_numbers", SCATTER_LISTS)
 }
 
-fn indexing(site: Site, attribute: &str, names: [&str; 6]) -> Result<Arc<IndexingDimensions>> {
-    let fields = site.fields(attribute, &names)?;
-    let [window, collapsed, indexed, operand_batch, indices_batch, index_vector] = names;
-    Ok(Arc::new(IndexingDimensions {
-        window: fields.dims_or_empty(window)?,
-        collapsed: fields.dims_or_empty(collapsed)?,
-        indexed: fields.dims_or_empty(indexed)?,
-        operand_batch: fields.dims_or_empty(operand_batch)?,
-        indices_batch: fields.dims_or_empty(indices_batch)?,
-        index_vector: fields.optional(index_vector, Site::natural)?.unwrap_or(0),
-        in_order: false,
-    }))
+fn indexing(site: Site, attribute: &str, lists: [&str; 5]) -> Result<Arc<IndexingDimensions>> {
+    const INDEX_VECTOR: &str = "index_vector_dim";
+    let fields = site.fields(attribute, &[&lists[..], &[INDEX_VECTOR]].concat())?;
+    let [window, collapsed, indexed, operand_batch, indices_batch] = lists.map(|name| fields.dims_or_empty(name));
+    let lists = [window?, collapsed?, indexed?, operand_batch?, indices_batch?];
+    let index_vector = fields.optional(INDEX_VECTOR, Site::natural)?.unwrap_or(0);
+    Ok(Arc::new(IndexingDimensions::from_lists(lists, index_vector)))
 }

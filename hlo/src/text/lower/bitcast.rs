@@ -2,8 +2,9 @@
 
 use super::frame::{Frame, exactly};
 use super::site::Site;
+use crate::shape::inverse_permutation;
 use crate::text::parse::Layout;
-use crate::{Dims, ElementType, Id, Op, Result};
+use crate::{ElementType, Id, Op, Result};
 
 impl Frame<'_, '_> {
     /// Transposes into the order of memory, reshapes, and transposes out of it.
@@ -32,9 +33,7 @@ impl Frame<'_, '_> {
             return self.reshape(x, &to.dims);
         }
         x = self.reshape(x, &to.sizes_of(after))?;
-        let mut inverse: Dims = (0..to.rank()).collect();
-        inverse.sort_unstable_by_key(|&position| after[position]);
-        self.add(Op::Transpose(inverse), &[x])
+        self.add(Op::Transpose(inverse_permutation(after)), &[x])
     }
 
     fn reshape(&mut self, x: Id, sizes: &[usize]) -> Result<Id> {

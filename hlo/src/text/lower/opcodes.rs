@@ -172,7 +172,7 @@ impl Frame<'_, '_> {
         };
         operands.pop();
         compose(&mut self.builder, |formula| {
-            operands.extend((0..rank).map(|dim| formula.term(starts).slice_along(0, dim..dim + 1).reshape(&[]).id));
+            operands.extend((0..rank).map(|dim| formula.term(starts).at(0, dim).id));
         })
     }
 

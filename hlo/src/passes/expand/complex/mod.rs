@@ -20,7 +20,7 @@ use value::{Form, Value};
 
 use crate::composed::{Formula, Term, compose};
 use crate::op::{BinaryOp, UnaryOp};
-use crate::passes::flatten::Size;
+use crate::passes::budget::Budget;
 use crate::passes::rewrite::{Memo, any_instruction, rewrite_scalar_callees};
 use crate::{Builder, Computation, Id, Instruction, Op, Result, Shape};
 
@@ -28,7 +28,7 @@ use crate::{Builder, Computation, Id, Instruction, Op, Result, Shape};
 type Values<'f> = SmallVec<[Value<'f>; 1]>;
 
 pub(super) fn expand(entry: &Arc<Computation>) -> Result<Arc<Computation>> {
-    Splitter { size: Size::default() }.rebuild(entry, Signature::all(&|_| Form::Whole), &mut Memo::default())
+    Splitter { budget: Budget::default() }.rebuild(entry, Signature::all(&|_| Form::Whole), &mut Memo::default())
 }
 
 /// How a computation takes and returns each complex array, by its position.
@@ -76,7 +76,7 @@ fn arrays<'f>(values: &[Value<'f>], forms: &dyn Fn(usize) -> Form) -> Vec<Term<'
 }
 
 struct Splitter {
-    size: Size,
+    budget: Budget,
 }
 
 impl Splitter {
@@ -103,7 +103,7 @@ impl Splitter {
                 Op::Tuple => operands.collect(),
                 _ => self.split(formula, old, id, &operands.collect::<Vec<_>>(), memo)?,
             });
-            self.size.add(formula.size() - before, "complex numbers are expanded", &instruction.location)?;
+            self.budget.spend(formula.size() - before, "complex numbers are expanded", &instruction.location)?;
             if formula.has_failed() {
                 // The formula keeps the error, and any instruction will do.
                 return Ok(formula.add(Op::Tuple, &[]).id);

@@ -91,10 +91,8 @@ impl<'f> Value<'f> {
             Self::Whole(array) if !self.is_complex() => Parts::new(array, array.like(0.0)),
             _ => {
                 let pairs = self.pairs();
-                let mut dims = pairs.dims();
-                dims.pop();
-                let part = |index: usize| pairs.slice_along(dims.len(), index..index + 1).reshape(&dims);
-                Parts::new(part(0), part(1))
+                let last = pairs.dims().len().saturating_sub(1);
+                Parts::new(pairs.at(last, 0), pairs.at(last, 1))
             }
         }
     }

@@ -47,6 +47,13 @@ impl<'f> Term<'f> {
         self.apply(Op::Pad(sizes.iter().zip(self.dims()).map(padding).collect()), &[zero])
     }
 
+    /// The same shape with each element moved on by `distance` along a dimension, and zeros where none arrives.
+    pub fn shifted(self, dimension: usize, distance: i64) -> Self {
+        let moved = Padding { low: distance, high: -distance, ..Padding::default() };
+        let padding = (0..self.dims().len()).map(|dim| if dim == dimension { moved } else { Padding::default() });
+        self.apply(Op::Pad(padding.collect()), &[self.formula.filled(self.element(), &[], 0.0)])
+    }
+
     /// `pieces`, of which there is at least one, side by side along a new dimension.
     pub fn stack(pieces: &[Self], dimension: usize) -> Self {
         let mut sizes = pieces[0].dims();
