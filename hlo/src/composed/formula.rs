@@ -42,6 +42,8 @@ impl Formula {
         self.builder.borrow().size()
     }
 
+    /// Whether there has been an error. Terms may have any shape after one, so code that indexes or recurses by their
+    /// sizes must ask first. Even valid operands can lead to an array past the limits.
     pub fn has_failed(&self) -> bool {
         self.error.get().is_some()
     }

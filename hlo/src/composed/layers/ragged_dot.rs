@@ -43,6 +43,9 @@ pub fn ragged_dot(builder: &mut Builder, ragged: &RaggedDot, operands: [Id; 3]) 
             grouped([lhs, rhs][side], [&batch[side], rows, more, &other[side]])
         };
         let sizes = if sizes.dims().len() == 1 { sizes.broadcast(sets, &[sets.len() - 1]) } else { sizes };
+        if formula.has_failed() {
+            return sizes.id;
+        }
         let numbers: Dims = (0..sets.len()).collect();
         let (outer, last) = (batch[0].len(), sets.len() - 1);
         let sizes = grouped(sizes, [&numbers[..outer], &numbers[outer..last], &[last]]);

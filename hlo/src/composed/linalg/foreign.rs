@@ -92,13 +92,8 @@ pub(crate) fn library_call(builder: &mut Builder, call: &CustomCall, operands: &
         (Some(function), _) => vec![special(builder, function, operands)?],
         (None, Some(rule)) => compose(builder, |formula| {
             let operands = operands.iter().map(|&id| formula.term(id)).collect();
-            let site = Site {
-                formula,
-                call,
-                settings: Settings::new(&call.config),
-                operands,
-                shapes: shapes.iter().collect(),
-            };
+            let (settings, shapes) = (Settings::new(&call.config), shapes.iter().collect());
+            let site = Site { formula, call, settings, operands, shapes };
             rule(&site).map(|results| results.iter().map(|result| result.id).collect())
         })?
         .map_err(|reason| refuse(builder, reason))?,
@@ -119,7 +114,7 @@ fn first_true(flags: Term<'_>) -> Term<'_> {
 
 impl<'f> Site<'f> {
     fn factor(&self, factorization: Factorization) -> Results<'f> {
-        Ok(self.formula.add(factorization.op(&self.shapes)?, &self.operands).unbundle())
+        Ok(self.apply(factorization.op(&self.shapes)?, self.operands.len())?.unbundle())
     }
 
     /// An op on the first `count` operands, which hold matrices.

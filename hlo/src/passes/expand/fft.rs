@@ -60,7 +60,10 @@ fn transform(mut x: Term<'_>, is_inverse: bool) -> Term<'_> {
         }
         (length, inner) = (rest, radix * inner);
     }
-    if length > 1 { by_convolution(x.reshape(&[outer, length, inner]), &roots) } else { x }.reshape(&whole)
+    if length > 1 && !x.formula.has_failed() {
+        x = by_convolution(x.reshape(&[outer, length, inner]), &roots);
+    }
+    x.reshape(&whole)
 }
 
 /// Since `2jk = j² + k² - (k - j)²`, a transform is a convolution with a chirp, between two products with one.

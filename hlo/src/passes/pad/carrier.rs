@@ -12,7 +12,7 @@ use crate::op::{BinaryOp, IndexingDimensions};
 use crate::{ArrayShape, ElementType, Error, Location, Op, Result, bounds};
 
 pub(super) fn load<'f>(carrier: Term<'f>, shape: &ArrayShape, location: &Location) -> Result<Padded<'f>> {
-    if shape.bounded == 0 {
+    if shape.bounded == 0 || carrier.formula.has_failed() {
         return Ok(Padded::whole(carrier));
     }
     let ([length], unit) = (carrier.sizes(), unit_of(shape, location)?);

@@ -76,3 +76,22 @@ fn a_slice_does_not_sink_through_a_long_chain() {
     });
     canonical::check(&canonicalize(&Module::new(entry)).unwrap().entry).unwrap();
 }
+
+#[test]
+fn a_formula_that_passes_the_limits_is_refused() {
+    let entries = [
+        r#"a = f32[1073741824,1] parameter(0)
+           y = (f32[1]) custom-call(a), custom_call_target="lapack_sgesdd_ffi", backend_config="{mode = 65 : ui8}""#,
+        "a = f32[33554432,1,1] parameter(0)  sizes = s32[33554432] parameter(1)
+         y = f32[1] ragged-dot(a, a, sizes), lhs_batch_dims={0}, rhs_batch_dims={0},
+             lhs_contracting_dims={2}, rhs_contracting_dims={1}, lhs_ragged_dims={2}",
+        "x = f64[<=16777216,16777216] parameter(0)",
+        "x = c64[281474976710597] parameter(0)
+         y = c64[281474976710597] fft(x), fft_type=FFT, fft_length={281474976710597}",
+    ];
+    for entry in entries {
+        let module = crate::text::read(&format!("ENTRY main {{ {entry} }}"), "test.hlo");
+        let error = module.and_then(|module| canonicalize(&module)).unwrap_err().to_string();
+        assert!(error.ends_with("has more than 281474976710656 elements"), "{error}");
+    }
+}
