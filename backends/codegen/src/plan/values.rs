@@ -83,12 +83,3 @@ fn updated_parameter(branch: &Computation, result: usize) -> Option<usize> {
         };
     }
 }
-
-/// The instructions that read each one, once for each time.
-pub(super) fn users(computation: &Computation) -> Vec<SmallVec<[Id; 2]>> {
-    let mut users = vec![SmallVec::new(); computation.instructions().len()];
-    for (id, instruction) in computation.iter() {
-        instruction.operands.iter().for_each(|operand| users[operand.index()].push(id));
-    }
-    users
-}

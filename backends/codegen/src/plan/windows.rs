@@ -9,7 +9,7 @@ use xlift_hlo::op::{BinaryOp, Direction, FusionKind};
 use xlift_hlo::{Computation, Id, Instruction, Op};
 
 use super::trips::{Counter, counter};
-use super::values::{passes_through, users};
+use super::values::passes_through;
 use crate::kernel::{Atom, Index};
 
 /// The most instructions that are looked at for one start.
@@ -117,7 +117,7 @@ struct Uses<'a> {
 impl<'a> Uses<'a> {
     fn new(condition: &'a Computation, body: &Computation) -> Self {
         let inner = body.instructions().iter().map(|_| OnceCell::new()).collect();
-        Self { condition, users: [condition, body].map(users), inner }
+        Self { condition, users: [condition, body].map(Computation::users), inner }
     }
 
     /// Whether a part of the state goes into one instruction, and what comes out goes only to the next iteration.

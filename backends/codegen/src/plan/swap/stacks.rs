@@ -11,7 +11,7 @@ use xlift_hlo::{ArrayShape, Builder, Computation, Id, MemorySpace, Module, Op, R
 use super::marks::Mark;
 use crate::plan::Rows;
 use crate::plan::trips::{Counter, counter};
-use crate::plan::values::{passes_through, users};
+use crate::plan::values::passes_through;
 use crate::plan::windows::progression;
 
 /// Which stacks to keep on the host, besides those that the program puts there.
@@ -60,7 +60,7 @@ impl Offloader {
         results: &[(Id, Place)],
         moves: &Moves,
     ) -> Result<Arc<Computation>> {
-        let (mut builder, users) = (Builder::new(computation.name()), users(computation));
+        let (mut builder, users) = (Builder::new(computation.name()), computation.users());
         let results: FxHashMap<_, _> = results.iter().copied().collect();
         let (mut names, mut places) = (Vec::<Id>::new(), Vec::<SmallVec<[Place; 1]>>::new());
         for (id, instruction) in computation.iter() {
@@ -192,7 +192,7 @@ fn find_stacks(site: &Site, condition: &Computation, body: &Computation) -> Vec<
     let Some(counter @ Counter { trips: trips @ 2.., .. }) = counter(site.computation, site.id) else {
         return Vec::new();
     };
-    let (known, tested, users) = (|id| progression(&counter, body, id), users(condition), users(body));
+    let (known, tested, users) = (|id| progression(&counter, body, id), condition.users(), body.users());
 
     let stack = |(part, &parameter): (usize, &Id)| {
         let (shape, is_written) = (body[parameter].array(), !passes_through(body, part));
