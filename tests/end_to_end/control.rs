@@ -1,4 +1,6 @@
-use crate::case::check;
+use xlift::{Client, Literal};
+
+use crate::case::{check, run};
 
 /// A loop that runs `body` on `%a`, `%b` and `%c`, which start as 1 2 3, 4 5 6 and 7 8 9, and goes on with `next`.
 #[track_caller]
@@ -41,6 +43,38 @@ fn a_loop_reads_its_old_state_while_it_makes_the_new() {
     check_loop(4, sum, "%b, %sum, %sum", ["14 19 24", "23 31 39", "23 31 39"]);
     let reverse = "%back = stablehlo.reverse %a, dims = [0] : tensor<3xi32>";
     check_loop(3, reverse, "%back, %b, %a", ["3 2 1", "4 5 6", "1 2 3"]);
+}
+
+#[test]
+fn a_loop_too_long_for_one_procedure_swaps_all_its_state() {
+    const ARRAYS: usize = 300;
+    let each = |text: &str, joint| Vec::from_iter((0..ARRAYS).map(|n| text.replace('?', &n.to_string()))).join(joint);
+    let (array, types) = ("tensor<200xi32>", each("tensor<200xi32>", ", "));
+    let [parameters, state, reversed, results] =
+        [&format!("%x?: {array}"), "%a? = %x?", "%b?", "%end#?"].map(|text| each(text, ", "));
+    let body = each(&format!("%b? = stablehlo.reverse %a?, dims = [0] : {array}"), "\n");
+    let module = xlift::parse(&format!(
+        "func.func @main({parameters}, %trips: tensor<i32>) -> ({types}) {{
+           %one = stablehlo.constant dense<1> : tensor<i32>
+           %end:{} = stablehlo.while({state}, %i = %one) : {types}, tensor<i32>
+           cond {{
+             %go = stablehlo.compare LE, %i, %trips, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
+             stablehlo.return %go : tensor<i1>
+           }} do {{
+             {body}
+             %after = stablehlo.add %i, %one : tensor<i32>
+             stablehlo.return {reversed}, %after : {types}, tensor<i32>
+           }}
+           return {results} : {types}
+         }}",
+        ARRAYS + 1
+    ));
+    let arrays = |step: i32| {
+        let values = move |n: i32| Vec::from_iter((0..200).map(|at| 1000 * n + step * (2 * at - 199)));
+        Vec::from_iter((0..ARRAYS as i32).map(|n| Literal::new(&[200], &values(n)).unwrap()))
+    };
+    let inputs = [arrays(1), vec![Literal::scalar(3i32)]].concat();
+    assert!(run(&Client::cpu().unwrap(), &module.unwrap(), &inputs).unwrap() == arrays(-1));
 }
 
 #[test]

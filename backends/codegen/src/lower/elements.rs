@@ -1,5 +1,7 @@
 //! Computing one element of any instruction of a fusion.
 
+use std::ops;
+
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use xlift_hlo::passes::Reduction;
@@ -25,16 +27,59 @@ pub(super) enum Source {
     Registers,
 }
 
+/// What all the nests of a fusion share: the [`Source`] of each instruction, and where concatenations have their pieces.
+pub(super) struct Sources {
+    of: Vec<Source>,
+    /// The coordinate at which each piece of a concatenation ends.
+    ends: FxHashMap<Id, Vec<i64>>,
+}
+
+impl Sources {
+    /// Every instruction is computed.
+    pub fn new(body: &Computation) -> Self {
+        let mut ends = FxHashMap::default();
+        for (id, instruction) in body.iter() {
+            if let Op::Concatenate(dimension) = instruction.op {
+                let mut end = 0;
+                let add = |&piece: &Id| {
+                    end += body[piece].dims()[dimension] as i64;
+                    end
+                };
+                ends.insert(id, instruction.operands.iter().map(add).collect());
+            }
+        }
+        Self { of: vec![Source::Computed; body.instructions().len()], ends }
+    }
+
+    pub fn ends(&self, concatenation: Id) -> &[i64] {
+        &self.ends[&concatenation]
+    }
+}
+
+impl ops::Index<Id> for Sources {
+    type Output = Source;
+
+    fn index(&self, id: Id) -> &Source {
+        &self.of[id.index()]
+    }
+}
+
+impl ops::IndexMut<Id> for Sources {
+    fn index_mut(&mut self, id: Id) -> &mut Source {
+        &mut self.of[id.index()]
+    }
+}
+
 /// Adds the elements of a computation's instructions to one graph, each once.
 pub(super) struct Elements<'a> {
     pub body: &'a Computation,
     pub graph: Graph,
-    sources: &'a [Source],
+    pub sources: &'a Sources,
     known: FxHashMap<(Id, Index), Values>,
 }
 
 impl<'a> Elements<'a> {
-    pub fn new(body: &'a Computation, sources: &'a [Source]) -> Self {
+    pub fn new(body: &'a Computation, sources: &'a Sources) -> Self {
         Self { body, graph: Graph::default(), sources, known: FxHashMap::default() }
     }
 
@@ -54,7 +99,7 @@ impl<'a> Elements<'a> {
         if let Some(values) = self.known.get(&key) {
             return values.clone();
         }
-        let values = match &self.sources[id.index()] {
+        let values = match &self.sources[id] {
             Source::Loaded(buffers) => {
                 let arrays = self.body[id].shape.arrays().into_iter().zip(buffers);
                 let load = |graph: &mut Graph, element: ElementType, buffer: usize| {

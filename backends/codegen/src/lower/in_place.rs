@@ -6,17 +6,19 @@ use xlift_hlo::op::IndexingDimensions;
 use xlift_hlo::{Computation, Dims, Id, Instruction, Op};
 
 use super::domain::Domain;
-use super::elements::{Coordinates, Elements, Source, coordinates, position};
+use super::elements::{Coordinates, Elements, Sources, coordinates, position};
 use super::{PIECES, scalar};
 use crate::elementwise::{self, register_type, stored_type};
-use crate::kernel::{Action, AxisKind, Binary, Conversion, Function, Index, Nest, Node, Scatter, Store, Type, Update};
+use crate::kernel::{
+    Action, AxisKind, Binary, Conversion, Function, Index, Nest, Node, Scatter, Store, Type, Update, Value,
+};
 
 /// The fewest index vectors that are worth an inner loop, and the fewest neighbouring elements that are worth one more.
 const MANY_VECTORS: usize = 16;
 const SHORT_WINDOW: usize = 16;
 
 /// The nests of an in-place fusion whose results start at buffer `first`.
-pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec<Nest> {
+pub(super) fn nests(body: &Computation, sources: &Sources, first: usize) -> Vec<Nest> {
     let root = &body[body.root()];
     let Op::Scatter { dimensions, combiner } = &root.op else { return update_slice(body, sources, first) };
     let parts = root.shape.parts().len();
@@ -58,7 +60,7 @@ pub(super) fn nests(body: &Computation, sources: &[Source], first: usize) -> Vec
     })
 }
 
-fn update_slice(body: &Computation, sources: &[Source], buffer: usize) -> Vec<Nest> {
+fn update_slice(body: &Computation, sources: &Sources, buffer: usize) -> Vec<Nest> {
     let root = &body[body.root()];
     let update = root.operands[1];
     let ranges = [(body[update].elements(), AxisKind::Parallel), (1, AxisKind::Parallel)];
@@ -130,7 +132,7 @@ impl<'a> Windows<'a> {
     }
 
     /// See [`Update::start`]. The part of the window that is applied begins at `part`.
-    fn start(&self, elements: &mut Elements, indices: Id, batch: &[Index], part: Index) -> crate::kernel::Value {
+    fn start(&self, elements: &mut Elements, indices: Id, batch: &[Index], part: Index) -> Value {
         let (place, vector) = elements.index_vector(indices, self.dimensions, batch, self.target.len());
         let ty = if self.target.iter().product::<usize>() < i32::MAX as usize { Type::I32 } else { Type::I64 };
         let mut start = elements.graph.add(ty, Node::Index(position(&place, self.target) + part));

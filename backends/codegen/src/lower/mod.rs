@@ -15,7 +15,7 @@ pub(crate) use scalar::comparator;
 use xlift_hlo::ArrayShape;
 use xlift_hlo::op::{Fusion, FusionKind};
 
-use self::elements::Source;
+use self::elements::{Source, Sources};
 use crate::kernel::{Buffer, Kernel};
 
 /// The most nests that one set of loops is cut into, besides one for each piece of a long concatenation.
@@ -24,9 +24,9 @@ const PIECES: usize = 32;
 /// The kernel of a loop or in-place fusion.
 pub(crate) fn kernel(fusion: &Fusion) -> Kernel {
     let body = &fusion.body;
-    let mut sources = vec![Source::Computed; body.instructions().len()];
-    for (number, parameter) in body.parameters().iter().enumerate() {
-        sources[parameter.index()] = Source::Loaded(smallvec::smallvec![number]);
+    let mut sources = Sources::new(body);
+    for (number, &parameter) in body.parameters().iter().enumerate() {
+        sources[parameter] = Source::Loaded(smallvec::smallvec![number]);
     }
     let (inputs, outputs) =
         (body.parameters().iter().map(|&parameter| body[parameter].array()), body.result_shape().arrays());

@@ -60,7 +60,7 @@ impl Elements<'_> {
                 }
                 place = start;
             }
-            Op::Concatenate(dimension) => return self.concatenated(operands, *dimension, place),
+            Op::Concatenate(dimension) => return self.concatenated(id, *dimension, place),
             Op::Pad(padding) => return self.padded(operands[0], operands[1], padding.iter().copied(), &place),
             Op::DynamicUpdateSlice => {
                 let starts = self.starts(&operands[2..], dims(0), dims(1));
@@ -99,19 +99,20 @@ impl Elements<'_> {
         self.choose(is_inside, |this| this.at(array, &nearest), outside)
     }
 
-    fn concatenated(&mut self, pieces: &[Id], dimension: usize, mut place: Coordinates) -> Value {
-        let coordinate = place[dimension].clone();
+    /// Looks only at the pieces that the coordinate can reach, since a long concatenation has a nest for each.
+    fn concatenated(&mut self, id: Id, dimension: usize, mut place: Coordinates) -> Value {
+        let (pieces, ends, coordinate) = (&self.body[id].operands, self.sources.ends(id), place[dimension].clone());
         let (low, high) = coordinate.range();
-        let (mut start, mut chosen) = (0, None);
-        for &piece in pieces {
+        let (first, mut chosen) = (ends.partition_point(|&end| end <= low), None);
+        for (&piece, &end) in pieces[first..].iter().zip(&ends[first..]) {
             let size = self.body[piece].dims()[dimension] as i64;
-            if start <= high && low < start + size {
-                let within = coordinate.clone() + -start;
-                place[dimension] = within.clamped(size - 1);
-                let (value, has_begun) = (self.at(piece, &place), self.none_negative([within]));
-                chosen = Some(chosen.map_or(value, |earlier| self.graph.select(has_begun, value, earlier)));
+            if end - size > high {
+                break;
             }
-            start += size;
+            let within = coordinate.clone() + (size - end);
+            place[dimension] = within.clamped(size - 1);
+            let (value, has_begun) = (self.at(piece, &place), self.none_negative([within]));
+            chosen = Some(chosen.map_or(value, |earlier| self.graph.select(has_begun, value, earlier)));
         }
         chosen.expect("the coordinate is in bounds")
     }

@@ -2,13 +2,13 @@
 
 use xlift_hlo::{Computation, ElementType};
 
-use super::elements::{Elements, Source};
+use super::elements::{Elements, Sources};
 use crate::elementwise;
 use crate::kernel::{Function, Graph, Type, Value};
 
 /// Adds a call of a computation on scalars, and returns its results.
 pub(super) fn call(graph: &mut Graph, callee: &Computation, arguments: &[Value]) -> Vec<Value> {
-    let sources = vec![Source::Computed; callee.instructions().len()];
+    let sources = Sources::new(callee);
     let mut elements = Elements::new(callee, &sources);
     std::mem::swap(&mut elements.graph, graph);
     callee.parameters().iter().zip(arguments).for_each(|(&parameter, &value)| elements.bind(parameter, value));

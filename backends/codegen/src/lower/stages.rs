@@ -2,10 +2,10 @@
 
 use xlift_hlo::op::Fusion;
 use xlift_hlo::passes::{Reduction, UNROLLED_TERMS};
-use xlift_hlo::{Computation, Dims, ElementType, Id, Op, gcd};
+use xlift_hlo::{ArrayShape, Computation, Dims, ElementType, Id, Op, gcd};
 
 use super::domain::Domain;
-use super::elements::{Elements, Source};
+use super::elements::{Elements, Source, Sources};
 use super::reduction::Reducer;
 use super::{PIECES, buffer};
 use crate::elementwise;
@@ -22,12 +22,12 @@ const JOINED_ELEMENTS: usize = 4096;
 const SHARED: usize = 8;
 
 /// Adds the nests and locals of a loop fusion to its kernel.
-pub(super) fn add_nests(kernel: &mut Kernel, fusion: &Fusion, mut sources: Vec<Source>) {
+pub(super) fn add_nests(kernel: &mut Kernel, fusion: &Fusion, mut sources: Sources) {
     let body = &*fusion.body;
     let mut homes = Homes::new(kernel, fusion);
     let is_tiny = |&stage: &Id| body[stage].elements() <= TINY && fold(body, stage).is_none();
     if fusion.stages.len() <= TINY_STAGES && fusion.stages.iter().all(is_tiny) {
-        fusion.stages.iter().for_each(|stage| sources[stage.index()] = Source::Registers);
+        fusion.stages.iter().for_each(|&stage| sources[stage] = Source::Registers);
         let mut elements = Elements::new(body, &sources);
         let points =
             fusion.stages.iter().flat_map(|&stage| (0..body[stage].elements()).map(move |at| (stage, at as i64)));
@@ -36,13 +36,10 @@ pub(super) fn add_nests(kernel: &mut Kernel, fusion: &Fusion, mut sources: Vec<S
     } else {
         let (sets, is_dependent) = sets(fusion);
         kernel.rows = is_dependent.then(|| whole_rows(fusion));
-        fusion
-            .stages
-            .iter()
-            .for_each(|stage| sources[stage.index()] = Source::Loaded(homes.buffers[stage.index()].clone()));
+        fusion.stages.iter().for_each(|&stage| sources[stage] = Source::Loaded(homes.buffers[stage.index()].clone()));
         // Last first, so that each nest knows which of its stages a later one loads.
         for set in sets.iter().rev() {
-            set.iter().for_each(|stage| sources[stage.index()] = Source::Computed);
+            set.iter().for_each(|&stage| sources[stage] = Source::Computed);
             for nest in homes.nests(body, &sources, set, kernel.rows.unwrap_or(1)).into_iter().rev() {
                 nest.loaded().for_each(|(buffer, _)| homes.is_needed[buffer] = true);
                 kernel.nests.push(nest);
@@ -132,7 +129,7 @@ impl Homes {
         Self { buffers, is_needed }
     }
 
-    fn nests(&self, body: &Computation, sources: &[Source], set: &[Id], rows: usize) -> Vec<Nest> {
+    fn nests(&self, body: &Computation, sources: &Sources, set: &[Id], rows: usize) -> Vec<Nest> {
         if let Some(reduction) = fold(body, set[0]) {
             let buffers = self.buffers[set[0].index()].iter().map(|&buffer| self.is_needed[buffer].then_some(buffer));
             let buffers: Vec<_> = buffers.collect();
@@ -161,7 +158,7 @@ impl Homes {
         let arrays = elements.body[stage].shape.arrays().into_iter().zip(&self.buffers[stage.index()]);
         let parts =
             elements.all(stage, position).into_iter().zip(arrays).filter(|(_, (_, buffer))| self.is_needed[**buffer]);
-        let store = |(value, (array, &buffer)): (_, (&xlift_hlo::ArrayShape, _))| Store {
+        let store = |(value, (array, &buffer)): (_, (&ArrayShape, _))| Store {
             buffer,
             index: position.clone(),
             value: elementwise::encode(&mut elements.graph, array.element, value),

@@ -4,6 +4,7 @@
 //! updates, so that an array is usually computed where it is wanted. A copy is added only where an array is overwritten
 //! while still needed, or could not be computed in its destination.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -26,6 +27,8 @@ use crate::lower;
 const MAX_STEPS: usize = 1 << 22;
 /// Loop state of at least this many bytes is swapped, not copied, when it cannot be updated in place.
 const SWAPPED_BYTES: usize = 512;
+/// The most arrays that one loop swaps, the largest first. Allocating registers for their addresses is quadratic.
+const MAX_SWAPS: usize = 256;
 /// How many of a step's inputs are looked at for one whose buffer an output can take.
 const RECYCLED_INPUTS: usize = 16;
 
@@ -108,12 +111,8 @@ impl Planner {
             results.zip(destinations.iter().copied()).filter(|&(from, to)| from != to && self.plan.bytes(to) > 0);
         let mut moves: Vec<_> = moves.collect();
         if let Some(swaps) = swaps {
-            let mut readers = FxHashMap::<BufferId, usize>::default();
-            moves.iter().for_each(|&(from, _)| *readers.entry(from).or_default() += 1);
-            let swappable = |&mut (from, _): &mut _| {
-                frame.owns(from) && readers[&from] == 1 && self.plan.bytes(from) >= SWAPPED_BYTES
-            };
-            swaps.extend(moves.extract_if(.., swappable).map(|(next, state)| (state, next)));
+            let swapped = self.swapped(&frame, &moves);
+            swaps.extend(moves.extract_if(.., |(from, _)| swapped.contains(from)).map(|(next, state)| (state, next)));
         }
         let moved: FxHashSet<_> = moves.iter().map(|&(_, to)| to).collect();
         let moved = destinations.iter().enumerate().filter(|(_, to)| moved.contains(to));
@@ -121,6 +120,16 @@ impl Planner {
         let spare = |like: BufferId| self.buffer(&self.plan.buffers[like.0].shape.clone(), Home::Arena(0));
         deliver(moves, &mut frame.steps, |to| reasons[&to].clone(), spare);
         Ok(frame.steps)
+    }
+
+    /// The sources of the moves at the end of a loop's body that are better swapped than copied.
+    fn swapped(&self, frame: &Frame, moves: &[(BufferId, BufferId)]) -> FxHashSet<BufferId> {
+        let mut readers = FxHashMap::<BufferId, usize>::default();
+        moves.iter().for_each(|&(from, _)| *readers.entry(from).or_default() += 1);
+        let mut sources: Vec<_> = moves.iter().map(|&(from, _)| from).collect();
+        sources.retain(|&from| frame.owns(from) && readers[&from] == 1 && self.plan.bytes(from) >= SWAPPED_BYTES);
+        sources.sort_by_key(|&from| Reverse(self.plan.bytes(from)));
+        sources.into_iter().take(MAX_SWAPS).collect()
     }
 
     fn step(&mut self, frame: &mut Frame, id: Id) -> Result<Step> {

@@ -110,9 +110,12 @@ fn span<'a>(digits: impl Iterator<Item = &'a Digit>) -> Option<u64> {
 struct Uses<'a> {
     condition: &'a Computation,
     users: [Vec<SmallVec<[Id; 2]>>; 2],
-    /// The counter and the uses of each loop in the body, by instruction, once a part of the state has led there.
-    inner: Vec<OnceCell<Box<(Option<Counter>, Self)>>>,
+    /// Each loop in the body, by instruction, once a part of the state has led there.
+    inner: Vec<OnceCell<Box<Inner<'a>>>>,
 }
+
+/// The counter and the uses of a loop within another.
+type Inner<'a> = (Option<Counter>, Uses<'a>);
 
 impl<'a> Uses<'a> {
     fn new(condition: &'a Computation, body: &Computation) -> Self {

@@ -28,10 +28,20 @@ impl Writer<'_> {
             if count == 0 {
                 self.inline(&steps[start..=start])
             } else {
-                self.outline(cranelift::VECTOR_BYTES, |this| this.inline(&steps[start..start + count]))
+                self.part(&steps[start..start + count])
             }
             start += count.max(1);
         }
+    }
+
+    /// Calls a new procedure of these steps. It is given only the moved buffers that they use, or else a loop with a
+    /// large state would hand all of that to each of its many parts.
+    fn part(&mut self, steps: &[Step]) {
+        let used = steps.iter().flat_map(Step::buffers).filter_map(|buffer| Some((buffer, *self.moved.get(&buffer)?)));
+        let used = used.collect();
+        let all = mem::replace(&mut self.moved, used);
+        self.outline(cranelift::VECTOR_BYTES, |this| this.inline(steps));
+        self.moved = all;
     }
 
     /// Calls a new procedure of what `write` writes. Its table holds ours, and then the buffers that have moved.
