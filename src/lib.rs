@@ -46,6 +46,7 @@ pub mod inspect;
 #[cfg(doctest)]
 mod manual;
 mod program;
+mod recent;
 mod state;
 mod tensor;
 mod transfers;

@@ -60,7 +60,8 @@ impl Inputs {
         let weights = options.weights.iter().map(|path| files::open(path)).collect::<Result<Vec<_>>>()?;
         let binding = Binding::new(signature, weights.iter().flatten())?;
         if !options.ignore_unused {
-            binding.check_all_used(signature)?;
+            let advise = |error| Error::InvalidArgument(format!("{error}. --ignore-unused skips such arrays"));
+            binding.check_all_used(signature).map_err(advise)?;
         }
         let ports = &signature.parameters;
         let mut free = Vec::from_iter(binding.unbound()).into_iter();

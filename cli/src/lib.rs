@@ -64,7 +64,7 @@ fn execute(command: Command) -> Result<bool, String> {
     Ok(true)
 }
 
-fn with_program(program: &Program, command: impl FnOnce(&SourceFile) -> Result<String>) -> Result<(), String> {
+fn with_program(program: &Program, command: impl FnOnce(&mut SourceFile) -> Result<String>) -> Result<(), String> {
     with_file(&program.path, !program.no_source, command)
 }
 
@@ -72,8 +72,8 @@ fn with_program(program: &Program, command: impl FnOnce(&SourceFile) -> Result<S
 fn with_file(
     path: &Path,
     opens_sources: bool,
-    command: impl FnOnce(&SourceFile) -> Result<String>,
+    command: impl FnOnce(&mut SourceFile) -> Result<String>,
 ) -> Result<(), String> {
-    let file = SourceFile::read(path, opens_sources).map_err(plain)?;
-    command(&file).and_then(|text| print(&text)).map_err(|error| file.explain(&error, streams::colours_errors()))
+    let mut file = SourceFile::read(path, opens_sources).map_err(plain)?;
+    command(&mut file).and_then(|text| print(&text)).map_err(|error| file.explain(&error, streams::colours_errors()))
 }

@@ -10,13 +10,14 @@ use crate::source::SourceFile;
 use crate::summary;
 
 /// Saves the files that are asked for, and returns what is to be printed.
-pub fn run(options: &Run, file: &SourceFile) -> Result<String> {
+pub fn run(options: &Run, file: &mut SourceFile) -> Result<String> {
     let mut client = options.program.backend.client()?;
     let mut reference = options.compare.as_deref().map(Client::named).transpose()?;
     if let Some(other) = reference.as_mut().filter(|_| client.backend_name() == EVALUATOR) {
         std::mem::swap(&mut client, other);
     }
     let mut job = Job::load(file, &options.program)?;
+    file.release_if_large();
     job.makes_up_inputs = options.random_inputs;
     let checks = Checks { nans: options.check_nans, reference: reference.clone(), tolerance: options.tolerance };
     let executable = client.compile_checked(&job.module, checks)?;

@@ -31,6 +31,14 @@ impl SourceFile {
         Program::from_bytes(&self.bytes, &self.name)
     }
 
+    /// Frees the bytes of a large program that has been read. They are mostly its constants, and no line is quoted then.
+    pub fn release_if_large(&mut self) {
+        const LARGE: usize = 16 << 20;
+        if self.bytes.len() > LARGE {
+            self.bytes = Vec::new();
+        }
+    }
+
     /// This file's text, and the source files that it names if those may be opened.
     pub fn sources(&self) -> Sources {
         self.with_text(if self.opens_sources { Sources::from_files() } else { Sources::default() })

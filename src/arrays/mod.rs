@@ -130,7 +130,7 @@ impl ArrayFormat {
         }
     }
 
-    fn of_content(start: &[u8]) -> Result<Self, &'static str> {
+    pub(crate) fn of_content(start: &[u8]) -> Result<Self, &'static str> {
         Err(match start {
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => return Ok(Self::Npy),
             [b'P', b'K', 3 | 5, 4 | 6, ..] => return Ok(Self::Npz),

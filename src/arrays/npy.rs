@@ -41,7 +41,9 @@ pub fn headers(source: &Source) -> Result<Vec<(String, Header)>, Fault> {
         let name = label.as_deref().map_or(&*stem, |label| label.strip_suffix(".npy").unwrap_or(label));
         Ok((name.to_owned(), Header { label, ..header }))
     };
-    labels.into_iter().enumerate().map(array).collect()
+    // Archivers add these to a folder of arrays.
+    let is_clutter = |label: &str| label.ends_with('/') || label.starts_with("__MACOSX/");
+    labels.into_iter().enumerate().filter(|(_, label)| !label.as_deref().is_some_and(is_clutter)).map(array).collect()
 }
 
 fn header(reader: &mut dyn Read, part: usize, length: u64) -> Result<Header, Fault> {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::arrays::some_of;
-use crate::{Error, Port, Result, Signature, StoredArray};
+use crate::{Port, Result, Signature, StoredArray};
 
 /// Which parameter of a program takes which array. Nothing has been read yet.
 ///
@@ -54,14 +54,13 @@ impl Binding {
 
     /// Fails if an array is unused, as happens with the weights of another model.
     pub fn check_all_used(&self, signature: &Signature) -> Result<()> {
-        if self.unused.is_empty() {
-            return Ok(());
-        }
-        Err(Error::InvalidArgument(format!(
-            "no parameter takes {}; the parameters without an array are {}",
-            some_of(self.unused.iter().map(|array| format!("{array:?}"))),
-            mention_all(signature, self.unbound()),
-        )))
+        let Some((first, others)) = self.unused.split_first() else { return Ok(()) };
+        let others = match others {
+            [] => String::new(),
+            _ => format!(", nor {}", some_of(others.iter().map(|array| format!("`{}`", array.name())))),
+        };
+        let (name, free) = (first.name(), mention_all(signature, self.unbound()));
+        Err(first.error(format!("no parameter takes `{name}`{others}; those without an array are {free}")))
     }
 }
 

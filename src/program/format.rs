@@ -3,7 +3,7 @@
 use xlift_hlo::stablehlo::is_bytecode;
 use xlift_hlo::text::is_hlo;
 
-use crate::{Error, Position, Result};
+use crate::{ArrayFormat, Error, Position, Result};
 
 pub enum Format<'s> {
     /// Bare, or exported by JAX.
@@ -36,10 +36,13 @@ fn advice_on_other_file(bytes: &[u8]) -> Option<&'static str> {
     Some(match bytes {
         _ if bytes.trim_ascii_start().is_empty() => "this file is empty, where a program was expected",
         _ if !is_binary => return None,
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => "this is a NumPy array, not a program; give it as an input",
-        [b'P', b'K', 3 | 5, 4 | 6, ..] => {
-            "this is a zip archive, not a program; give an .npz as an input, or unpack the program from it"
-        }
+        _ if let Ok(arrays) = ArrayFormat::of_content(bytes) => match arrays {
+            ArrayFormat::Npy => "this is a NumPy array, not a program; give it as an input",
+            ArrayFormat::Npz => {
+                "this is a zip archive, not a program; give an .npz as an input, or unpack the program from it"
+            }
+            ArrayFormat::Safetensors => "this is a safetensors file, not a program; give it as weights",
+        },
         [0x1F, 0x8B, ..] => "this file is compressed with gzip; decompress it first",
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => "this text is in UTF-16; save it as UTF-8",
         // The first field of an `HloModuleProto` or an `HloProto`.

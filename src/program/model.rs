@@ -1,27 +1,26 @@
 //! A program together with its weights.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use indexmap::IndexMap;
 
 use super::binding::mention_all;
+use crate::recent::Recent;
 use crate::{ArrayShape, Binding, Buffer, Client, Error, Executable, Port, Program, Result, Signature, StoredArray};
-
-/// How many of a polymorphic program's executables are kept.
-const MOST_EXECUTABLES: usize = 64;
-
-type Executables = IndexMap<Vec<ArrayShape>, Arc<Executable>>;
 
 /// A program with its weights on the device, which any number of threads may run. See [`Client::model`].
 pub struct Model {
     client: Client,
-    program: Program,
+    signature: Signature,
     /// For each parameter, its weight if it is not an input.
     weights: Vec<Option<Buffer>>,
     inputs: Vec<usize>,
-    /// By the shapes of the inputs, with the most recently used last. A static program has one, under no shapes.
-    executables: Mutex<Executables>,
+    code: Code,
+}
+
+enum Code {
+    /// The program is not kept, since it holds another copy of the constants.
+    Static(Executable),
+    /// With an executable for each list of input shapes.
+    Polymorphic(Program, Recent<(Vec<ArrayShape>, Executable)>),
 }
 
 impl Client {
@@ -47,21 +46,21 @@ impl Client {
     pub fn model(&self, program: Program, weights: impl IntoIterator<Item: AsRef<StoredArray>>) -> Result<Model> {
         let binding = Binding::new(program.signature(), weights)?;
         binding.check_all_used(program.signature())?;
+        let signature = program.signature().clone();
+        let code = match program.is_polymorphic() {
+            true => Code::Polymorphic(program, Recent::new()),
+            false => Code::Static(self.compile(&program.module()?)?),
+        };
         let load = |array: &Option<StoredArray>| array.as_ref().map(|array| array.load(self)).transpose();
         let weights = binding.parameters.iter().map(load).collect::<Result<_>>()?;
-        let inputs = binding.unbound().collect();
-        let model = Model { client: self.clone(), program, weights, inputs, executables: Mutex::default() };
-        if !model.program.is_polymorphic() {
-            model.executable(&[])?;
-        }
-        Ok(model)
+        Ok(Model { client: self.clone(), signature, weights, inputs: binding.unbound().collect(), code })
     }
 }
 
 impl Model {
     /// That of the whole program, weights included.
     pub fn signature(&self) -> &Signature {
-        self.program.signature()
+        &self.signature
     }
 
     /// The parameters that have no weight, in order.
@@ -71,7 +70,7 @@ impl Model {
 
     /// Runs the program on a buffer for each of its [`inputs`](Self::inputs), and changes neither those nor the weights.
     ///
-    /// A polymorphic program is compiled when it meets new shapes, and the 64 that were used last are kept.
+    /// A polymorphic program is compiled when it meets new shapes, and keeps its last 64 compiled forms.
     pub fn run<'a>(&'a self, inputs: impl IntoIterator<Item = &'a Buffer>) -> Result<Vec<Buffer>> {
         let inputs = Vec::from_iter(inputs);
         if inputs.len() != self.inputs.len() {
@@ -82,37 +81,18 @@ impl Model {
                 mention_all(self.signature(), self.inputs.iter().copied()),
             )));
         }
-        self.executable(&inputs)?.run(self.arguments(&inputs))
-    }
-
-    fn arguments<'a>(&'a self, inputs: &[&'a Buffer]) -> impl Iterator<Item = &'a Buffer> {
-        let mut inputs = inputs.iter().copied();
-        self.weights.iter().filter_map(move |weight| weight.as_ref().or_else(|| inputs.next()))
-    }
-
-    fn executable(&self, inputs: &[&Buffer]) -> Result<Arc<Executable>> {
-        let deciding = if self.program.is_polymorphic() { inputs } else { &[] };
-        let key: Vec<_> = deciding.iter().map(|input| input.shape().clone()).collect();
-        let mut executables = self.executables();
-        if let Some((at, _, found)) = executables.get_full(&key) {
-            let (found, last) = (found.clone(), executables.len() - 1);
-            executables.move_index(at, last);
-            return Ok(found);
-        }
-        // Other threads keep running the shapes that are compiled.
-        drop(executables);
-        let shapes: Vec<_> = self.arguments(inputs).map(|argument| argument.shape().clone()).collect();
-        let compiled = Arc::new(self.client.compile(&self.program.specialize(&shapes)?)?);
-        let mut executables = self.executables();
-        executables.insert(key, compiled.clone());
-        if executables.len() > MOST_EXECUTABLES {
-            executables.shift_remove_index(0);
-        }
-        Ok(compiled)
-    }
-
-    fn executables(&self) -> MutexGuard<'_, Executables> {
-        self.executables.lock().unwrap_or_else(PoisonError::into_inner)
+        let mut given = inputs.iter().copied();
+        let arguments = self.weights.iter().filter_map(move |weight| weight.as_ref().or_else(|| given.next()));
+        let (program, recent) = match &self.code {
+            Code::Static(executable) => return executable.run(arguments),
+            Code::Polymorphic(program, recent) => (program, recent),
+        };
+        let sizes = || inputs.iter().map(|input| input.shape());
+        let compile = || -> Result<_> {
+            let shapes: Vec<_> = arguments.clone().map(|argument| argument.shape().clone()).collect();
+            Ok(recent.keep((sizes().cloned().collect(), self.client.compile(&program.specialize(&shapes)?)?)))
+        };
+        recent.find(|(known, _)| sizes().eq(known)).map_or_else(compile, Ok)?.1.run(arguments)
     }
 }
 

@@ -27,7 +27,7 @@ fn folder() -> Folder {
         ("x.npy", &x),
         ("b.npy", &two),
         ("w.safetensors", &safetensors),
-        ("w.npz", &archive(&[("p/b.npy", &two), ("p/a/w.npy", &nine)])),
+        ("w.npz", &archive(&[("p/", b""), ("__MACOSX/p/._b.npy", b"?"), ("p/b.npy", &two), ("p/a/w.npy", &nine)])),
         ("part.npz", &archive(&[("a.w.npy", &nine)])),
         ("extra.npz", &archive(&[("c.npy", &nine)])),
         ("wide.npz", &archive(&[("b.npy", &x)])),
@@ -61,16 +61,18 @@ fn a_wrong_binding_is_explained() {
         "run p.mlir --weights w.npz --input x.npy --input b.npy",
         "run p.mlir --input w.safetensors",
         "run p.mlir --weights p.mlir",
+        "run w.safetensors",
         "run unnamed.mlir --weights b.npy",
     ];
     assert_snapshot!(lines.map(|line| folder.xlift(line)).concat(), @"
     [1] error: no --weights or --input for parameter 2 (`p['b']`), s8[]: the files hold 2 of 3 arrays
-    [1] error: no parameter takes `c` in extra.npz; the parameters without an array are `x`, `p['b']`
+    [1] error: extra.npz: c.npy: no parameter takes `c`; those without an array are `x`, `p['b']`. --ignore-unused skips such arrays
     [1] error: wide.npz: b.npy: parameter 2 (`p['b']`) is s8[], but the array is s8[1]
     [1] error: part.npz: a.w.npy: parameter 1 (`p['a']['w']`) already has an array, from w.safetensors: a.w
     [1] error: b.npy: too many arrays: the weights leave 1 parameters for --input
     [1] error: w.safetensors: safetensors keeps no order: bind its arrays by name, with --weights
     [1] error: p.mlir: this is not a file of arrays that xlift reads: .npy, .npz or safetensors
+    [1] error: w.safetensors: this is a safetensors file, not a program; give it as weights
     [1] error: b.npy: the program has no names to bind arrays by: lower it with `debug_info=True`, or pass them in order
     ");
 }
