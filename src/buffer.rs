@@ -88,7 +88,13 @@ impl Buffer {
 
     /// Copies the elements to the host in row-major order, if they are of type `T`.
     pub fn to_vec<T: NativeType>(&self) -> Result<Vec<T>> {
-        self.with_slice(<[T]>::to_vec)
+        self.with_slice(|values: &[T]| {
+            let mut copy = Vec::new();
+            let refused = |_| Error::OutOfMemory { bytes: size_of_val(values), purpose: format!("a copy of {self:?}") };
+            copy.try_reserve_exact(values.len()).map_err(refused)?;
+            copy.extend_from_slice(values);
+            Ok(copy)
+        })?
     }
 
     /// Calls `read` with the elements in row-major order, if they are of type `T`. On the CPU nothing is copied.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use xlift_codegen::{Launch, RunContext};
+use xlift_codegen::{Attendant, Launch, RunContext};
 
 use crate::{Alias, Argument, ArrayShape, Backend, Buffer, CancelHandle, Error, Event, Module, Result, RunOptions};
 
@@ -134,6 +134,17 @@ impl Executable {
         Ok(self.to_run(launch))
     }
 
+    /// Runs the program to its end, with an attendant for its calls.
+    pub(crate) fn run_attended<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+        options: &RunOptions,
+        attendant: Arc<Attendant>,
+    ) -> Result<Vec<Buffer>> {
+        let start = |context: &RunContext| self.start(arguments.into_iter().collect(), context);
+        self.to_run(self.context.with_attendant(attendant).attend(options, start)?).wait()
+    }
+
     /// The shapes of the arrays that a run takes. An argument in the other memory space is copied for the run.
     pub fn parameters(&self) -> &[ArrayShape] {
         &self.parameters
@@ -186,8 +197,9 @@ impl Executable {
             }
         }
         moved.iter().for_each(|(number, buffer)| buffers[*number] = buffer);
-        // SAFETY: the buffers passed `check`, and are in the right memory spaces. Each aliased one is a new copy or a
-        // donated buffer with no clone, and both kinds are dropped below.
+        // SAFETY: the backend compiled this code from a verified module. The buffers passed `check` against that module,
+        // and are in the right memory spaces. Each aliased one is a new copy or a donated buffer with no clone, and both
+        // kinds are dropped below.
         let launch = unsafe { self.code.run(&buffers, context) }?;
         drop(buffers);
         arguments.into_iter().for_each(Argument::consume);

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use xlift_codegen::Contacts;
+use xlift_codegen::{ATTENDED_PREFIX, Contacts};
 
 use crate::state::{Contract, Lease, Ledger, Session};
 use crate::{
-    ArrayShape, Buffer, Client, Error, Executable, Graph, Instruction, Module, Op, Result, RunOptions, Tensor,
+    Argument, ArrayShape, Buffer, Client, Error, Executable, Graph, Instruction, Module, Op, Result, RunOptions, Tensor,
 };
 
 /// How many compiled forms a function keeps. The oldest goes first.
@@ -148,7 +148,7 @@ impl VariadicFunction<'_> {
         let arguments: Vec<_> = shapes().cloned().collect();
         let (module, contract) = self.write(&arguments, can_be_cancelled)?;
         let can_fail = |Instruction { op, shape, .. }: &Instruction| {
-            matches!(op, Op::CustomCall(call) if !call.target.starts_with("xlift.state."))
+            matches!(op, Op::CustomCall(call) if !call.target.starts_with(ATTENDED_PREFIX))
                 || shape.arrays().iter().any(|array| array.bounded != 0)
         };
         let may_abort = !Contacts::of(&module).is_empty() || xlift_codegen::all_instructions(&module).any(can_fail);
@@ -170,7 +170,11 @@ impl VariadicFunction<'_> {
             if !contract.needs_session {
                 let mut lease = Lease::take(&contract.variables, None)?;
                 if contract.prepare(&mut lease) {
-                    let results = compiled.run(arguments, &mut lease.values, options)?;
+                    let all = compiled.all_arguments(arguments, &mut lease.values);
+                    let results = match options {
+                        Some(options) => compiled.executable.launch_with(all, options)?.wait()?,
+                        None => compiled.executable.run_donating(all)?,
+                    };
                     return contract
                         .settle(results, &mut lease.values)?
                         .map_err(|error| error.expect("there is no host"));
@@ -197,7 +201,7 @@ impl VariadicFunction<'_> {
         if options.cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }
-        let mut session = Session::new(&self.client, &contract.variables, options, compiled.may_abort)?;
+        let mut session = Session::new(&self.client, &contract.variables, options)?;
         let Some(lease) = session.lease.as_mut().and_then(|lease| contract.prepare(lease).then_some(lease)) else {
             return Ok(None);
         };
@@ -208,7 +212,9 @@ impl VariadicFunction<'_> {
         // A run on the variables themselves must reach its end, so only the session sees its cancellation.
         let cancel = if compiled.may_abort { options.cancel.clone() } else { Default::default() };
         let options = RunOptions { cancel, ..options.clone() };
-        let (mut session, results) = session.attend(|| compiled.run(arguments, &mut values, Some(&options)));
+        let (mut session, results) = session.attend(|attendant| {
+            compiled.executable.run_attended(compiled.all_arguments(arguments, &mut values), &options, attendant)
+        });
         let settled = results.and_then(|results| contract.settle(results, &mut values));
         // After an abort, values that were taken back at a feed are newer than those from the start.
         if let Some(lease) = session.lease.as_mut().filter(|lease| settled.is_ok() || lease.values.is_empty()) {
@@ -219,19 +225,14 @@ impl VariadicFunction<'_> {
 }
 
 impl Compiled {
-    fn run(
+    fn all_arguments<'a>(
         &self,
-        arguments: &[&Buffer],
-        variables: &mut [Option<Buffer>],
-        options: Option<&RunOptions>,
-    ) -> Result<Vec<Buffer>> {
+        arguments: &[&'a Buffer],
+        variables: &'a mut [Option<Buffer>],
+    ) -> impl Iterator<Item = Argument<'a>> {
         let variables =
             variables.iter_mut().flatten().map(|value| if self.may_abort { value.lend() } else { value.donate() });
-        let all = arguments.iter().map(|argument| argument.lend()).chain(variables);
-        match options {
-            Some(options) => self.executable.launch_with(all, options)?.wait(),
-            None => self.executable.run_donating(all),
-        }
+        arguments.iter().map(|argument| argument.lend()).chain(variables)
     }
 }
 

@@ -174,8 +174,8 @@ impl fmt::Display for ElementType {
     }
 }
 
-/// A Rust type that holds one element.
-pub trait NativeType: bytemuck::NoUninit + bytemuck::CheckedBitPattern + Send + Sync {
+/// A Rust type that holds one element. There are no others, since their bytes are trusted to be valid elements.
+pub trait NativeType: sealed::Sealed + bytemuck::NoUninit + bytemuck::CheckedBitPattern + Send + Sync {
     /// The element type that it stands for.
     const TYPE: ElementType;
 
@@ -187,9 +187,15 @@ pub trait NativeType: bytemuck::NoUninit + bytemuck::CheckedBitPattern + Send + 
     }
 }
 
+mod sealed {
+    pub trait Sealed {}
+}
+
 macro_rules! native_types {
     ($($rust:ty => $variant:ident),*) => {
-        $(impl NativeType for $rust {
+        $(impl sealed::Sealed for $rust {}
+
+        impl NativeType for $rust {
             const TYPE: ElementType = ElementType::$variant;
         })*
     };

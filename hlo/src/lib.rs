@@ -4,6 +4,8 @@
 //! that call other computations hold them by `Arc`. A [`Builder`] is the only way to make a computation, so every
 //! instruction has the shape that inference gives it. This crate knows no backend.
 
+#![forbid(unsafe_code)]
+
 pub mod bounds;
 mod builder;
 pub mod composed;

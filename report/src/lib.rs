@@ -1,6 +1,8 @@
 //! Pages, graphs, diffs and traces that show what xlift did to a program. It knows only the plain data of a [`Report`]
 //! and a [`Profile`], and nothing of the compiler.
 
+#![forbid(unsafe_code)]
+
 mod data;
 mod diff;
 mod drawing;

@@ -13,7 +13,7 @@ pub fn write(client: &Client, module: &Module, parent: &Path) -> Result<()> {
     let name: String = module.name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let folder = parent.join(format!("{}-{:04}-{name}", process::id(), WRITTEN.fetch_add(1, Ordering::Relaxed)));
     fs::create_dir_all(&folder).map_err(|error| Error::file(&folder, error))?;
-    let save = |name, text: String| fs::write(folder.join(name), text).map_err(|it| Error::file(folder.join(name), it));
+    let save = |name, text: String| super::save(folder.join(name), &text);
     // First, so that it is there even if the compiler never returns.
     save("program.hlo", module.to_string())?;
     let report = client.inspect(module, &Passes::default())?.report(&mut Sources::from_files());

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use xlift_transfer::check_limits;
+
 use super::Variable;
 use super::lease::Lock;
 use super::variable::Storage;
@@ -62,9 +64,7 @@ impl Container {
 
     /// A variable that the container does not know yet.
     pub(super) fn detached(&self, name: &str, shape: &ArrayShape) -> Result<Variable> {
-        if !shape.is_within_limits() {
-            return Err(Error::InvalidArgument(format!("{shape} has too many elements or dimensions")));
-        }
+        check_limits(shape)?;
         let empty = (shape.elements() == 0).then(|| self.client.to_device(&Literal::from_bytes(shape.clone(), &[])?));
         let (container, name, backend) = (self.name.clone(), name.to_owned(), self.client.backend.clone());
         Ok(Variable(Arc::new(Storage {

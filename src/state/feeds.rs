@@ -1,11 +1,12 @@
 //! The feed ops of a graph.
 //!
 //! A run holds its variables, and must not keep them from other threads while it waits. So in a function that has any,
-//! a feed op is a host call that gives up when another thread wants one. Only then does a second call lend them out.
+//! a feed op is a host call that gives up when another thread wants one. Only then do two more calls lend them
+//! out and take them back.
 
 use std::sync::Arc;
 
-use super::session::{ATTEMPT, LEND, Outcome, POLL};
+use super::session::{ATTEMPT, LEND, Outcome, POLL, RESUME};
 use super::status::Site;
 use crate::op::{Communication, CustomCall};
 use crate::{ArrayShape, ElementType, Graph, Op, Shape, Tensor};
@@ -34,24 +35,32 @@ impl Graph {
         let (config, is_sound) = (op.name(), self.unless_failed(self.scalar(true)));
         let attempt = self.ask_session(ATTEMPT, config, &[&[is_sound], sent].concat(), received);
         let Some(&outcome) = attempt.first() else { return Vec::new() };
-        let lend = || {
-            let cells: Vec<_> = {
-                let ledger = self.ledger.borrow();
-                let variables = ledger.entries.iter().filter(|entry| entry.variable.is_some());
-                variables.filter_map(|entry| entry.versions.last()).flat_map(|last| [last.value, last.is_set]).collect()
-            };
-            let lent: Vec<_> = cells.iter().map(|&cell| self.get(cell)).collect();
-            let shapes: Vec<_> = received.iter().cloned().chain(lent.iter().map(|tensor| tensor.shape())).collect();
-            let mut results = self.ask_session(LEND, config, &[sent, &lent].concat(), &shapes);
-            let returned = results.split_off(results.len().saturating_sub(cells.len()));
-            cells.into_iter().zip(returned).for_each(|(cell, value)| self.set(cell, value));
-            results
-        };
+        let lend = || self.lend(config, sent, &attempt[1..]);
         let mut results = self.branch(outcome.eq(Outcome::Wanted as i32), lend, || attempt.clone());
         if !self.has_failed() {
             self.fail_if(results.remove(0).eq(Outcome::Failed as i32), Site::Host, &[]);
         }
         results
+    }
+
+    /// Lends the variables for as long as a feed op waits. It gives an [`Outcome`], and then arrays like `received`.
+    fn lend<'g>(&'g self, config: &str, sent: &[Tensor<'g>], received: &[Tensor<'g>]) -> Vec<Tensor<'g>> {
+        let cells: Vec<_> = {
+            let ledger = self.ledger.borrow();
+            let variables = ledger.entries.iter().filter(|entry| entry.variable.is_some());
+            variables.filter_map(|entry| entry.versions.last()).flat_map(|last| [last.value, last.is_set]).collect()
+        };
+        let lent: Vec<_> = cells.iter().map(|&cell| self.get(cell)).collect();
+        let [outcome] = self.ask_session(LEND, "", &lent, &[])[..] else { return Vec::new() };
+        let resume = || {
+            let shapes: Vec<_> = lent.iter().chain(received).map(|tensor| tensor.shape()).collect();
+            let mut results = self.ask_session(RESUME, config, sent, &shapes);
+            if !self.has_failed() {
+                cells.iter().zip(results.drain(1..=cells.len())).for_each(|(&cell, value)| self.set(cell, value));
+            }
+            results
+        };
+        self.branch(outcome.eq(Outcome::Done as i32), resume, || [&[outcome], received].concat())
     }
 
     /// Lets a cancelled run leave its loop by failing, which keeps its variables whole.

@@ -98,6 +98,8 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        // A run that has panicked still has the values, and others must not wait for ever.
+        self.values.resize(self.variables.len(), None);
         for (variable, value) in self.variables.iter().zip(&mut self.values) {
             if let Some(variable) = variable {
                 variable.0.lock.release(value.take().filter(|value| !value.is_donated()));

@@ -1,15 +1,25 @@
 //! The host's side of a run that holds variables while it uses a feed, or may be cancelled.
+//!
+//! Such a run must reach its end, or its variables would be lost. So each call is answered, if only with a failure.
 
-use std::cell::RefCell;
+use std::iter;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use xlift_codegen::{Attendant, catch_panic};
 
 use super::{Lease, Variable};
 use crate::op::CustomCall;
-use crate::{ArrayShape, Buffer, CancelHandle, Client, Error, Feed, FeedItem, Literal, Result, RunOptions};
+use crate::{
+    ArrayShape, Buffer, CancelHandle, Client, Error, FeedArray, FeedItem, HostBytes, Literal, NativeType, Patience,
+    Result, RunOptions,
+};
 
 /// `[is_sound, sent...]` to `[outcome, received...]`. Its config names the feed.
 pub(super) const ATTEMPT: &str = "xlift.state.feed";
-/// `[sent..., lent...]` to `[outcome, received..., lent...]`, with a value and a flag lent for each variable.
+/// `[lent...]` to `[outcome]`, with a value and a flag lent for each variable. If it fails, the run still has them.
 pub(super) const LEND: &str = "xlift.state.lend";
+/// `[sent...]` to `[outcome, lent..., received...]`, after a [`LEND`]. Its config names the feed.
+pub(super) const RESUME: &str = "xlift.state.resume";
 /// `[]` to `[outcome]`
 pub(super) const POLL: &str = "xlift.state.poll";
 
@@ -21,107 +31,114 @@ pub(super) enum Outcome {
     Failed,
 }
 
-thread_local! {
-    /// Host calls are made on the thread that started the run.
-    static CURRENT: RefCell<Option<Session>> = const { RefCell::new(None) };
-}
-
 pub(crate) struct Session {
     client: Client,
     variables: Vec<Variable>,
     options: RunOptions,
     /// Cancelled with the run, or when another thread wants a variable.
     interrupt: CancelHandle,
-    /// Whether the lease keeps the values that it takes back, for a run that may stop halfway to fall back on.
-    may_abort: bool,
-    /// Gone if a variable was reshaped while it was lent, so that the run's own values are out of date.
+    /// Gone if the variables could not be taken back, so that the run's own values are out of date. Otherwise it keeps
+    /// the values that were taken back, for a run that stops halfway to fall back on.
     pub lease: Option<Lease>,
     pub error: Option<Error>,
 }
 
 impl Session {
     /// Takes the variables.
-    pub fn new(client: &Client, variables: &[Variable], options: &RunOptions, may_abort: bool) -> Result<Self> {
+    pub fn new(client: &Client, variables: &[Variable], options: &RunOptions) -> Result<Self> {
         let (interrupt, variables) = (options.cancel.child(), variables.to_vec());
         let lease = Some(Lease::take(&variables, Some(&interrupt))?);
-        Ok(Self {
-            client: client.clone(),
-            variables,
-            options: options.clone(),
-            interrupt,
-            may_abort,
-            lease,
-            error: None,
-        })
+        Ok(Self { client: client.clone(), variables, options: options.clone(), interrupt, lease, error: None })
     }
 
-    /// Makes a client's programs reach the session of their run.
+    /// Lets a client compile the calls that a session answers.
     pub fn register(client: &mut Client) {
-        type Answer = fn(&mut Session, &CustomCall, &[Literal]) -> Result<Vec<Literal>>;
-        for (target, answer) in [(ATTEMPT, Self::attempt as Answer), (LEND, Self::lend), (POLL, Self::poll)] {
-            client.register(target, move |call, arguments| {
-                CURRENT.with_borrow_mut(|session| {
-                    Ok(answer(session.as_mut().ok_or("there is no session")?, call, arguments)?)
-                })
-            });
+        for target in [ATTEMPT, LEND, RESUME, POLL] {
+            client.register(target, |_, _| Err("there is no session".into()));
         }
     }
 
-    /// Answers the host calls of the run that `run` makes.
-    pub fn attend<T>(self, run: impl FnOnce() -> T) -> (Self, T) {
-        let outer = CURRENT.replace(Some(self));
-        let outcome = run();
-        (CURRENT.replace(outer).expect("a session stays until its run ends"), outcome)
+    /// Answers the calls of the run that `run` makes.
+    pub fn attend<T>(self, run: impl FnOnce(Arc<Attendant>) -> T) -> (Self, T) {
+        const STAYS: &str = "a session stays until its run ends";
+        let session = Arc::new(Mutex::new(Some(self)));
+        let shared = session.clone();
+        let outcome = run(Arc::new(move |call, arguments| {
+            shared.lock().unwrap_or_else(PoisonError::into_inner).as_mut().expect(STAYS).answer(call, arguments)
+        }));
+        (session.lock().unwrap_or_else(PoisonError::into_inner).take().expect(STAYS), outcome)
     }
 
-    fn poll(&mut self, _: &CustomCall, _: &[Literal]) -> Result<Vec<Literal>> {
-        self.reply(if self.options.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(Vec::new()) }, &[])
+    fn answer(&mut self, call: &CustomCall, arguments: Result<FeedItem>) -> FeedItem {
+        let (shapes, mut results) = (&call.result.arrays()[1..], Vec::new());
+        let outcome = match &*call.target {
+            ATTEMPT => arguments.and_then(|arguments| self.attempt(call, &arguments, shapes, &mut results)),
+            LEND => arguments.and_then(|lent| self.lend(&lent)),
+            RESUME => self.resume(call, arguments, shapes, &mut results),
+            _ if self.options.cancel.is_cancelled() => Err(Error::Cancelled),
+            _ => Ok(Outcome::Done),
+        };
+        let outcome = outcome.unwrap_or_else(|error| {
+            self.error.get_or_insert(error);
+            Outcome::Failed
+        });
+        // The run makes no use of the results that it lacks.
+        let filler = shapes[results.len()..].iter().map_while(|shape| zeros(shape).ok());
+        iter::once(scalar(outcome as i32)).chain(results).chain(filler).collect()
     }
 
-    fn attempt(&mut self, call: &CustomCall, arguments: &[Literal]) -> Result<Vec<Literal>> {
-        let shapes = &call.result.arrays()[1..];
-        if arguments[0].bits(0) == 0 {
-            return without_item(Outcome::Done, shapes);
+    fn attempt(
+        &self,
+        call: &CustomCall,
+        arguments: &[FeedArray],
+        shapes: &[&ArrayShape],
+        results: &mut Vec<FeedArray>,
+    ) -> Result<Outcome> {
+        if !is_true(&arguments[0]) {
+            return Ok(Outcome::Done);
         }
         match self.exchange(call, &self.interrupt, &arguments[1..], shapes) {
-            Err(Error::Cancelled) if !self.options.cancel.is_cancelled() => without_item(Outcome::Wanted, shapes),
-            exchanged => self.reply(exchanged, shapes),
+            Err(Error::Cancelled) if !self.options.cancel.is_cancelled() => return Ok(Outcome::Wanted),
+            item => results.extend_from_slice(&item?),
         }
+        Ok(Outcome::Done)
     }
 
-    /// Gives the variables their present values, waits for the feed without them, and takes them back as they are then.
-    fn lend(&mut self, call: &CustomCall, arguments: &[Literal]) -> Result<Vec<Literal>> {
-        let (sent, lent) = arguments.split_at(arguments.len() - 2 * self.variables.len());
-        let shapes = call.result.arrays();
-        let shapes = &shapes[1..shapes.len() - lent.len()];
-        let published =
-            lent.chunks(2).map(|pair| (pair[1].bits(0) != 0).then(|| self.client.to_device(&pair[0])).transpose());
-        let exchanged = published.collect::<Result<Vec<_>>>().and_then(|values| {
-            self.lease.take().expect("a run that has lost its lease has failed").values = values;
-            let exchanged = self.exchange(call, &self.options.cancel, sent, shapes);
-            Ok((self.take_back(lent)?, exchanged))
-        });
-        let (returned, exchanged) = exchanged.unwrap_or_else(|error| (lent.to_vec(), Err(error)));
-        Ok([self.reply(exchanged, shapes)?, returned].concat())
+    /// Gives the variables their present values, and lets go of them.
+    fn lend(&mut self, lent: &[FeedArray]) -> Result<Outcome> {
+        let buffer = |array: &FeedArray| self.client.adopt(array.shape(), HostBytes::from_owner(array.clone()));
+        let values = lent.chunks(2).map(|pair| is_true(&pair[1]).then(|| buffer(&pair[0])).transpose());
+        let values = values.collect::<Result<_>>()?;
+        self.lease.take().expect("a run that has lost its lease has failed").values = values;
+        Ok(Outcome::Done)
     }
 
-    fn take_back(&mut self, lent: &[Literal]) -> Result<Vec<Literal>> {
+    /// Waits for the feed without the variables, and takes them back as they are then.
+    fn resume(
+        &mut self,
+        call: &CustomCall,
+        sent: Result<FeedItem>,
+        shapes: &[&ArrayShape],
+        results: &mut Vec<FeedArray>,
+    ) -> Result<Outcome> {
+        let (lent, received) = shapes.split_at(2 * self.variables.len());
+        let item = sent.and_then(|sent| self.exchange(call, &self.options.cancel, &sent, received));
+        *results = self.take_back(lent)?;
+        results.extend_from_slice(&item?);
+        Ok(Outcome::Done)
+    }
+
+    fn take_back(&mut self, lent: &[&ArrayShape]) -> Result<Vec<FeedArray>> {
         self.interrupt = self.options.cancel.child();
-        let mut lease = Lease::take(&self.variables, Some(&self.interrupt))?;
-        let mut returned = Vec::new();
-        for ((variable, value), pair) in self.variables.iter().zip(&lease.values).zip(lent.chunks(2)) {
-            if value.as_ref().is_some_and(|value| value.shape() != pair[0].shape()) {
+        let (lease, mut returned) = (Lease::take(&self.variables, Some(&self.interrupt))?, Vec::new());
+        for ((variable, value), shape) in self.variables.iter().zip(&lease.values).zip(lent.iter().step_by(2)) {
+            if value.as_ref().is_some_and(|value| !value.shape().agrees_with(shape)) {
                 return Err(Error::InvalidArgument(format!(
                     "{variable} was reshaped while a run that uses it was waiting"
                 )));
             }
-            returned.extend([
-                value.as_ref().map_or(Ok(pair[0].clone()), Buffer::to_literal)?,
-                Literal::scalar(value.is_some()),
-            ]);
-        }
-        if !self.may_abort {
-            lease.values.fill(None);
+            let shared = |value: &Buffer| FeedArray::adopt(shape, value.device_bytes()?);
+            returned.extend([value.as_ref().map_or_else(|| zeros(shape), shared)?, scalar(value.is_some())]);
         }
         self.lease = Some(lease);
         Ok(returned)
@@ -131,30 +148,27 @@ impl Session {
         &self,
         call: &CustomCall,
         cancel: &CancelHandle,
-        sent: &[Literal],
+        sent: &[FeedArray],
         shapes: &[&ArrayShape],
-    ) -> Result<Vec<Literal>> {
-        let patient = |feed: &Feed| {
-            self.options.timeout.map_or(feed.clone(), |timeout| feed.with_timeout(timeout)).with_cancel(cancel)
-        };
-        match &call.config[..] {
-            b"infeed" => patient(self.client.infeed()).pop_expecting(shapes.iter().copied())?.to_literals(),
-            _ => patient(self.client.outfeed()).push(&FeedItem::from_literals(sent)?).map(|()| Vec::new()),
+    ) -> Result<FeedItem> {
+        let feeds =
+            self.client.feeds.with_patience(&Patience { cancel: cancel.clone(), timeout: self.options.timeout });
+        if call.config != b"infeed" {
+            return feeds.outfeed.push(sent).map(|()| FeedItem::default());
         }
-    }
-
-    fn reply(&mut self, exchanged: Result<Vec<Literal>>, shapes: &[&ArrayShape]) -> Result<Vec<Literal>> {
-        match exchanged {
-            Ok(item) => Ok([Literal::scalar(Outcome::Done as i32)].into_iter().chain(item).collect()),
-            Err(error) => {
-                self.error.get_or_insert(error);
-                without_item(Outcome::Failed, shapes)
-            }
-        }
+        let pop = || feeds.infeed.pop_expecting(shapes.iter().copied());
+        catch_panic(pop).map_err(|cause| Error::InvalidArgument(format!("the infeed's supplier panicked: {cause}")))?
     }
 }
 
-fn without_item(outcome: Outcome, shapes: &[&ArrayShape]) -> Result<Vec<Literal>> {
-    let zeros = shapes.iter().map(|&shape| Literal::fill(shape.clone(), |_| Ok(())));
-    [Ok(Literal::scalar(outcome as i32))].into_iter().chain(zeros).collect()
+fn is_true(flag: &FeedArray) -> bool {
+    flag.device_bytes() != [0]
+}
+
+fn scalar(value: impl NativeType) -> FeedArray {
+    FeedArray::new(&[], &[value]).expect("a scalar needs no allocation")
+}
+
+fn zeros(shape: &ArrayShape) -> Result<FeedArray> {
+    FeedArray::from_literal(&Literal::fill(shape.clone(), |_| Ok::<_, Error>(()))?)
 }

@@ -31,7 +31,8 @@ type Victim = fn(Option<&Home>) -> bool;
 /// The CPU backend, whose kernels miss some `f32` buffers by this many elements.
 struct Faulty(CpuBackend, Victim, i64);
 
-impl Backend for Faulty {
+// SAFETY: none, by design. It runs only in a child process, where a guard page stops each stray access.
+unsafe impl Backend for Faulty {
     fn name(&self) -> &'static str {
         self.0.name()
     }

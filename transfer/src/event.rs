@@ -12,7 +12,7 @@ pub struct Event<T = ()>(State<T>);
 #[derive(Clone, Debug)]
 enum State<T> {
     Ready(T),
-    Shared(Arc<OnceLock<Result<T>>>),
+    Failed(Arc<Error>),
     Watched(Arc<Watched<T>>),
 }
 
@@ -37,20 +37,10 @@ impl<T> Watched<T> {
     }
 }
 
-/// The right to complete an [`Event`]. Dropping it unused fails the event, so that no waiter hangs.
-#[derive(Debug)]
-pub struct Promise<T = ()>(Arc<OnceLock<Result<T>>>);
-
 impl<T> Event<T> {
     /// An event that has already succeeded.
     pub const fn ready(value: T) -> Self {
         Self(State::Ready(value))
-    }
-
-    /// An event that ends when its promise is kept.
-    pub fn pending() -> (Self, Promise<T>) {
-        let slot = Arc::new(OnceLock::new());
-        (Self(State::Shared(slot.clone())), Promise(slot))
     }
 
     /// An event that ends with work in a device's queue.
@@ -67,7 +57,7 @@ impl<T> Event<T> {
     pub fn poll(&self) -> Option<Result<&T, &Error>> {
         match &self.0 {
             State::Ready(value) => Some(Ok(value)),
-            State::Shared(slot) => slot.get().map(Result::as_ref),
+            State::Failed(error) => Some(Err(error)),
             State::Watched(work) => {
                 (work.outcome.get().is_some() || work.progress.has_ended()).then(|| work.wait().as_ref())
             }
@@ -81,7 +71,7 @@ impl<T> Event<T> {
     {
         match &self.0 {
             State::Ready(value) => Ok(value.clone()),
-            State::Shared(slot) => slot.wait().clone(),
+            State::Failed(error) => Err(Error::clone(error)),
             State::Watched(work) => work.wait().clone(),
         }
     }
@@ -92,21 +82,8 @@ impl<T> From<Result<T>> for Event<T> {
     fn from(outcome: Result<T>) -> Self {
         match outcome {
             Ok(value) => Self::ready(value),
-            Err(error) => Self(State::Shared(Arc::new(OnceLock::from(Err(error))))),
+            Err(error) => Self(State::Failed(Arc::new(error))),
         }
-    }
-}
-
-impl<T> Promise<T> {
-    /// Ends the event and wakes its waiters.
-    pub fn complete(self, outcome: Result<T>) {
-        self.0.get_or_init(|| outcome);
-    }
-}
-
-impl<T> Drop for Promise<T> {
-    fn drop(&mut self) {
-        self.0.get_or_init(|| Err(Error::Internal("an event was abandoned before it completed".into())));
     }
 }
 
@@ -118,22 +95,5 @@ mod tests {
     fn ended_events_give_their_outcome() {
         assert!(matches!(Event::ready(7).poll(), Some(Ok(7))));
         assert!(matches!(Event::<()>::from(Err(Error::Cancelled)).wait(), Err(Error::Cancelled)));
-    }
-
-    #[test]
-    fn a_promise_wakes_every_waiter() {
-        let (event, promise) = Event::pending();
-        assert!(event.poll().is_none());
-        std::thread::scope(|scope| {
-            let waiters = [(); 3].map(|()| scope.spawn(|| event.wait().unwrap()));
-            promise.complete(Ok(7));
-            assert_eq!(waiters.map(|waiter| waiter.join().unwrap()), [7; 3]);
-        });
-    }
-
-    #[test]
-    fn a_dropped_promise_fails_its_event() {
-        let (event, _) = Event::<()>::pending();
-        assert!(matches!(event.wait(), Err(Error::Internal(_))));
     }
 }

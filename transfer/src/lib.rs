@@ -25,7 +25,7 @@ pub use array::{HostArray, check_limits};
 pub use buffer::{DeviceBuffer, DeviceMemory};
 pub use bytes::HostBytes;
 pub use cancel::CancelHandle;
-pub use event::{Event, Progress, Promise};
+pub use event::{Event, Progress};
 pub use feed::{Feed, FeedArray, FeedItem, Feeds};
 pub use host::HostTransferManager;
 pub use manager::TransferManager;

@@ -7,7 +7,16 @@ use crate::plan::Plan;
 use crate::{Generator, RunContext};
 
 /// A compiler for one kind of device, with that device's memory.
-pub trait Backend: Send + Sync {
+///
+/// # Safety
+/// Safe callers check arguments against a module and a backend's name, and then [run](Executable::run) its code. So:
+/// - What [`compile`](Self::compile) and [`load`](Self::load) return is code for the module that they were given.
+/// - Its buffers, from the transfer manager and from runs, have the shapes that were asked for and memory of that size.
+///   The memory of a [copy](TransferManager::copy) is shared with no other buffer.
+/// - The transfer manager and the generator, with its plans, are those that the code is written for.
+///
+/// A backend that only passes each call on to another meets all this.
+pub unsafe trait Backend: Send + Sync {
     /// The name that users choose it by, and that its buffers carry.
     fn name(&self) -> &'static str;
 
@@ -39,6 +48,7 @@ pub trait Executable: Send + Sync {
     /// through [`DeviceBuffer::reinterpret`], as the alias's result. It writes no other argument.
     ///
     /// # Safety
+    /// The module was verified, and any plan was made from it by the backend's generator.
     /// The arguments belong to this backend and have the shapes of [`Module::parameters`]. The memory of an aliased
     /// argument is shared with no other buffer, and once the run has started it is used only through the result.
     unsafe fn run(&self, arguments: &[&DeviceBuffer], context: &RunContext) -> Result<Launch>;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use xlift_hlo::op::{Channel, Communication, CustomCall};
 use xlift_hlo::{ArrayShape, Error, Literal, Location, Module, Op, Outside, Result};
-use xlift_transfer::{CancelHandle, FeedArray, FeedItem, Feeds, LocalTransport, Patience, Transport};
+use xlift_transfer::{CancelHandle, FeedArray, FeedItem, Feeds, LocalTransport, Patience, Transport, check_shapes};
 
 use crate::exchange::Peers;
 use crate::functions::{all_instructions, call_host, catch_panic};
@@ -24,6 +24,14 @@ pub struct RunOptions {
     /// Answers host transfers. Without it they pair up between processes, by channel.
     pub host_channels: Option<Arc<dyn HostChannels>>,
 }
+
+/// Answers the custom calls of one run whose targets start with [`ATTENDED_PREFIX`], and is called even if there is no
+/// memory for their arguments. It may return only the leading results, and the others are then arbitrary. So no failure
+/// stops the run at such a call.
+pub type Attendant = dyn Fn(&CustomCall, Result<FeedItem>) -> FeedItem + Send + Sync;
+
+/// See [`Attendant`].
+pub const ATTENDED_PREFIX: &str = "xlift.state.";
 
 /// Who may be waiting for the runs of a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,13 +67,20 @@ pub struct RunContext {
     feeds: Feeds,
     transport: Option<Arc<dyn Transport>>,
     host_channels: Option<Arc<dyn HostChannels>>,
+    attendant: Option<Arc<Attendant>>,
     contacts: Contacts,
 }
 
 impl RunContext {
     /// The context of runs of a program with these contacts, which nobody can cancel and which have no peers.
     pub fn new(contacts: Contacts, functions: HostFunctions, feeds: Feeds) -> Self {
-        Self { patience: Patience::default(), functions, feeds, transport: None, host_channels: None, contacts }
+        let (patience, transport, host_channels, attendant) = Default::default();
+        Self { patience, functions, feeds, transport, host_channels, attendant, contacts }
+    }
+
+    /// The same context, with an attendant.
+    pub fn with_attendant(&self, attendant: Arc<Attendant>) -> Self {
+        Self { attendant: Some(attendant), ..self.clone() }
     }
 
     /// Who may be waiting for the run.
@@ -103,7 +118,18 @@ impl RunContext {
         }
         let patience = Patience { cancel, timeout };
         let feeds = self.feeds.with_patience(&patience);
-        Self { patience, functions: self.functions.clone(), feeds, transport, host_channels, contacts: self.contacts }
+        let (functions, attendant) = (self.functions.clone(), self.attendant.clone());
+        Self { patience, functions, feeds, transport, host_channels, attendant, contacts: self.contacts }
+    }
+
+    /// What gives the leading results of a call from its arguments, if the call is for the attendant.
+    pub(crate) fn attended(&self, call: &CustomCall) -> Option<impl Fn(Result<FeedItem>) -> Result<FeedItem>> {
+        let attendant = self.attendant.as_ref().filter(|_| call.target.starts_with(ATTENDED_PREFIX))?;
+        Some(move |arguments| {
+            let (results, shapes) = (unless_panicking(|| Ok(attendant(call, arguments)))?, call.result.arrays());
+            let given = results.iter().map(FeedArray::shape);
+            check_shapes("the attendant gives", given, shapes.iter().copied().take(results.len())).map(|()| results)
+        })
     }
 
     /// The byte that compiled loops poll, which is nonzero once the run is cancelled. It lives as long as `self`.
@@ -143,6 +169,12 @@ impl RunContext {
 
 impl Outside for RunContext {
     fn call(&self, call: &CustomCall, location: &Location, arguments: &[Literal]) -> Result<Vec<Literal>> {
+        if let Some(answer) = self.attended(call) {
+            let results = answer(FeedItem::from_literals(arguments))?;
+            let zeros = |shape: &ArrayShape| Literal::fill(shape.clone(), |_| Ok(()));
+            let rest = call.result.arrays().into_iter().skip(results.len()).map(zeros);
+            return results.iter().map(FeedArray::to_literal).chain(rest).collect();
+        }
         bounded::perform(self, call, location, arguments)
             .unwrap_or_else(|| self.functions.call(call, location, arguments))
     }

@@ -1,5 +1,8 @@
 //! What xlift's backends share: their contract, the schedule, the buffer plan and kernel IR. It knows no one target.
 
+#![deny(unsafe_code)]
+
+#[expect(unsafe_code, reason = "it declares the contract, and has no unsafe block")]
 mod backend;
 mod bounded;
 mod context;
@@ -15,7 +18,7 @@ mod math;
 pub mod plan;
 
 pub use backend::{Backend, Executable, Launch};
-pub use context::{Contacts, RunContext, RunOptions};
+pub use context::{ATTENDED_PREFIX, Attendant, Contacts, RunContext, RunOptions};
 pub use factorize::{Fork, factorize};
 pub use functions::{HostChannels, HostFunctions, HostResult, all_instructions, catch_panic};
 pub use generator::{Generator, Listing, Passed, Section, Stage};

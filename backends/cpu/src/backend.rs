@@ -107,7 +107,8 @@ pub(crate) fn plan(fused: &Module) -> Result<Plan> {
     Plan::new(fused).map(Plan::without_needless_fills)
 }
 
-impl Backend for CpuBackend {
+// SAFETY: the code is planned from the module, for the host memory that `MEMORY` allocates.
+unsafe impl Backend for CpuBackend {
     fn name(&self) -> &'static str {
         NAME
     }

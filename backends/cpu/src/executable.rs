@@ -10,11 +10,12 @@ use xlift_hlo::{ArrayShape, Module, Result};
 use xlift_transfer::{DeviceBuffer, HostBlock, HostTransferManager, Partition, TransferManager, packing};
 
 use crate::backend::MEMORY;
+use crate::library;
 use crate::link::{Code, Image, link};
 use crate::loops::Entry;
 use crate::program::{Layout, Program};
 use crate::runtime::{Run, Service};
-use crate::threads::Team;
+use crate::threads::{self, Nested, Team};
 
 pub struct CpuExecutable {
     image: Image,
@@ -25,7 +26,7 @@ pub struct CpuExecutable {
     /// The shape of each result, and the parameter whose memory it takes over.
     results: Vec<(ArrayShape, Option<usize>)>,
     arena: Partition,
-    scratch_bytes: usize,
+    scratch: Nested,
     kernel_count: usize,
 }
 
@@ -49,8 +50,10 @@ impl CpuExecutable {
         }
         let mut results: Vec<_> = module.results().into_iter().map(|shape| (shape.clone(), None)).collect();
         module.aliases.iter().for_each(|alias| results[alias.result].1 = Some(alias.parameter));
-        let mut kernel_count = 0;
-        plan.for_each_step(|step| kernel_count += usize::from(matches!(step, Step::Kernel(..) | Step::Library(..))));
+        let mut steps = Vec::new();
+        plan.for_each_step(|step| steps.push(step));
+        steps.iter().try_for_each(|step| library::check(step))?;
+        let kernel_count = steps.iter().filter(|step| matches!(step, Step::Kernel(..) | Step::Library(..))).count();
         let (last, image) = (code.len() - 1, link(code)?);
         Ok(Self {
             entry: image.entry(last),
@@ -60,7 +63,7 @@ impl CpuExecutable {
             constants,
             results,
             arena: program.arena,
-            scratch_bytes: program.scratch_bytes,
+            scratch: program.scratch,
             kernel_count,
         })
     }
@@ -77,6 +80,8 @@ impl Executable for CpuExecutable {
         // SAFETY: the program uses only the buffers that it was given in the arena.
         let allocate = || unsafe { self.arena.allocate(|| "the program's temporary arrays".to_owned()) };
         let arena = (self.arena.bytes() > 0).then(allocate).transpose()?;
+        // With this, only a host call can run out of memory once an argument has been overwritten.
+        threads::reserve(self.scratch)?;
 
         let arrays = arguments.iter().copied().chain(&results).map(HostTransferManager::pointer);
         let ends = [self.constants.as_ptr(), arena.as_ref().map_or(ptr::null_mut(), HostBlock::as_ptr)];
@@ -92,7 +97,8 @@ impl Executable for CpuExecutable {
     }
 
     fn temporary_bytes(&self) -> usize {
-        self.arena.bytes().saturating_add(self.scratch_bytes)
+        let [outer, inner] = self.scratch;
+        self.arena.bytes().saturating_add(outer.saturating_add(inner).saturating_mul(self.team.threads()))
     }
 
     fn kernel_count(&self) -> usize {

@@ -35,6 +35,7 @@ use crate::isa::Isa;
 use crate::library::Routine;
 use crate::loops::{Address, Builder, Callee, Cell, Class, Condition, Expr, Operand, Procedure, Reg, Runs, Stmt, Sum};
 use crate::runtime::Service;
+use crate::threads::Nested;
 use crate::vectorize::{Tiles, Tiling};
 
 /// An array of at most this many elements is copied by loads and stores.
@@ -58,8 +59,8 @@ pub struct Program {
     pub services: Vec<Service>,
     /// The plan's arena, then the packed operands, then the memory that steps need one at a time.
     pub arena: Partition,
-    /// The most scratch that the threads need for one step, all together.
-    pub scratch_bytes: usize,
+    /// The most scratch that a thread needs for one step.
+    pub scratch: Nested,
 }
 
 /// Writes the steps of a plan as loop IR.
@@ -119,16 +120,16 @@ impl Program {
             guarded: Guarded::chosen(),
         };
         writer.steps(&plan.steps);
-        let Writer { builder, helpers, inlined, services, workspace_bytes, products, threads, guarded, .. } = writer;
-        let scratch = |service: &Service| match service {
-            Service::Parallel { scratch, .. } => scratch.bytes(),
-            Service::Iterations(iterations) => iterations.scratch.bytes().saturating_add(products.task_bytes),
-            _ => products.task_bytes,
-        };
-        let scratch_bytes = services.iter().map(scratch).max().unwrap_or(0).saturating_mul(threads);
+        let Writer { builder, helpers, inlined, services, workspace_bytes, products, guarded, .. } = writer;
+        let scratch = services.iter().fold([products.task_bytes, 0], |[outer, inner], service| match service {
+            Service::Parallel { scratch, .. } => [outer.max(scratch.bytes()), inner],
+            Service::Iterations(it) => [outer.max(it.scratch.bytes()), inner.max(it.task_bytes)],
+            Service::Library { routine, .. } => [outer.max(routine.task_bytes()), inner],
+            Service::Copy { .. } | Service::Host(_) => [outer, inner],
+        });
         let arena_bytes = plan.arena_bytes.saturating_add(products.packed_bytes).saturating_add(workspace_bytes);
         let arena = guarded.map_or(Partition::whole(arena_bytes), |guarded| guarded.memory);
-        Self { procedure: builder.finish(), helpers, inlined, services, arena, scratch_bytes }
+        Self { procedure: builder.finish(), helpers, inlined, services, arena, scratch }
     }
 }
 

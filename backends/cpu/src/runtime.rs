@@ -1,12 +1,11 @@
 //! What compiled code calls in Rust. Every call goes through one entry, never unwinds, and may fail.
 
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
 use std::slice;
 use std::sync::{Arc, OnceLock};
 
 use xlift_codegen::plan::HostCall;
-use xlift_codegen::{Fork, RunContext, factorize};
+use xlift_codegen::{Fork, RunContext, catch_panic, factorize};
 use xlift_hlo::composed::Factorization;
 use xlift_hlo::{Error, Op, Outside, Result};
 use xlift_transfer::Partition;
@@ -45,6 +44,8 @@ pub struct Iterations {
     /// See [`Independent::period`](xlift_codegen::plan::Independent::period).
     pub period: Option<u64>,
     pub scratch: Partition,
+    /// The scratch that the routines of an iteration take besides.
+    pub task_bytes: usize,
 }
 
 /// The state of one run.
@@ -100,7 +101,7 @@ impl<'a> Run<'a> {
             &Service::Parallel { procedure, tiles, tasks, ref scratch } => {
                 let (kernel, tasks) = (self.image.entry(procedure), tasks.unwrap_or(self.team.threads().min(tiles)));
                 let first = |task: usize| (task as u128 * tiles as u128 / tasks as u128) as usize;
-                self.team.for_each_in(tasks, scratch, &|task, scratch| {
+                self.team.for_each_in(tasks, scratch, 0, &|task, scratch| {
                     // SAFETY: these are the kernel's buffers and scratch, and no other task has these tiles.
                     unsafe { kernel(table.as_ptr(), scratch.expose_provenance(), first(task), first(task + 1)) };
                 })
@@ -134,13 +135,14 @@ impl<'a> Run<'a> {
     /// # Safety
     /// `table` is the one that the program passes for these iterations.
     unsafe fn iterate(&self, iterations: &Iterations, table: Table) -> Result<()> {
-        let (&Iterations { procedure, trips, tasks, period, ref scratch }, failure) = (iterations, OnceLock::new());
+        let &Iterations { procedure, trips, tasks, period, ref scratch, task_bytes } = iterations;
+        let failure = OnceLock::new();
         let first = |task: usize| {
             let first = (task as u128 * u128::from(trips) / tasks as u128) as u64;
             first + u64::from(period.is_some_and(|period| first % period == period - 1))
         };
         let Self { services, image, context, .. } = *self;
-        self.team.for_each_in(tasks, scratch, &|task, scratch| {
+        self.team.for_each_in(tasks, scratch, task_bytes, &|task, scratch| {
             let (run, body) = (Run::new(services, image, Team::alone(), context), image.entry(procedure));
             let state = std::ptr::from_ref(&run).expose_provenance();
             for iteration in (first(task)..first(task + 1).min(trips)).take_while(|_| failure.get().is_none()) {
@@ -166,7 +168,8 @@ impl<'a> Run<'a> {
         });
         let output = |number: usize| {
             let (_, shape) = &results[number];
-            // SAFETY: the buffer has this size and is asked for once. If it is also an argument's, that has been read.
+            // SAFETY: the buffer has this size and is asked for once. The plan gives a factorization's results buffers
+            // of their own. Any other call has copied its arguments by now.
             (shape, unsafe { slice::from_raw_parts_mut(outputs[number], shape.device_bytes()) })
         };
         if let Op::CustomCall(call) = op
@@ -175,21 +178,23 @@ impl<'a> Run<'a> {
             let fork: &Fork = &|tasks, task| self.team.for_each(tasks, 0, &|index, _| task(index));
             return factorize(call, inputs, (0..results.len()).map(output), fork);
         }
-        call.perform(self.context, inputs.map(|(_, bytes)| bytes), |number, bytes| {
+        call.perform(self.context, Ok(inputs.map(|(_, bytes)| bytes)), |number, bytes| {
             output(number).1.copy_from_slice(bytes);
             Ok(())
         })
     }
 }
 
+/// # Safety
+/// The arguments are those that the program was written to pass, in a run of it.
 unsafe extern "C" fn serve(table: *const *mut u8, workspace: usize, run: usize, service: usize) -> u32 {
     // SAFETY: the program passes on the `Run` that it was started with, which outlives it.
     let run = unsafe { &*std::ptr::with_exposed_provenance::<Run>(run) };
     let workspace = std::ptr::with_exposed_provenance_mut(workspace);
     // SAFETY: the program was written together with its services.
     let perform = || unsafe { run.perform(&run.services[service], Table(table), workspace) };
-    let panicked = |_| Err(Error::Internal("a step of the run panicked".to_owned()));
-    match panic::catch_unwind(AssertUnwindSafe(perform)).unwrap_or_else(panicked) {
+    let panicked = |message| Err(Error::Internal(format!("a step of the run panicked: {message}")));
+    match catch_panic(perform).unwrap_or_else(panicked) {
         Ok(()) => 0,
         Err(error) => {
             run.error.set(Some(Box::new(error)));

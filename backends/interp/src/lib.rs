@@ -1,7 +1,7 @@
 //! The reference evaluator as an xlift backend. It runs a module as it was imported, and knows no pass.
 
 use xlift_codegen::{Backend, Executable, Launch, RunContext};
-use xlift_hlo::{Module, Result, evaluate};
+use xlift_hlo::{Error, Module, Result, evaluate};
 use xlift_transfer::{DeviceBuffer, HostArray, HostTransferManager, TransferManager};
 
 const NAME: &str = "interp";
@@ -11,7 +11,8 @@ const MEMORY: HostTransferManager = HostTransferManager::new(NAME);
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InterpBackend;
 
-impl Backend for InterpBackend {
+// SAFETY: it keeps the module itself, and `MEMORY` allocates its results.
+unsafe impl Backend for InterpBackend {
     fn name(&self) -> &'static str {
         NAME
     }
@@ -40,7 +41,12 @@ impl Executable for Interpreted {
         let results = results.collect::<Result<Vec<_>>>()?;
         let literals = arguments.iter().map(|buffer| MEMORY.to_literal(buffer)).collect::<Result<Vec<_>>>()?;
 
-        let outcome = evaluate(module, &literals, context).and_then(|values| {
+        let values = evaluate(module, &literals, context);
+        // The evaluator allocates as it goes, but has not written any argument yet.
+        if let Err(refusal @ Error::OutOfMemory { .. }) = values {
+            return Err(refusal);
+        }
+        let outcome = values.and_then(|values| {
             results.iter().zip(&values).try_for_each(|(result, value)| {
                 let array = HostArray::from(value).within(result.shape())?;
                 // SAFETY: a result is either new, or an aliased argument, which this run has to itself.

@@ -6,7 +6,7 @@ use std::{fmt, ops, slice};
 use smallvec::SmallVec;
 use xlift_hlo::{ArrayShape, Literal, NativeType, Result};
 
-use crate::{HostBlock, packing};
+use crate::{HostBlock, HostBytes, packing};
 
 /// An array of up to this many words needs no allocation.
 const INLINE_WORDS: usize = 8;
@@ -24,6 +24,7 @@ enum Storage {
     Pooled(Arc<HostBlock>),
     /// Of a type that is not packed.
     Shared(Literal),
+    Adopted(HostBytes),
 }
 
 impl FeedArray {
@@ -45,6 +46,15 @@ impl FeedArray {
     pub fn from_device_bytes(shape: &ArrayShape, bytes: &[u8]) -> Result<Self> {
         let (live, bytes) = packing::check(shape, bytes)?;
         Self::fill(ArrayShape::new(live.element, &live.dims), |device| device.copy_from_slice(bytes))
+    }
+
+    /// The same, but the bytes are shared if they are aligned to their elements, and the shape is not bounded.
+    pub fn adopt(shape: &ArrayShape, bytes: HostBytes) -> Result<Self> {
+        if shape.bounded != 0 || !bytes.as_ptr().addr().is_multiple_of(shape.element.real().host_bytes()) {
+            return Self::from_device_bytes(shape, &bytes);
+        }
+        packing::check(shape, &bytes)?;
+        Ok(Self { shape: ArrayShape::new(shape.element, &shape.dims), storage: Storage::Adopted(bytes) })
     }
 
     fn fill(shape: ArrayShape, write: impl FnOnce(&mut [u8])) -> Result<Self> {
@@ -70,6 +80,7 @@ impl FeedArray {
             // SAFETY: the block is at least this large, and has not been written since `fill`.
             Storage::Pooled(block) => unsafe { slice::from_raw_parts(block.as_ptr(), self.shape.device_bytes()) },
             Storage::Shared(literal) => literal.bytes(),
+            Storage::Adopted(bytes) => bytes,
         }
     }
 
@@ -84,6 +95,12 @@ impl FeedArray {
             Storage::Shared(literal) if *literal.shape() == self.shape => Ok(literal.clone()),
             _ => packing::to_literal(&self.shape, self.device_bytes()),
         }
+    }
+}
+
+impl AsRef<[u8]> for FeedArray {
+    fn as_ref(&self) -> &[u8] {
+        self.device_bytes()
     }
 }
 

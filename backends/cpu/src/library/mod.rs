@@ -14,7 +14,8 @@ mod vector;
 use std::ops::Range;
 
 use xlift_codegen::library::LibraryCall;
-use xlift_hlo::{ArrayShape, ElementType, Op, Result};
+use xlift_codegen::plan::Step;
+use xlift_hlo::{ArrayShape, ElementType, Error, Op, Result};
 
 use crate::isa::Isa;
 use crate::threads::{SCRATCH_ALIGNMENT, Team};
@@ -40,6 +41,17 @@ pub(crate) fn claims(op: &Op, operands: &[&ArrayShape]) -> bool {
     }
 }
 
+/// Refuses a step that no routine can run.
+pub(crate) fn check(step: &Step) -> Result<()> {
+    match step {
+        Step::Library(LibraryCall::Sort(call), .., origin) if u32::try_from(call.sizes[1]).is_err() => {
+            let what = format!("sort along a dimension of {} elements", call.sizes[1]);
+            Err(Error::Unsupported { what, location: origin.location.clone() })
+        }
+        _ => Ok(()),
+    }
+}
+
 /// A [`LibraryCall`], planned for one instruction set.
 pub struct Routine(Plan);
 
@@ -52,6 +64,11 @@ enum Plan {
 trait Run: Send + Sync {
     /// The size of its workspace.
     fn shared_bytes(&self) -> usize {
+        0
+    }
+
+    /// The most scratch that one of its tasks takes.
+    fn task_bytes(&self) -> usize {
         0
     }
 
@@ -86,12 +103,20 @@ impl Routine {
         if bytes == 0 { 0 } else { bytes.saturating_add(SCRATCH_ALIGNMENT - 1) }
     }
 
+    /// The scratch that each thread needs for it. That of a product is [`contraction::Plan::task_bytes`].
+    pub fn task_bytes(&self) -> usize {
+        match &self.0 {
+            Plan::Sort(plan) => plan.task_bytes(),
+            Plan::Other(plan) => plan.task_bytes(),
+        }
+    }
+
     /// Runs the routine. Only a sort by comparator calls `comparator`.
     ///
     /// # Safety
-    /// The machine has the routine's instruction set. `buffers` are those that the call describes, each aligned to its
-    /// elements, and `workspace` holds [`Self::shared_bytes`]. Until this returns, nothing else writes to the operands
-    /// or touches the results or the workspace.
+    /// The machine has the routine's instruction set, and its call passed [`check`]. `buffers` are those that the call
+    /// describes, each aligned to its elements, and `workspace` holds [`Self::shared_bytes`]. Until this returns,
+    /// nothing else writes to the operands or touches the results or the workspace.
     pub unsafe fn run(
         &self,
         buffers: &[*mut u8],

@@ -78,6 +78,11 @@ impl Run for Plan {
         self.blocks * self.rank_bytes
     }
 
+    /// Room for the candidates of a row, and then for its maxima.
+    fn task_bytes(&self) -> usize {
+        (self.candidates() + self.blocks) * self.rank_bytes
+    }
+
     unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { (self.run)(self, buffers, workspace, team) }
@@ -111,8 +116,7 @@ impl Plan {
 
     unsafe fn run_with<T: Target, B: Bits>(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
         let TopK { rows, length, k, .. } = self.call;
-        let candidates = if self.blocks == 0 { length } else { k * self.block };
-        let scratch_bytes = (candidates + self.blocks) * self.rank_bytes;
+        let (candidates, scratch_bytes) = (self.candidates(), self.task_bytes());
         let shared = Shared((buffers, workspace.cast::<B::Rank>()));
         let scan_cycles = length * size_of::<B>() / 16;
         let tasks_per_row = task_count(scan_cycles, team).min(self.blocks);
@@ -146,6 +150,11 @@ impl Plan {
                 finish(index, maxima, scratch);
             })
         }
+    }
+
+    /// The most elements of a row that are looked at twice.
+    fn candidates(&self) -> usize {
+        if self.blocks == 0 { self.call.length } else { self.call.k * self.block }
     }
 
     fn positions(&self, block: usize) -> Range<usize> {

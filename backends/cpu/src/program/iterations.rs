@@ -87,6 +87,7 @@ impl Writer<'_> {
         let addresses = (2..).zip(&shared).map(|(slot, &buffer)| (buffer, pointer(&mut builder, table, slot).base));
         let addresses = addresses.collect();
         let (private_bytes, workspace_bytes) = (private.bytes, mem::take(&mut self.workspace_bytes));
+        let first_service = self.services.len();
         self.private = Some(private);
         let outer = self.guarded.take();
         self.guarded = outer.as_ref().map(Guarded::inner);
@@ -104,9 +105,13 @@ impl Writer<'_> {
         self.inlined.insert(self.helpers.len() - 1, inlined);
         let scratch_bytes = private_bytes.saturating_add(mem::replace(&mut self.workspace_bytes, workspace_bytes));
         let scratch = mem::replace(&mut self.guarded, outer).map_or(Partition::whole(scratch_bytes), |own| own.memory);
+        let task_bytes = self.services[first_service..].iter().fold(0, |most, service| match service {
+            Service::Library { routine, .. } => routine.task_bytes().max(self.products.task_bytes).max(most),
+            _ => most,
+        });
 
         let addresses = [vec![self.arguments[0].into(), self.arguments[3].into()], self.addresses(&shared)].concat();
-        let iterations = Iterations { procedure, trips, tasks, period: independent.period, scratch };
+        let iterations = Iterations { procedure, trips, tasks, period: independent.period, scratch, task_bytes };
         self.serve_at(Service::Iterations(iterations), addresses);
         let last = independent.first.wrapping_add(independent.step.wrapping_mul(trips as i64));
         let last = self.builder.sum(Sum::constant(last));

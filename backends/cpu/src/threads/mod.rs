@@ -14,7 +14,7 @@ use xlift_transfer::{Guard, Partition};
 
 use board::Board;
 use job::Job;
-pub use scratch::SCRATCH_ALIGNMENT;
+pub use scratch::{Nested, SCRATCH_ALIGNMENT, reserve};
 
 /// The work of one task. It gets the task's index, and scratch memory that is its own until it returns.
 pub type Task<'a> = dyn Fn(usize, *mut u8) + Sync + 'a;
@@ -53,35 +53,44 @@ impl Team {
         self.board.seats()
     }
 
-    /// Calls `task` once for each index in `0..tasks`, with `scratch_bytes` of uninitialised memory that is aligned to
+    /// Calls `task` once for each index in `0..tasks`, with `scratch_bytes` of arbitrary memory that is aligned to
     /// [`SCRATCH_ALIGNMENT`], and returns when all calls have.
     ///
     /// Each thread starts on its own contiguous share of the indices, the same one in every fork of this size. A caller
-    /// that finds the team busy, such as a task that forks, runs its tasks alone. After a task panics or scratch cannot
-    /// be allocated, tasks that have not started are skipped.
+    /// that finds the team busy, such as a task that forks, runs its tasks alone. After a task panics, tasks that have
+    /// not started are skipped. It cannot run out of memory if the caller has [reserved](reserve) the scratch.
     pub fn for_each(&self, tasks: usize, scratch_bytes: usize, task: &Task<'_>) -> Result<()> {
+        self.for_each_nested(tasks, [scratch_bytes, 0], task)
+    }
+
+    fn for_each_nested(&self, tasks: usize, scratch: Nested, task: &Task<'_>) -> Result<()> {
         if tasks > 1
             && let Some(pool) = &self.pool
             && let Some(lease) = self.board.lease()
         {
-            let job = Job::new(tasks, scratch_bytes, task);
+            let job = Job::new(tasks, scratch, task);
             lease.run(&job, |seat| {
                 let board = Arc::clone(&self.board);
                 pool.spawn(move || board.help(seat));
             });
             return job.finish();
         }
-        job::run(0..tasks, scratch_bytes, task)
+        job::run(0..tasks, scratch[0], task)
     }
 
-    /// As [`for_each`](Self::for_each), for tasks that use only these buffers in their scratch memory.
-    pub fn for_each_in(&self, tasks: usize, scratch: &Partition, task: &Task<'_>) -> Result<()> {
+    /// As [`for_each`](Self::for_each), for tasks that use only these buffers in their scratch memory, and
+    /// that fork tasks with at most `inner_bytes` of scratch.
+    pub fn for_each_in(&self, tasks: usize, scratch: &Partition, inner_bytes: usize, task: &Task<'_>) -> Result<()> {
         let fenced = |index, memory| {
             // SAFETY: with a guard, the memory is a new `HostBlock` of this size, which only these tasks use.
             unsafe { scratch.fence(memory) }.unwrap_or_else(|error| panic!("{error}"));
             task(index, memory);
         };
-        self.for_each(tasks, scratch.bytes(), if Guard::chosen().is_some() { &fenced } else { task })
+        self.for_each_nested(
+            tasks,
+            [scratch.bytes(), inner_bytes],
+            if Guard::chosen().is_some() { &fenced } else { task },
+        )
     }
 
     /// Applies `f` to all of `items` in parallel, and returns the results in order.

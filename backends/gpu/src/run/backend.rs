@@ -34,7 +34,8 @@ impl<D: Device> GpuBackend<D> {
     }
 }
 
-impl<D: Device> Backend for GpuBackend<D> {
+// SAFETY: the code is planned from the module, and one queue allocates its memory and that of transfers.
+unsafe impl<D: Device> Backend for GpuBackend<D> {
     fn name(&self) -> &'static str {
         D::NAME
     }

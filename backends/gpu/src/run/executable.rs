@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xlift_codegen::plan::{Home, Plan, Step, aliases_within_spaces};
 use xlift_codegen::{Executable, Launch, RunContext};
 use xlift_hlo::{ArrayShape, MemorySpace, Module, Result};
-use xlift_transfer::{DeviceBuffer, Event, packing};
+use xlift_transfer::{DeviceBuffer, Event, HostBlock, packing};
 
 use super::queue::{Allocation, Queue};
 use super::runner::Runner;
@@ -37,24 +37,29 @@ impl<D: Device> GpuExecutable<D> {
         let mut results: Vec<_> = module.results().into_iter().map(|shape| (shape.clone(), None)).collect();
         aliases_within_spaces(module).iter().for_each(|alias| results[alias.result].1 = Some(alias.parameter));
 
-        let (first_result, mut image) = (module.parameters().len(), Vec::new());
+        let (first_result, mut literals, mut image_bytes) = (module.parameters().len(), Vec::new(), 0);
         let (constants, arena) = (first_result + results.len(), first_result + results.len() + 1);
         let homes = plan.buffers.iter().map(|buffer| match &buffer.home {
             &Home::Parameter(slot) => Place { slot, offset: 0 },
             Home::Result(number) => Place { slot: first_result + number, offset: 0 },
             &Home::Arena(offset) => Place { slot: arena + buffer.shape.memory as usize, offset },
             Home::Constant(literal) => {
-                let (offset, bytes) = (image.len(), buffer.shape.device_bytes());
-                image.resize(offset + bytes.next_multiple_of(Plan::ALIGNMENT), 0);
-                packing::pack(literal.shape().element, literal.bytes(), &mut image[offset..][..bytes]);
+                let (offset, bytes) = (image_bytes, buffer.shape.device_bytes());
+                image_bytes += bytes.next_multiple_of(Plan::ALIGNMENT);
+                literals.push((literal, offset..offset + bytes));
                 Place { slot: constants, offset }
             }
         });
         let homes = homes.chain([Place { slot: arena, offset: plan.arena_bytes }]).collect();
         let purpose = || format!("the program's constants on {}", D::NAME);
+        let mut block = HostBlock::new(image_bytes, purpose)?;
+        let image = block.first_bytes(image_bytes);
+        for (literal, place) in literals {
+            packing::pack(literal.shape().element, literal.bytes(), &mut image[place]);
+        }
         let constants = queue.allocate(MemorySpace::Device, image.len(), 0, purpose)?;
         // SAFETY: the allocation is new, and has this size.
-        let written = unsafe { queue.write(Stream::Compute, constants.address(), &image) };
+        let written = unsafe { queue.write(Stream::Compute, constants.address(), image) };
         queue.fence().and(written)?;
 
         let mut kernel_count = 0;

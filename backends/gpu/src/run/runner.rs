@@ -117,18 +117,22 @@ impl<'a, D: Device> Runner<'a, D> {
         Ok(bytes)
     }
 
-    fn call_host(&self, call: &HostCall) -> Result<()> {
+    /// Copies the arguments of a call to the host.
+    fn read_arguments(&self, call: &HostCall) -> Result<Vec<HostBlock>> {
         let block = |(_, shape): &(_, ArrayShape)| {
             HostBlock::new(shape.device_bytes(), || format!("an argument {shape} of a host call"))
         };
         let mut blocks = call.arguments.iter().map(block).collect::<Result<Vec<_>>>()?;
-        let arguments =
-            blocks.iter_mut().zip(&call.arguments).map(|(it, (_, shape))| it.first_bytes(shape.device_bytes()));
-        let mut arguments: Vec<_> = arguments.collect();
         let addresses = call.buffers().map(|buffer| self.slots[buffer.index()]);
         // SAFETY: each buffer holds an array of its argument's shape.
-        unsafe { self.queue.read(Stream::Compute, addresses.zip(arguments.iter_mut().map(|bytes| &mut **bytes))) }?;
-        call.perform(self.context, arguments.iter().map(|bytes| &**bytes), |number, bytes| {
+        unsafe { self.queue.read(Stream::Compute, addresses.zip(argument_bytes(call, &mut blocks))) }?;
+        Ok(blocks)
+    }
+
+    fn call_host(&self, call: &HostCall) -> Result<()> {
+        let mut blocks = self.read_arguments(call);
+        let arguments = blocks.as_mut().map(|blocks| argument_bytes(call, blocks).map(|bytes| &*bytes));
+        call.perform(self.context, arguments.map_err(|error| error.clone()), |number, bytes| {
             let (buffer, shape) = &call.results[number];
             if bytes.len() != shape.device_bytes() {
                 return Err(Error::Internal(format!("the host gave {} bytes for {shape}", bytes.len())));
@@ -137,4 +141,8 @@ impl<'a, D: Device> Runner<'a, D> {
             unsafe { self.queue.write(Stream::Compute, self.slots[buffer.index()], bytes) }
         })
     }
+}
+
+fn argument_bytes<'a>(call: &HostCall, blocks: &'a mut [HostBlock]) -> impl Iterator<Item = &'a mut [u8]> {
+    blocks.iter_mut().zip(&call.arguments).map(|(block, (_, shape))| block.first_bytes(shape.device_bytes()))
 }

@@ -46,10 +46,14 @@ trait Signals<V: Vector>: Send + Sync {
 }
 
 impl<V: Vector<Scalar: Real>, S: Signals<V>> Pass for InLanes<V, S> {
+    fn task_bytes(&self) -> usize {
+        self.butterflies.places.len() * size_of::<Pair<V>>()
+    }
+
     unsafe fn run(&self, from: *const u8, to: *mut u8, team: &Team) -> Result<()> {
         let Self { signals, butterflies } = self;
         let (length, arrays) = (butterflies.places.len(), Shared((from, to)));
-        share(signals.groups(), cycles(4, length), length * size_of::<Pair<V>>(), team, &|group, scratch| {
+        share(signals.groups(), cycles(4, length), self.task_bytes(), team, &|group, scratch| {
             let ((from, to), pairs) = (arrays.get(), slice::from_raw_parts_mut(scratch.cast(), length));
             V::Target::enter(
                 #[inline(always)]

@@ -34,6 +34,9 @@ pub(super) fn plan(call: &Fft, registers: Registers) -> Box<dyn Run> {
 
 /// The transforms along one dimension.
 trait Pass: Send + Sync {
+    /// The scratch that each of its tasks takes.
+    fn task_bytes(&self) -> usize;
+
     /// # Safety
     /// Both hold the arrays that the pass was planned for. They overlap only if it is along columns, and then wholly.
     unsafe fn run(&self, from: *const u8, to: *mut u8, team: &Team) -> Result<()>;
@@ -112,6 +115,10 @@ impl Plan {
 impl Run for Plan {
     fn shared_bytes(&self) -> usize {
         self.staged_bytes
+    }
+
+    fn task_bytes(&self) -> usize {
+        self.along_columns.iter().map(|pass| pass.task_bytes()).fold(self.along_rows.task_bytes(), usize::max)
     }
 
     unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {

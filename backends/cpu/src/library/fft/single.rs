@@ -49,16 +49,20 @@ struct AlongColumns<T> {
 }
 
 impl<T: Real + Pod> Pass for AlongRows<T> {
+    fn task_bytes(&self) -> usize {
+        size_of::<Complex<T>>()
+            * match &self.fft {
+                RowFft::Complex(fft) => fft.get_immutable_scratch_len(),
+                RowFft::FromReal(fft) => self.rows.width() + fft.get_scratch_len(),
+                RowFft::ToReal(fft) => self.rows.width() + fft.get_scratch_len(),
+            }
+    }
+
     unsafe fn run(&self, from: *const u8, to: *mut u8, team: &Team) -> Result<()> {
         let (Rows { count: rows, length, .. }, [taken, given]) = (self.rows, self.rows.parts());
-        let scratch_length = match &self.fft {
-            RowFft::Complex(fft) => fft.get_immutable_scratch_len(),
-            RowFft::FromReal(fft) => self.rows.width() + fft.get_scratch_len(),
-            RowFft::ToReal(fft) => self.rows.width() + fft.get_scratch_len(),
-        };
         let (group, arrays) = ((GROUP / length).max(1), Shared((from.cast::<T>(), to.cast::<T>())));
-        let scratch_bytes = scratch_length * size_of::<Complex<T>>();
-        share(rows.div_ceil(group), cycles(group, length), scratch_bytes, team, &|index, scratch| {
+        let scratch_length = self.task_bytes() / size_of::<Complex<T>>();
+        share(rows.div_ceil(group), cycles(group, length), self.task_bytes(), team, &|index, scratch| {
             let ((from, to), first) = (arrays.get(), index * group);
             let count = group.min(rows - first);
             // SAFETY: each group of rows has one task, and the scratch has the size that was asked for.
@@ -110,12 +114,16 @@ impl<T: Real + Pod> AlongRows<T> {
 }
 
 impl<T: Real + Pod> Pass for AlongColumns<T> {
+    fn task_bytes(&self) -> usize {
+        let Columns { length, inner, .. } = self.columns;
+        (inner.min(COLUMNS) * length + self.fft.get_inplace_scratch_len()) * size_of::<Complex<T>>()
+    }
+
     unsafe fn run(&self, from: *const u8, to: *mut u8, team: &Team) -> Result<()> {
         let &Self { ref fft, columns: Columns { outer, length, inner, .. } } = self;
         let (bands, arrays) = (inner.div_ceil(COLUMNS), Shared((from.cast::<Complex<T>>(), to.cast::<Complex<T>>())));
-        let scratch_length = inner.min(COLUMNS) * length + fft.get_inplace_scratch_len();
-        let scratch_bytes = scratch_length * size_of::<Complex<T>>();
-        share(outer * bands, 2 * cycles(inner.min(COLUMNS), length), scratch_bytes, team, &|index, scratch| {
+        let scratch_length = self.task_bytes() / size_of::<Complex<T>>();
+        share(outer * bands, 2 * cycles(inner.min(COLUMNS), length), self.task_bytes(), team, &|index, scratch| {
             let ((from, to), first) = (arrays.get(), index % bands * COLUMNS);
             let (start, count) = (index / bands * length * inner + first, COLUMNS.min(inner - first));
             // SAFETY: each band of columns has one task, and the scratch has the size that was asked for.

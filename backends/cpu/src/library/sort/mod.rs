@@ -12,7 +12,7 @@ mod tests;
 use std::ops::Range;
 
 use xlift_codegen::library::{Sort, SortOrder};
-use xlift_hlo::{Error, Location, Result};
+use xlift_hlo::{Error, Result};
 
 use super::{Comparator, Shared, part, share};
 use crate::threads::Team;
@@ -72,15 +72,19 @@ impl Plan {
         self.call.sizes[1]
     }
 
-    /// The memory for `chunks` threads to sort a row in: a histogram for each, and this many arrays of records.
-    fn row_bytes(&self, chunks: usize, arrays: usize) -> usize {
+    /// The memory for `chunks` threads to sort a row in: a histogram for each, its records, and a spare array.
+    fn row_bytes(&self, chunks: usize) -> usize {
         let histograms = chunks * size_of::<radix::Histogram>();
-        self.length().saturating_mul(arrays * size_of::<Record>()).saturating_add(histograms)
+        self.length().saturating_mul(2 * size_of::<Record>()).saturating_add(histograms)
     }
 
     pub fn shared_bytes(&self) -> usize {
         let chunks = chunks(self.length(), MOST_CHUNKS);
-        if chunks > 1 { self.row_bytes(chunks, if self.words.is_empty() { 2 } else { 1 }) } else { 0 }
+        if chunks > 1 { self.row_bytes(chunks) } else { 0 }
+    }
+
+    pub fn task_bytes(&self) -> usize {
+        if self.length() > LONGEST_PRIVATE_ROW { 0 } else { self.row_bytes(1) }
     }
 
     /// # Safety
@@ -93,10 +97,6 @@ impl Plan {
         team: &Team,
     ) -> Result<()> {
         let [outer, length, inner] = self.call.sizes;
-        if u32::try_from(length).is_err() {
-            let what = format!("sort along a dimension of {length} elements");
-            return Err(Error::Unsupported { what, location: Location::default() });
-        }
         let comparator = match self.call.order {
             SortOrder::Keys(_) => None,
             SortOrder::Comparator => {
@@ -112,13 +112,13 @@ impl Plan {
         let rows = outer * inner;
         if length > LONGEST_PRIVATE_ROW || rows < chunks(length, team.threads()) {
             let space = Space::new(workspace, length, chunks(length, MOST_CHUNKS));
-            // SAFETY: the caller's buffers and workspace, which has a spare array if there is a comparator.
+            // SAFETY: the caller's buffers and workspace.
             return (0..rows).map(|index| row(index, team.threads())).try_for_each(|row| unsafe {
                 if comparator.is_some() { row.sort(space, comparator) } else { row.sort_in_buckets(space) }
             });
         }
         let cycles_per_element = if comparator.is_some() { 20 * length.ilog2() as usize } else { 20 };
-        share(rows, length * cycles_per_element, self.row_bytes(1, 2), team, &|index, scratch| {
+        share(rows, length * cycles_per_element, self.task_bytes(), team, &|index, scratch| {
             // SAFETY: the caller's buffers, and memory that only this row uses.
             let sorted = unsafe { row(index, 1).sort(Space::new(scratch, length, 1), comparator) };
             sorted.expect("a crew of one never forks");

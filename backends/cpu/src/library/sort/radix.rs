@@ -113,25 +113,21 @@ impl<'a> Buckets<'a> {
         segment.len() > (self.space.length / self.crew.chunks(self.space.length) / 2).max(SEGMENT)
     }
 
-    fn longest(&self, is_large: bool) -> usize {
-        segments(&self.ends).filter(|segment| self.is_large(segment) == is_large).map(|it| it.len()).max().unwrap_or(0)
-    }
-
-    /// The spare records that [`Self::for_each`] needs: no more than there are, and for most keys far fewer.
-    pub fn spare_length(&self) -> usize {
-        self.longest(true).max(self.crew.chunks(self.space.length) * self.longest(false))
+    /// The spare records for each chunk. Together they are no more than there are records, and for most keys far fewer.
+    fn share(&self) -> usize {
+        segments(&self.ends).filter(|segment| !self.is_large(segment)).map(|it| it.len()).max().unwrap_or(0)
     }
 
     /// Calls `finish` with each segment, its start, and the threads that may work on it.
     ///
     /// # Safety
-    /// Nothing else touches `spare`, which holds [`Self::spare_length`].
+    /// Nothing else touches `spare`, which is as long as the records.
     pub unsafe fn for_each(
         &self,
         spare: *mut Record,
         finish: &(dyn Fn(Space, usize, Crew<'_>) -> Result<()> + Sync),
     ) -> Result<()> {
-        let (space, crew, share) = (&Space { spare, ..self.space }, self.crew, self.longest(false));
+        let (space, crew, share) = (&Space { spare, ..self.space }, self.crew, self.share());
         let own = |segment: Range<usize>, chunk: usize| Space {
             spare: space.spare.wrapping_add(chunk * share),
             histograms: space.histograms.wrapping_add(chunk),

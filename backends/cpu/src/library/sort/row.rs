@@ -1,7 +1,6 @@
 //! Making the records of a row, and writing its results from them.
 
 use xlift_hlo::Result;
-use xlift_transfer::HostBlock;
 
 use super::radix::{self, Buckets};
 use super::{Crew, Plan, Record, Source, Space, Word, merge};
@@ -32,15 +31,14 @@ impl Row<'_> {
         }
     }
 
-    /// Sorts by keys, in a space with no spare array. The records go straight from the operands to their buckets, and
-    /// each bucket's results are written while it is in the cache.
+    /// Sorts by keys, and touches little of the spare array. The records go straight from the operands to their buckets,
+    /// and each bucket's results are written while it is in the cache.
     pub unsafe fn sort_in_buckets(&self, space: Space) -> Result<()> {
-        // SAFETY: the segments are disjoint stretches of the row, and the block has the size that they ask for.
+        // SAFETY: the segments are disjoint stretches of the row, and the spare array is as long as the row.
         unsafe {
             let varying = radix::varying_bits(space.length, self.crew, self.records())?;
             let buckets = Buckets::split(space, self.crew, self.records(), varying)?;
-            let spare = HostBlock::new(buckets.spare_length() * size_of::<Record>(), || "a sort's buckets".into())?;
-            buckets.for_each(spare.as_ptr().cast(), &|segment, start, crew| {
+            buckets.for_each(space.spare, &|segment, start, crew| {
                 Row { crew, ..*self }.finish(radix::sort_by_digits(segment, crew)?, start)
             })
         }

@@ -60,6 +60,12 @@ fn cycles<T>(multiply_adds: usize) -> usize {
 
 /// Column of tiles by column of tiles, from the left. An upper factor is the transpose of the transpose's lower one.
 impl<T: Scalar> Run for Plan<Cholesky, T> {
+    /// Room for a tile on the diagonal, and then for what factoring it takes.
+    fn task_bytes(&self) -> usize {
+        let width = TILE.min(self.0.triangles.order);
+        width * width * size_of::<T>() + T::cholesky_scratch(width)
+    }
+
     unsafe fn run(&self, buffers: &[*mut u8], _: *mut u8, team: &Team) -> Result<()> {
         let Cholesky { triangles: Triangles { batch, order, .. }, lower } = self.0;
         let buffers = Shared(buffers);
@@ -68,9 +74,10 @@ impl<T: Scalar> Run for Plan<Cholesky, T> {
         for start in (0..order).step_by(TILE) {
             let (width, tiles) = (TILE.min(order - start), (order - start).div_ceil(TILE));
             let rows_of = |tile: usize| (start + tile * TILE, TILE.min(order - start - tile * TILE));
-            let (corner_bytes, stack_bytes) = (width * width * size_of::<T>(), T::cholesky_scratch(width));
+            let corner_bytes = width * width * size_of::<T>();
+            let stack_bytes = self.task_bytes() - corner_bytes;
             let work = cycles::<T>(width * width * (start + width));
-            share(batch * tiles, work, corner_bytes + stack_bytes, team, &|task, scratch| {
+            share(batch * tiles, work, self.task_bytes(), team, &|task, scratch| {
                 let (index, (top, height)) = (task / tiles, rows_of(task % tiles));
                 let tile = |buffer| view(buffer, index).submatrix_mut(top, start, height, width);
                 let done = |top, height| view(1, index).submatrix(top, 0, height, start);
