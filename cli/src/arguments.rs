@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
-use xlift::inspect::pass_names;
+use xlift::inspect::{Passes, pass_names};
 use xlift::{Client, GpuOptions, Result, Stage};
 
 use crate::files::Output;
@@ -201,6 +201,17 @@ pub struct Backend {
     /// The most memory to use on a GPU, such as 512MiB. A larger program swaps arrays to the host [default: all that is free]
     #[arg(long, value_name = "SIZE", value_parser = GpuOptions::parse_bytes)]
     pub memory_limit: Option<usize>,
+}
+
+impl Dump {
+    /// There is none for `--stage hlo`, which is not a stage of compiling.
+    pub fn compiled_stage(&self) -> Option<Stage> {
+        Stage::ALL.iter().copied().find(|stage| Some(stage.name()) == self.stage.as_deref())
+    }
+
+    pub fn chosen_passes(&self) -> Passes {
+        Passes { only: self.passes.clone(), skip: self.skip.clone(), last: self.after.clone() }
+    }
 }
 
 impl Backend {

@@ -1,45 +1,18 @@
 //! Showing what the compiler makes of a program.
 
 use clap::builder::styling::{AnsiColor, Style};
-use xlift::inspect::{Change, Inspection, Passes};
+use xlift::inspect::{Change, Inspection};
 use xlift::{Result, Stage};
 
 use crate::arguments::Dump;
 use crate::job::Job;
 use crate::source::SourceFile;
-use crate::streams::{colours_output, is_standard, save};
-
-/// What is wrong with the options taken together, beyond what their declarations can say.
-pub fn conflict(options: &Dump) -> Option<&'static str> {
-    let program = Some(&options.program.path).filter(|path| !is_standard(path));
-    let files: Vec<_> = program.into_iter().chain(&options.html).chain(&options.graphviz).collect();
-    match stage_of(options) {
-        _ if (1..files.len()).any(|later| files[..later].contains(&files[later])) => {
-            Some("the program, --html and --graphviz must be different files")
-        }
-        None | Some(Stage::Optimized | Stage::Buffers) if options.kernel.is_some() => {
-            Some("--kernel needs a stage that has code, such as `asm`")
-        }
-        None if options.stage.is_some() && passes_of(options) != Passes::default() => {
-            Some("`--stage hlo` is the program before any pass: to choose passes, use `--stage optimized`")
-        }
-        _ => None,
-    }
-}
-
-/// There is none for `--stage hlo`, which is not a stage of compiling.
-fn stage_of(options: &Dump) -> Option<Stage> {
-    Stage::ALL.iter().copied().find(|stage| Some(stage.name()) == options.stage.as_deref())
-}
-
-fn passes_of(options: &Dump) -> Passes {
-    Passes { only: options.passes.clone(), skip: options.skip.clone(), last: options.after.clone() }
-}
+use crate::streams::{colours_output, save};
 
 /// Saves the files that are asked for, and returns what is to be printed.
 pub fn dump(options: &Dump, file: &SourceFile) -> Result<String> {
     let module = Job::load(file, &options.program)?.module;
-    let (stage, passes) = (stage_of(options), passes_of(options));
+    let (stage, passes) = (options.compiled_stage(), options.chosen_passes());
     let backend = stage.and_then(Inspection::backend_for).unwrap_or(&options.program.backend.name);
     let inspection = match options.program.backend.limited()? {
         Some(limited) => Inspection::for_gpu(backend, limited, &module, &passes)?,

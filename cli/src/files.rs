@@ -68,6 +68,10 @@ impl Output {
         Self::new(path).ok().filter(|output| output.format == ArrayFormat::Npz).ok_or("the name must end in .npz")
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Refuses a format that cannot hold this many results, so that no run is wasted.
     pub fn check_room(&self, results: usize) -> Result<()> {
         if self.format != ArrayFormat::Npy || results == 1 {

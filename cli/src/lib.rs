@@ -5,6 +5,7 @@
 mod arguments;
 mod bench;
 mod check;
+mod conflicts;
 mod devices;
 mod dump;
 mod feeds;
@@ -19,7 +20,6 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 
-use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use xlift::Result;
 
@@ -30,7 +30,9 @@ use crate::streams::print;
 /// Runs a command line, which starts with the command's own name, and returns the exit status. For help, or a wrong
 /// line, it ends the process.
 pub fn main(line: impl IntoIterator<Item = OsString>) -> u8 {
-    let succeeded = execute(Command::parse_from(line)).unwrap_or_else(|message| {
+    let command = Command::parse_from(line);
+    conflicts::check(&command).unwrap_or_else(|conflict| conflict.exit());
+    let succeeded = execute(command).unwrap_or_else(|message| {
         // With standard error gone too, only the status is left to tell.
         let _ = writeln!(io::stderr(), "{message}");
         false
@@ -43,15 +45,7 @@ fn execute(command: Command) -> Result<bool, String> {
     match command {
         Command::Run(options) => with_program(&options.program, |file| run::run(&options, file))?,
         Command::Bench(options) => with_program(&options.program, |file| bench::bench(&options, file))?,
-        Command::Dump(options) => {
-            if let Some(conflict) = dump::conflict(&options) {
-                let mut command = Command::command();
-                command.build();
-                let dump = command.find_subcommand_mut("dump").expect("it was just parsed");
-                dump.error(ErrorKind::ArgumentConflict, conflict).exit();
-            }
-            with_program(&options.program, |file| dump::dump(&options, file))?
-        }
+        Command::Dump(options) => with_program(&options.program, |file| dump::dump(&options, file))?,
         Command::Signature { path } => with_file(&path, false, |file| Ok(file.program()?.signature().to_string()))?,
         Command::Check { paths, backend } => return check::check(&backend, &paths).map_err(plain),
         Command::Devices => print(&devices::table()).map_err(plain)?,

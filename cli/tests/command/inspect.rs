@@ -45,6 +45,7 @@ fn passes_can_be_watched_stopped_after_and_left_out() {
         ("--html a --graphviz a", "must be different files"),
         ("--stage hlo --skip pad", "`--stage hlo` is the program before any pass"),
         ("--stage buffers --kernel kernel0", "--kernel needs a stage that has code"),
+        ("--diff --html -", "a page or a graph needs a file"),
         ("--skip fold", "invalid value 'fold'"),
     ] {
         let output = folder.xlift(&format!("dump p.mlir {options}"));

@@ -180,7 +180,15 @@ fn a_failure_names_its_cause_and_leaves_no_file() {
     [1] error: the interp backend has no `clif` stage
     ");
     assert!(folder.xlift("run bad.mlir").starts_with("[1] error: bad.mlir:1:17: "));
-    for line in ["run", "run p.mlir --backend abacus", "run p.mlir --output out.txt", "dump p.mlir --stage left"] {
+    for line in [
+        "run",
+        "run p.mlir --backend abacus",
+        "run p.mlir --output out.txt",
+        "dump p.mlir --stage left",
+        "run p.mlir --output a.npz --outfeed a.npz",
+        "bench p.mlir --html p.mlir",
+        "bench p.mlir --html - --trace -",
+    ] {
         assert!(folder.xlift(line).starts_with("[2] error: "), "{line}");
     }
     assert_eq!(folder.names(), before);
