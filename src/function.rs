@@ -1,17 +1,15 @@
 //! Closures that compile when they meet new shapes, and that may use variables.
 
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use xlift_codegen::{ATTENDED_PREFIX, Contacts};
 
+use crate::recent::Recent;
 use crate::state::{Contract, Lease, Ledger, Session};
 use crate::{
     Argument, ArrayShape, Buffer, Client, Error, Executable, Graph, Instruction, Module, Op, Result, RunOptions, Tensor,
 };
-
-/// How many compiled forms a function keeps. The oldest goes first.
-const KEPT: usize = 64;
 
 type Body<'f> = dyn for<'g> Fn(&'g Graph, &[Tensor<'g>]) -> Vec<Tensor<'g>> + Send + Sync + 'f;
 
@@ -25,8 +23,7 @@ pub struct VariadicFunction<'f> {
     client: Client,
     name: String,
     body: Box<Body<'f>>,
-    /// Newest last.
-    compiled: RwLock<Vec<Arc<Compiled>>>,
+    compiled: Recent<Compiled>,
 }
 
 struct Compiled {
@@ -68,7 +65,7 @@ impl Client {
     ) -> VariadicFunction<'f> {
         let mut client = self.clone();
         Session::register(&mut client);
-        VariadicFunction { client, name: name.to_owned(), body: Box::new(body), compiled: RwLock::default() }
+        VariadicFunction { client, name: name.to_owned(), body: Box::new(body), compiled: Recent::new() }
     }
 }
 
@@ -139,11 +136,11 @@ impl VariadicFunction<'_> {
 
     fn compiled(&self, arguments: &[&Buffer], can_be_cancelled: bool) -> Result<Arc<Compiled>> {
         let shapes = || arguments.iter().map(|argument| argument.shape());
-        let fits = |it: &&Arc<Compiled>| {
+        let fits = |it: &Compiled| {
             it.can_be_cancelled == can_be_cancelled && shapes().eq(&it.arguments) && it.contract.may_fit()
         };
-        if let Some(known) = self.compiled.read().unwrap_or_else(PoisonError::into_inner).iter().rfind(fits) {
-            return Ok(known.clone());
+        if let Some(known) = self.compiled.find(fits) {
+            return Ok(known);
         }
         let arguments: Vec<_> = shapes().cloned().collect();
         let (module, contract) = self.write(&arguments, can_be_cancelled)?;
@@ -153,13 +150,7 @@ impl VariadicFunction<'_> {
         };
         let may_abort = !Contacts::of(&module).is_empty() || xlift_codegen::all_instructions(&module).any(can_fail);
         let executable = self.client.compile(&module)?;
-        let compiled = Arc::new(Compiled { arguments, can_be_cancelled, executable, contract, may_abort });
-        let mut kept = self.compiled.write().unwrap_or_else(PoisonError::into_inner);
-        if kept.len() == KEPT {
-            kept.remove(0);
-        }
-        kept.push(compiled.clone());
-        Ok(compiled)
+        Ok(self.compiled.keep(Compiled { arguments, can_be_cancelled, executable, contract, may_abort }))
     }
 
     fn run(&self, arguments: &[&Buffer], options: Option<&RunOptions>) -> Result<Vec<Buffer>> {

@@ -2,6 +2,8 @@
 //!
 //! It is a library too, so that the Python package can hold it and the plugin in one file.
 
+#![forbid(unsafe_code)]
+
 mod arguments;
 mod bench;
 mod check;
