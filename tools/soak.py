@@ -17,18 +17,17 @@ from pathlib import Path
 
 BATCH_SECONDS = 8
 HANG_SECONDS = 900
-SMALL, LARGE = "random::small_programs", "random::large_programs"
+SMALL, MEDIUM, LARGE = (f"random::{size}_programs" for size in ("small", "medium", "large"))
 CPUS = ("avx512", "avx2", "Cranelift alone")
+GPUS = ("CUDA", "a small GPU, in order", "a bare GPU")
 # Each job is a backend, a test, its guard pages, and its share of the time.
 JOBS = [
-    *((cpu, test, guard, 1.0) for cpu in CPUS for test in (SMALL, LARGE) for guard in ("", "start", "end")),
-    *((gpu, SMALL, "", 2.0) for gpu in ("CUDA", "a small GPU, in order", "a bare GPU")),
-    *((gpu, LARGE, "", 1.0) for gpu in ("CUDA", "a small GPU, in order", "a bare GPU")),
+    *((cpu, test, guard, 1.0) for cpu in CPUS for test in (SMALL, MEDIUM, LARGE) for guard in ("", "start", "end")),
+    *((gpu, test, "", 1.5) for gpu in GPUS for test in (SMALL, MEDIUM, LARGE)),
     ("the poorest GPU", "random::programs_on_a_gpu_that_emulates_all_floats", "", 1.0),
     ("a GPU that is just large enough", "random::programs_run_in_the_least_memory_that_a_gpu_grants", "", 1.0),
     ("CUDA", "memory::limits::random_programs_agree_with_the_evaluator_in_any_memory_that_they_are_granted", "", 1.0),
-    ("OpenCL", SMALL, "", 5.0),
-    ("OpenCL", LARGE, "", 2.0),
+    *(("OpenCL", test, "", 3.0) for test in (SMALL, MEDIUM, LARGE)),
 ]
 
 

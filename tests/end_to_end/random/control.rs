@@ -6,9 +6,11 @@ use xlift::ElementType::S32;
 use xlift::op::{BinaryOp, Direction};
 use xlift::{ArrayShape, Computation, Id, Op};
 
-use super::graph::Graph;
+use super::graph::{Graph, Scale};
 
 const MAX_DEPTH: usize = 2;
+/// The most rows that a scan runs over, so that the evaluator stays quick.
+const MAX_ROWS: usize = 70;
 
 /// A few values to hand to a computation, often of one shape so that they can change places.
 fn arguments(g: &mut Graph) -> Option<(Vec<Id>, Vec<ArrayShape>)> {
@@ -60,15 +62,13 @@ pub fn while_loop(g: &mut Graph) -> Option<Id> {
     let (values, shapes) = arguments(g)?;
     let state = [&[ArrayShape::scalar(S32)], &shapes[..]].concat();
     let trips = g.random.u8(..=4);
-    let condition = g.nested(&state, |g, p| {
-        let trips = g.scalar(S32, trips.into());
-        g.compare(Direction::Lt, p[0], trips)
-    });
+    let condition = counting_to(g, &state, trips.into());
     let body = g.nested(&state, |g, p| {
         let mut next = results(g, &shapes);
         for (next, &old) in next.iter_mut().zip(&p[1..]) {
             if g.shape(old).dims.first().is_some_and(|&rows| rows > 0) && g.one_in(3) {
-                *next = copy_row(g, *next, old, p[0]);
+                let row = take_row(g, *next, p[0]);
+                *next = put_row(g, old, row, p[0]);
             }
         }
         let one = g.scalar(S32, 1.0);
@@ -85,10 +85,56 @@ pub fn while_loop(g: &mut Graph) -> Option<Id> {
     Some(g.add(Op::While { condition, body }, &[&[start], &values[..]].concat()))
 }
 
-fn copy_row(g: &mut Graph, source: Id, target: Id, row: Id) -> Id {
-    let mut sizes = g.shape(source).dims;
-    let mut starts = vec![g.scalar(S32, 0.0); sizes.len()];
-    (sizes[0], starts[0]) = (1, row);
-    let update = g.add(Op::DynamicSlice(sizes), &[&[source], &starts[..]].concat());
-    g.add(Op::DynamicUpdateSlice, &[&[target, update], &starts[..]].concat())
+/// A loop that makes a row of its result from each row of an array, forwards or backwards. If it carries nothing from
+/// one row to the next, like `lax.map`, then threads may share its trips.
+pub fn scan(g: &mut Graph) -> Option<Id> {
+    let (x, shape, _) = g.pick_along().filter(|(_, shape, _)| (1..=MAX_ROWS).contains(&shape.dims[0]))?;
+    if g.depth > 0 {
+        return None;
+    }
+    let (rows, stacked) = (shape.dims[0], shape.with_element(g.any_element()));
+    let mut values = vec![g.scalar(S32, 0.0), x, g.splat(&stacked, 1.0)];
+    if g.one_in(3) {
+        values.push(g.operand(&ArrayShape::new(shape.element, &shape.dims[1..])));
+    }
+    let state: Vec<_> = values.iter().map(|&value| g.shape(value)).collect();
+    let condition = counting_to(g, &state, rows);
+    let body = g.nested(&state, |g, p| {
+        g.scale = Scale { least: 0, most: Scale::SMALL.most.max(2 * shape.elements() / rows), ..g.scale };
+        let [one, last] = [1, rows - 1].map(|number| g.scalar(S32, number as f64));
+        let at = if g.one_in(4) { g.binary(BinaryOp::Subtract, last, p[0]) } else { p[0] };
+        let row = take_row(g, p[1], at);
+        g.values = [&p[3..], &[row]].concat();
+        let shapes = [&[g.shape(row).with_element(stacked.element)], &state[3..]].concat();
+        let made = results(g, &shapes);
+        let next = [g.binary(BinaryOp::Add, p[0], one), p[1], put_row(g, p[2], made[0], at)];
+        g.add(Op::Tuple, &[&next, &made[1..]].concat())
+    });
+    let end = g.add(Op::While { condition, body }, &values);
+    Some(g.add(Op::GetTupleElement(2), &[end]))
+}
+
+/// The condition of a loop whose state starts with a counter.
+fn counting_to(g: &mut Graph, state: &[ArrayShape], end: usize) -> Arc<Computation> {
+    g.nested(state, |g, p| {
+        let end = g.scalar(S32, end as f64);
+        g.compare(Direction::Lt, p[0], end)
+    })
+}
+
+/// Arrays, followed by the indices at which a row of the first starts.
+fn at_row(g: &mut Graph, arrays: &[Id], row: Id) -> Vec<Id> {
+    let zeros = vec![g.scalar(S32, 0.0); g.shape(arrays[0]).rank() - 1];
+    [arrays, &[row], &zeros].concat()
+}
+
+fn take_row(g: &mut Graph, source: Id, row: Id) -> Id {
+    let (mut sizes, operands) = (g.shape(source).dims, at_row(g, &[source], row));
+    sizes[0] = 1;
+    g.add(Op::DynamicSlice(sizes), &operands)
+}
+
+fn put_row(g: &mut Graph, target: Id, update: Id, row: Id) -> Id {
+    let operands = at_row(g, &[target, update], row);
+    g.add(Op::DynamicUpdateSlice, &operands)
 }

@@ -50,6 +50,7 @@ const STEPS: &[(usize, Step)] = &[
     (2, numerical::snapped),
     (1, numerical::random_bits),
     (2, control::while_loop),
+    (2, control::scan),
     (1, control::conditional),
     (1, control::call),
 ];
@@ -63,13 +64,17 @@ pub struct Scale {
     pub least: usize,
     /// The most elements in any array.
     pub most: usize,
+    /// The largest size that is drawn for a dimension.
+    pub side: usize,
 }
 
 impl Scale {
     /// Sizes around the vector width.
-    pub const SMALL: Self = Self { steps: MAX_STEPS, least: 0, most: 5_000 };
+    pub const SMALL: Self = Self { steps: MAX_STEPS, least: 0, most: 5_000, side: 35 };
+    /// Sizes around those at which products go to the library, and kernels are cut into tiles.
+    pub const MEDIUM: Self = Self { steps: 8, least: 2_000, most: 80_000, side: 300 };
     /// Enough work to share between threads.
-    pub const LARGE: Self = Self { steps: 5, least: 100_000, most: 400_000 };
+    pub const LARGE: Self = Self { steps: 5, least: 100_000, most: 400_000, side: 35 };
 }
 
 pub struct Graph {

@@ -88,13 +88,22 @@ fn programs_on_a_gpu_that_emulates_all_floats() {
     check(Scale::SMALL, seeds(0..40), &[("the poorest GPU", lacking::client(lacking::POOREST))]);
 }
 
-#[test]
-fn large_programs() {
+/// The stand-in interprets every thread, so GPUs get half of the seeds.
+fn check_sample(scale: Scale, count: u64) {
     let (gpus, hosts): (Vec<_>, Vec<_>) =
         with_small_gpus().into_iter().partition(|(_, client)| ["cuda", "opencl"].contains(&client.backend_name()));
-    check(Scale::LARGE, seeds(0..24), &hosts);
-    // The stand-in interprets every thread, so it gets a sample.
-    check(Scale::LARGE, seeds(0..12), &gpus);
+    check(scale, seeds(0..count), &hosts);
+    check(scale, seeds(0..count / 2), &gpus);
+}
+
+#[test]
+fn medium_programs() {
+    check_sample(Scale::MEDIUM, 24);
+}
+
+#[test]
+fn large_programs() {
+    check_sample(Scale::LARGE, 24);
 }
 
 #[test]

@@ -31,13 +31,13 @@ impl Graph {
         if self.random.bool() { self.choose(&[F32, F32, F32, S32]) } else { self.choose(ElementType::ALL) }
     }
 
-    /// The size of one dimension: tiny, at the edge of a vector, or anything up to 35. A few are empty.
+    /// The size of one dimension: tiny, at the edge of a vector, or anything that suits the scale. A few are empty.
     pub fn size(&mut self) -> usize {
         match self.random.usize(..60) {
             0 => 0,
             1..24 => self.random.usize(1..=4),
             24..40 => self.choose(&[7, 8, 9, 15, 16, 17, 31, 32, 33]),
-            _ => self.random.usize(1..=35),
+            _ => self.random.usize(1..=self.scale.side),
         }
     }
 
