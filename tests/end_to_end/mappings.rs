@@ -63,6 +63,21 @@ fn vectors_and_their_tails() {
 }
 
 #[test]
+fn packed_values_wrap_before_a_kernel_keeps_them() {
+    check(
+        "s4 u4 s2 u2",
+        "x = T[5,40] parameter(0)  z = T[] constant(0)  s = T[5] reduce(x, z), dimensions={1}, to_apply=add
+         f = f32[5] convert(s)  b = f32[5,40] broadcast(f), dimensions={0}
+         w = f32[5,40] convert(x)  ROOT y = f32[5,40] add(w, b)",
+    );
+    check(
+        "s4 u2",
+        "x = T[5,40,3] parameter(0)  z = T[] constant(0)  s = T[5,40] reduce(x, z), dimensions={2}, to_apply=add
+         f = f32[5,40] convert(s)  ROOT y = f32[5,40,30] broadcast(f), dimensions={0,1}",
+    );
+}
+
+#[test]
 fn tiled_transposes() {
     check("f32 f64 bf16 u4", "x = T[3,45,70] parameter(0)  ROOT y = T[70,3,45] transpose(x), dimensions={2,0,1}");
 }

@@ -79,11 +79,6 @@ fn small_programs() {
 }
 
 #[test]
-fn a_packed_sum_wraps_before_a_kernel_keeps_it() {
-    check(Scale::SMALL, 6271..6272, &with_small_gpus());
-}
-
-#[test]
 fn programs_on_a_gpu_that_emulates_all_floats() {
     check(Scale::SMALL, seeds(0..40), &[("the poorest GPU", lacking::client(lacking::POOREST))]);
 }

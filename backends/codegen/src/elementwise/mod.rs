@@ -45,8 +45,6 @@ pub fn decode(graph: &mut Graph, element: ElementType, loaded: Value) -> Value {
 pub fn encode(graph: &mut Graph, element: ElementType, value: Value) -> Value {
     build(graph, [value], |[x]| match element.bits() {
         32.. => x,
-        // A local holds a packed element in a whole byte, so its store does not wrap it.
-        _ if element.is_integer() && element.is_packed() => x,
         _ if element.is_integer() => integer::unwrapped(element, x),
         _ => convert::to_bits(element, x),
     })

@@ -82,8 +82,15 @@ impl<'a> Reducer<'a> {
         self.results(&mut elements.graph, &state).into()
     }
 
-    /// The fold at a point of its [`ranges`](Self::ranges), which stores each result that has a buffer.
-    pub fn fold(&self, elements: &mut Elements, [outer, inner]: &[Index; 2], buffers: &[Option<usize>]) -> Fold {
+    /// The fold at a point of its [`ranges`](Self::ranges), which stores each result that has a buffer, as the type
+    /// that is `encoded` there.
+    pub fn fold(
+        &self,
+        elements: &mut Elements,
+        [outer, inner]: &[Index; 2],
+        buffers: &[Option<usize>],
+        encoded: &[ElementType],
+    ) -> Fold {
         let place = match self.reduction {
             Reduction::Terms(_) => outer.clone(),
             Reduction::Scan(Scan { dimension, backwards }) => {
@@ -103,9 +110,8 @@ impl<'a> Reducer<'a> {
             self.advance(graph, &values[..parts], &values[parts..])
         });
         let finish = Function::new(&types(&[&start]), |graph, state| {
-            let results = self.results(graph, state).into_iter().zip(self.instruction.shape.arrays());
-            let stored = results.zip(buffers).filter(|(_, buffer)| buffer.is_some());
-            stored.map(|((value, array), _)| elementwise::encode(graph, array.element, value)).collect()
+            let results = self.results(graph, state).into_iter().zip(buffers);
+            results.filter_map(|(value, &buffer)| Some(elementwise::encode(graph, encoded[buffer?], value))).collect()
         });
         let targets = buffers.iter().flatten().map(|&buffer| (buffer, place.clone())).collect();
         let regrouping = match self.step {

@@ -2,7 +2,7 @@
 
 use xlift_hlo::op::Fusion;
 use xlift_hlo::passes::{Reduction, UNROLLED_TERMS};
-use xlift_hlo::{ArrayShape, Computation, Dims, ElementType, Id, Op, gcd};
+use xlift_hlo::{Computation, Dims, ElementType, Id, Op, gcd};
 
 use super::domain::Domain;
 use super::elements::{Elements, Source, Sources};
@@ -100,6 +100,8 @@ struct Homes {
     buffers: Vec<Dims>,
     /// By buffer: whether anything reads it.
     is_needed: Vec<bool>,
+    /// By buffer: the type that its stores encode. A packed integer in a local is a whole byte, so must be wrapped.
+    encoded: Vec<ElementType>,
 }
 
 impl Homes {
@@ -112,6 +114,7 @@ impl Homes {
         };
         let outputs: Vec<_> = body.results().iter().map(stage_and_part).collect();
         let mut is_needed = vec![true; kernel.buffers.len()];
+        let mut encoded: Vec<_> = kernel.buffers.iter().map(|buffer| buffer.element).collect();
         let mut buffers = vec![Dims::new(); body.instructions().len()];
         for &stage in &fusion.stages {
             for (part, array) in body[stage].shape.arrays().into_iter().enumerate() {
@@ -123,10 +126,11 @@ impl Homes {
                         ElementType::integer(array.element.is_signed(), 8).filter(|_| array.element.is_packed());
                     kernel.buffers.push(buffer(&array.with_element(unpacked.unwrap_or(array.element))));
                     is_needed.push(false);
+                    encoded.push(unpacked.filter(|_| array.element.is_integer()).unwrap_or(array.element));
                 }
             }
         }
-        Self { buffers, is_needed }
+        Self { buffers, is_needed, encoded }
     }
 
     fn nests(&self, body: &Computation, sources: &Sources, set: &[Id], rows: usize) -> Vec<Nest> {
@@ -139,7 +143,7 @@ impl Homes {
             let reducer = Reducer::new(body, set[0], reduction);
             return Domain::new(reducer.ranges(), rows).nests(PIECES, |point, _| {
                 let mut elements = Elements::new(body, sources);
-                let fold = reducer.fold(&mut elements, point, &buffers);
+                let fold = reducer.fold(&mut elements, point, &buffers, &self.encoded);
                 (elements.graph, Action::Fold(fold))
             });
         }
@@ -155,14 +159,12 @@ impl Homes {
 
     /// Computes one element of a stage, and stores what is needed later.
     fn stores(&self, elements: &mut Elements, stage: Id, position: &Index) -> Vec<Store> {
-        let arrays = elements.body[stage].shape.arrays().into_iter().zip(&self.buffers[stage.index()]);
-        let parts =
-            elements.all(stage, position).into_iter().zip(arrays).filter(|(_, (_, buffer))| self.is_needed[**buffer]);
-        let store = |(value, (array, &buffer)): (_, (&ArrayShape, _))| Store {
+        let parts = elements.all(stage, position).into_iter().zip(&self.buffers[stage.index()]);
+        let store = |(value, &buffer): (_, &usize)| Store {
             buffer,
             index: position.clone(),
-            value: elementwise::encode(&mut elements.graph, array.element, value),
+            value: elementwise::encode(&mut elements.graph, self.encoded[buffer], value),
         };
-        parts.map(store).collect()
+        parts.filter(|&(_, &buffer)| self.is_needed[buffer]).map(store).collect()
     }
 }
