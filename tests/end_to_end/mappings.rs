@@ -78,6 +78,21 @@ fn packed_values_wrap_before_a_kernel_keeps_them() {
 }
 
 #[test]
+fn rows_of_preds_keep_their_parity() {
+    let module = crate::case::module(
+        "xor { a = pred[] parameter(0)  b = pred[] parameter(1)  ROOT c = pred[] xor(a, b) }",
+        "x = pred[117289] parameter(0)  z = pred[] constant(false)
+         ROOT y = pred[] reduce(x, z), dimensions={0}, to_apply=xor",
+    );
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..4 {
+        let case =
+            Case::like(&Client::new(InterpBackend), module.clone(), |shape| from_bits(shape, || random.u64(..2)));
+        crate::on_every_backend(|client| case.run(&client).unwrap());
+    }
+}
+
+#[test]
 fn tiled_transposes() {
     check("f32 f64 bf16 u4", "x = T[3,45,70] parameter(0)  ROOT y = T[70,3,45] transpose(x), dimensions={2,0,1}");
 }

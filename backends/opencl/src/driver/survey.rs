@@ -64,8 +64,9 @@ fn build_options(platform_version: &str, capabilities: &Capabilities) -> String 
     let options = [
         (true, "-cl-std=CL1.2 -w"),
         (capabilities.exact_division, "-cl-fp32-correctly-rounded-divide-sqrt"),
-        // It repeats a plain load after a barrier in place of keeping the value, even if the memory has changed.
-        (platform_version.contains("PoCL 7."), "-DACCESS=volatile"),
+        // Version 7 repeats a plain load after a barrier in place of keeping the value, even if the memory has changed.
+        // Version 3 loses `bool`s across a barrier when it vectorises the work-items, which this keeps it from doing.
+        (platform_version.contains("PoCL"), "-DACCESS=volatile"),
     ];
     Vec::from_iter(options.into_iter().filter_map(|(applies, option)| applies.then_some(option))).join(" ")
 }
@@ -125,7 +126,7 @@ mod tests {
         let rough = Capabilities { exact_division: false, ..CAPABILITIES };
         assert_eq!(build_options("OpenCL 3.0 PoCL 7.1  Linux", &rough), "-cl-std=CL1.2 -w -DACCESS=volatile");
         assert_eq!(
-            build_options("OpenCL 3.0 PoCL 3.1+debian", &CAPABILITIES),
+            build_options("OpenCL 3.0 NEO", &CAPABILITIES),
             "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
         );
     }
