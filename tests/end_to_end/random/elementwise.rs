@@ -92,11 +92,34 @@ pub fn complex(g: &mut Graph) -> Option<Id> {
 
 /// Not a step: nothing may read its inexact result.
 pub fn math_function(g: &mut Graph, x: Id) -> Id {
+    let x = without_computed_nans(g, x);
     if g.one_in(6) {
         // A complex power or `atan2` can magnify the rounding of its steps without limit.
         let ops = if g.element(x).is_complex() { &[BinaryOp::Divide][..] } else { &[BinaryOp::Power, BinaryOp::Atan2] };
         let (op, y) = (g.choose(ops), g.operand(&g.shape(x)));
-        return g.binary(op, x, y);
+        let y = without_computed_nans(g, y);
+        let result = g.binary(op, x, y);
+        return if g.element(x) == ElementType::C128 { without_lost_parts(g, result) } else { result };
     }
     any_of(g, UnaryOp::ALL.iter().copied().map(Op::Unary), &[x], false).unwrap()
+}
+
+/// A complex function may give the sign of a NaN to an infinity or a zero, and only an argument's NaNs have known signs.
+fn without_computed_nans(g: &mut Graph, x: Id) -> Id {
+    let is_computed = !matches!(g.builder[x].op, Op::Parameter { .. });
+    if is_computed && g.element(x).is_complex() { g.without_nans(x) } else { x }
+}
+
+/// Clears a finite part that is beside an infinite one. A `c128` quotient is accurate only beside its modulus.
+fn without_lost_parts(g: &mut Graph, quotient: Id) -> Id {
+    let [re, im] = [UnaryOp::Real, UnaryOp::Imag].map(|op| g.add(Op::Unary(op), &[quotient]));
+    let [zero, infinity] = [0.0, f64::INFINITY].map(|number| g.splat(&g.shape(re), number));
+    let parts = [[re, im], [im, re]].map(|[part, other]| {
+        let (is_finite, size) =
+            (g.add(Op::Unary(UnaryOp::IsFinite), &[part]), g.add(Op::Unary(UnaryOp::Abs), &[other]));
+        let has_overflowed = g.compare(Direction::Eq, size, infinity);
+        let is_lost = g.binary(BinaryOp::And, is_finite, has_overflowed);
+        g.add(Op::Select, &[is_lost, zero, part])
+    });
+    g.add(Op::Complex, &parts)
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use xlift::ElementType::*;
-use xlift::op::{BinaryOp, Direction, FftKind, RandomAlgorithm, Transposition, TriangularSolve};
+use xlift::op::{BinaryOp, Direction, FftKind, Padding, RandomAlgorithm, Transposition, TriangularSolve};
 use xlift::{ArrayShape, Dims, Id, Op};
 
 use super::graph::Graph;
@@ -48,7 +48,19 @@ fn fft(g: &mut Graph, x: Id) -> Option<Id> {
         lengths[count - 1] = (2 * lengths[count - 1]).saturating_sub(g.random.usize(1..=2));
     }
     let x = g.summable(x);
+    let x = if kind == FftKind::RealInverse && shape.elements() > 0 { with_mean(g, x) } else { x };
     g.try_add(Op::Fft { kind, lengths }, &[x]).ok()
+}
+
+/// A spectrum whose first real part is not zero. A real inverse drops some imaginary parts, and if those were all that
+/// there is, its result would be nothing but rounding errors.
+fn with_mean(g: &mut Graph, spectrum: Id) -> Id {
+    let shape = g.shape(spectrum);
+    let first = g.splat(&ArrayShape::new(shape.element, &vec![1; shape.rank()]), SMALL_LIMIT as f64 + 1.0);
+    let padding = shape.dims.iter().map(|&size| Padding { high: size as i64 - 1, ..Padding::default() }).collect();
+    let zero = g.scalar(shape.element, 0.0);
+    let impulse = g.add(Op::Pad(padding), &[first, zero]);
+    g.binary(BinaryOp::Add, spectrum, impulse)
 }
 
 fn cholesky(g: &mut Graph, x: Id) -> Option<Id> {
