@@ -62,7 +62,7 @@ def run_batch(binary: Path, folder: Path, backend: str, test: str, guard: str, s
         command = ["timeout", "--foreground", str(HANG_SECONDS), str(binary), "--exact", "--nocapture", test]
         # PoCL would keep every kernel on disk.
         environment = os.environ | settings | {"POCL_KERNEL_CACHE": "0"}
-        status = subprocess.run(command, env=environment, stdout=output, stderr=output).returncode
+        status = subprocess.run(command, env=environment, stdout=output, stderr=output, check=False).returncode
     programs = len(re.findall(r"seed \d+$", log.read_text(errors="replace"), re.MULTILINE))
     if programs == 0:
         sys.exit(f"{test} ran nothing on {backend}: see {log}, or pass --skip '{backend}'")
