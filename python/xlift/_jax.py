@@ -71,10 +71,17 @@ def callback_primitives() -> list[Any]:
 
 
 def allow_callbacks(platforms: Container[str]) -> None:
-    """Lowers the callbacks of these platforms to host transfers, and lets them run with no `cpu` backend."""
+    """Lowers the callbacks of these platforms to host transfers."""
     emit = _replace("callback:emit_python_callback", lambda emit: _with_host_transfers(emit, platforms))
     vars(importlib.import_module("jax.interpreters.mlir"))["emit_python_callback"] = emit
-    for path in ("callback:xb", "debugging:xla_bridge"):
+
+
+def stand_in_for_cpu(platforms: Container[str]) -> None:
+    """JAX puts the arguments of a callback on `cpu`, and the NumPy arrays that a `scan` only passes on.
+
+    Where one of these platforms is the default, they stay with it, so that no `cpu` backend is needed.
+    """
+    for path in ("callback:xb", "debugging:xla_bridge", "lax.control_flow.loops:xb"):
         _replace(path, lambda bridge: _Overlay(bridge, local_devices=_or_default(bridge.local_devices, platforms)))
 
 
@@ -93,8 +100,6 @@ def _with_host_transfers(emit: Callable[..., Any], platforms: Container[str]) ->
 
 
 def _or_default(local_devices: Callable[..., Any], platforms: Container[str]) -> Callable[..., Any]:
-    """JAX puts the arguments of a callback on `cpu`. Where xlift is the default backend, they stay with it."""
-
     def wrapper(*args: Any, backend: str | None = None, **options: Any) -> Any:
         stays = backend == "cpu" and jax.default_backend() in platforms
         return local_devices(*args, backend=None if stays else backend, **options)

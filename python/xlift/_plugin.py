@@ -33,6 +33,7 @@ def _prepare_process() -> None:
     library = ctypes.CDLL(str(library_path()))
     library.XliftCancelOnInterrupt(ctypes.c_size_t(threading.main_thread().ident or 0), _is_stopped_by_signal)
     _jax.allow_callbacks(BACKENDS)
+    _jax.stand_in_for_cpu(BACKENDS)
 
 
 @functools.cache

@@ -21,6 +21,22 @@ def test_it_is_there_beside_the_default(script):
     assert script(code, JAX_PLATFORMS="") == ["xlift"]
 
 
+def test_the_call_that_starts_the_backend_is_traced_once(script):
+    code = """
+        f = jax.jit(lambda x: print("traced") or x + 1)
+        f(np.ones(3)), f(np.ones(3))
+    """
+    assert script(code) == ["traced"]
+
+
+def test_a_scan_passes_a_numpy_array_on_with_no_other_backend(script):
+    code = """
+        _, rows = jax.lax.scan(lambda total, row: (total + row, row), 0, np.arange(3))
+        print(rows, rows.device.platform)
+    """
+    assert script(code) == ["[0 1 2] xlift"]
+
+
 def test_a_broken_install_troubles_only_those_who_ask_for_it(script):
     code = f"""
         {PLATFORM_OF_A_RESULT}
