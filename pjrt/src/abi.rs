@@ -7,7 +7,7 @@
 mod tests;
 
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::{ptr, slice};
 
 use crate::error::{Error, Result};
@@ -81,14 +81,6 @@ impl Header {
     pub const fn new(size: usize, extensions: Ref<c_void>) -> Self {
         Self { size, extensions }
     }
-
-    /// Refuses a struct from a caller too old to have every field of `T`.
-    pub fn check<T: Versioned>(&self) -> Result {
-        if self.size < T::SIZE {
-            return Err(Error::invalid(format!("a struct_size is {}, but xlift needs {} or more", self.size, T::SIZE)));
-        }
-        Ok(())
-    }
 }
 
 /// A link in the list of a plugin's extensions.
@@ -116,10 +108,10 @@ pub type Unused<T = usize> = MaybeUninit<T>;
 #[repr(transparent)]
 pub struct Ref<T>(*const T);
 
-// SAFETY: the API lets any thread use any of its objects, and they are only read through this.
-unsafe impl<T> Send for Ref<T> {}
+// SAFETY: it gives out only a `&T`, and these are the bounds of that.
+unsafe impl<T: Sync> Send for Ref<T> {}
 // SAFETY: as above.
-unsafe impl<T> Sync for Ref<T> {}
+unsafe impl<T: Sync> Sync for Ref<T> {}
 
 impl<T> Clone for Ref<T> {
     fn clone(&self) -> Self {
@@ -145,7 +137,7 @@ impl<T> Ref<T> {
     }
 
     pub fn optional(&self) -> Option<&T> {
-        // SAFETY: see the module's comment.
+        // SAFETY: it is null or points to a live `T`, by the module's rule.
         unsafe { self.0.as_ref() }
     }
 
@@ -154,16 +146,23 @@ impl<T> Ref<T> {
     }
 }
 
-/// A pointer to an object of the plugin's that its holder has to free, which may be null.
+impl<T: Versioned> Ref<T> {
+    /// Refuses a struct from a caller too old to have every field, before any reference to the whole of it is made.
+    pub fn checked(&self) -> Result<&T> {
+        let size = Ref::to(self.0.cast::<Header>()).get()?.size;
+        if size < T::SIZE {
+            return Err(Error::invalid(format!("a struct_size is {size}, but xlift needs {} or more", T::SIZE)));
+        }
+        self.get()
+    }
+}
+
+/// A pointer to an object of the plugin's that its holder has to free, which may be null. Any thread may use it.
 #[repr(transparent)]
 pub struct Owned<T>(*mut T);
 
 impl<T> Owned<T> {
     pub const NULL: Self = Self(ptr::null_mut());
-
-    pub fn new(value: T) -> Self {
-        Box::new(value).into()
-    }
 
     pub fn as_ptr(&self) -> *const T {
         self.0
@@ -171,8 +170,9 @@ impl<T> Owned<T> {
 
     /// Takes the object back from the caller.
     pub fn take(&mut self) -> Option<Box<T>> {
-        // SAFETY: the pointer came from a box, and the caller gives it up.
-        (!self.0.is_null()).then(|| unsafe { Box::from_raw(self.0) })
+        let pointer = mem::replace(&mut self.0, ptr::null_mut());
+        // SAFETY: the pointer came from a box, its holder has given it up, and no copy of it is left here.
+        (!pointer.is_null()).then(|| unsafe { Box::from_raw(pointer) })
     }
 
     /// The deleter that goes with such a pointer.
@@ -181,7 +181,22 @@ impl<T> Owned<T> {
     }
 }
 
-impl<T> From<Box<T>> for Owned<T> {
+impl<T: Send + Sync> Owned<T> {
+    pub fn new(value: T) -> Self {
+        Box::new(value).into()
+    }
+
+    /// An object that points into itself. `make` is told where it will be, and must not read there.
+    pub fn cyclic(make: impl FnOnce(*const T) -> T) -> Self {
+        let place = Box::into_raw(Box::<T>::new_uninit()).cast::<T>();
+        let value = make(place);
+        // SAFETY: the place was allocated for a `T`, and nothing has used it.
+        unsafe { place.write(value) };
+        Self(place)
+    }
+}
+
+impl<T: Send + Sync> From<Box<T>> for Owned<T> {
     fn from(value: Box<T>) -> Self {
         Self(Box::into_raw(value))
     }
@@ -210,7 +225,7 @@ impl<T> List<T> {
 
     /// The items, which are none behind a null pointer.
     pub fn items(&self) -> &[T] {
-        // SAFETY: see the module's comment.
+        // SAFETY: it points to that many live items, by the module's rule.
         if self.first.0.is_null() { &[] } else { unsafe { slice::from_raw_parts(self.first.0, self.length) } }
     }
 }
@@ -241,7 +256,7 @@ impl<T> Counted<T> {
 #[repr(C)]
 pub struct Loan<T>(List<T>, Owned<Vec<T>>, extern "C" fn(Owned<Vec<T>>));
 
-impl<T> From<Vec<T>> for Loan<T> {
+impl<T: Send + Sync> From<Vec<T>> for Loan<T> {
     fn from(items: Vec<T>) -> Self {
         Self(List::of(&items), Owned::new(items), Owned::free)
     }

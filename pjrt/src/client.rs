@@ -1,7 +1,8 @@
 //! `PJRT_Client`. It has one device, so it also serves as the `PJRT_Device` and the `PJRT_DeviceDescription`.
 
 use std::ffi::c_int;
-use std::slice;
+use std::mem::offset_of;
+use std::{array, slice};
 
 use crate::abi::{Counted, List, Loan, NamedValue, Nothing, Out, Owned, Query, Ref, Text, Unused, structs};
 use crate::error::{Error, Result};
@@ -26,20 +27,17 @@ impl Client {
     fn new(backend: &str) -> Result<Owned<Self>> {
         let platform = if backend == "cpu" { "xlift".to_owned() } else { format!("xlift_{backend}") };
         let xlift = xlift::Client::named(backend)?;
-        let place = Box::into_raw(Box::<Self>::new_uninit()).cast::<Self>();
-        let device = Ref::to(place);
-        // SAFETY: the place is allocated for a client, and is written before it is made a box again.
-        unsafe {
-            place.write(Self {
+        Ok(Owned::cyclic(|place: *const Self| {
+            let (device, memories) = (Ref::to(place), place.wrapping_byte_add(offset_of!(Self, memories)));
+            Self {
                 xlift,
                 label: format!("{platform}:0"),
                 platform,
                 device,
-                memories: std::array::from_fn(|kind| Memory::new(device, kind)),
-                memory_list: std::array::from_fn(|kind| Ref::to(&raw const (*place).memories[kind])),
-            });
-            Ok(Box::from_raw(place).into())
-        }
+                memories: array::from_fn(|kind| Memory::new(device, kind)),
+                memory_list: array::from_fn(|kind| Ref::to(memories.cast::<Memory>().wrapping_add(kind))),
+            }
+        }))
     }
 
     pub fn devices(&self) -> List<Ref<Device>> {
@@ -111,7 +109,7 @@ pub fn assign_devices(args: &mut Assign) -> Result {
     if args.room == 0 || args.ids.is_null() {
         return Err(Error::invalid("the device assignment has no room for a device"));
     }
-    // SAFETY: the caller has made room for it.
+    // SAFETY: it is not null, and the caller says that it has room for an id.
     unsafe { args.ids.write(0) };
     Ok(())
 }

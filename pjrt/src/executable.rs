@@ -5,15 +5,13 @@ use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use xlift::{ArrayShape, Computation, MemorySpace, Op, Shape};
+use xlift::{ArrayShape, Computation, MemorySpace, Op};
 
 use crate::abi::{Action, Counted, List, Loan, NamedValue, Out, Owned, Query, Ref, Text, structs};
 use crate::client::{Client, Device};
-use crate::element::BufferType;
 use crate::error::{Error, Result};
-use crate::layout::Layout;
-use crate::memory::{KINDS, Memory};
 use crate::options;
+use crate::signature::Signature;
 
 /// Both of the API's kinds of executable, since a program is loaded as soon as it is compiled.
 pub type Executable = Arc<Compiled>;
@@ -30,59 +28,6 @@ pub struct Compiled {
     source: Vec<u8>,
     costs: OnceLock<[NamedValue; 2]>,
 }
-
-/// The parameters or the results of a program, in the lists that the API hands out. Tuples are flattened.
-#[derive(Default)]
-pub struct Signature {
-    /// Tokens are among these, unlike the arrays of a run.
-    pub types: Vec<BufferType>,
-    /// Positions in [`KINDS`].
-    pub memories: Vec<usize>,
-    dims: Vec<usize>,
-    ranks: Vec<usize>,
-    layouts: Vec<Ref<Layout>>,
-    kind_names: Vec<Ref<u8>>,
-    kind_lengths: Vec<usize>,
-}
-
-impl Signature {
-    fn of<'s>(shapes: impl IntoIterator<Item = &'s Shape>, kinds: &[Option<String>]) -> Result<Self> {
-        let mut signature = Self::default();
-        for (number, shape) in shapes.into_iter().enumerate() {
-            let kind = kinds.get(number).and_then(Option::as_deref);
-            signature.add(shape, kind.map_or(Ok(Memory::DEVICE), Memory::kind_named)?);
-        }
-        Ok(signature)
-    }
-
-    fn add(&mut self, shape: &Shape, memory: usize) {
-        let (element, dims) = match shape {
-            Shape::Tuple(parts) => return parts.iter().for_each(|part| self.add(part, memory)),
-            Shape::Array(array) => (BufferType::of(array.element), &array.dims[..]),
-            Shape::Token => (BufferType::TOKEN, &[][..]),
-        };
-        self.types.push(element);
-        self.memories.push(memory);
-        self.dims.extend(dims);
-        self.ranks.push(dims.len());
-        self.layouts.push(Layout::row_major(dims.len()));
-        self.kind_names.push(Ref::to(KINDS[memory].as_ptr()));
-        self.kind_lengths.push(KINDS[memory].len());
-    }
-
-    fn memory_kinds(&self) -> Ragged<Ref<u8>> {
-        Ragged(self.types.len(), Ref::to(self.kind_names.as_ptr()), Ref::to(self.kind_lengths.as_ptr()))
-    }
-
-    /// With one device there is no sharding to tell of, which null lists say.
-    fn shardings(&self) -> Ragged<Ref<u8>> {
-        Ragged(self.types.len(), Ref::NULL, Ref::NULL)
-    }
-}
-
-/// A count, the data of that many lists, and the length of each.
-#[repr(C)]
-pub struct Ragged<T>(usize, Ref<T>, Ref<usize>);
 
 #[repr(C)]
 pub struct MemoryUse {
@@ -148,13 +93,13 @@ pub fn deserialize(args: &mut Deserialize) -> Result {
 /// Gives the source back. With no room for it, this only tells its size.
 pub fn program(args: &mut GetProgram) -> Result {
     let source = &args.executable.get()?.source;
-    // SAFETY: the struct is the caller's, for us to fill.
+    // SAFETY: it is null, or points to a struct that the caller leaves to us during the call.
     let program = unsafe { args.program.as_mut() }.ok_or_else(|| Error::invalid("the program to fill is null"))?;
     if !program.code.is_null() {
         if program.size < source.len() {
             return Err(Error::invalid(format!("the program takes {} bytes, not {}", source.len(), program.size)));
         }
-        // SAFETY: there is room.
+        // SAFETY: the caller's memory holds `size` bytes, which is enough, and is not ours.
         unsafe { program.code.copy_from_nonoverlapping(source.as_ptr(), source.len()) };
     }
     (program.size, program.format) = (source.len(), Text::text(FORMAT));
@@ -196,45 +141,6 @@ pub fn logical_ids(args: &mut Query<Executable, List<[c_int; 2]>>) -> Result {
 /// A `DeviceAssignmentProto` for one replica of one computation, on device 0.
 pub fn device_assignment(args: &mut Query<Executable, Loan<u8>>) -> Result {
     args.reply(|_| vec![0x08, 1, 0x10, 1, 0x1A, 3, 0x0A, 1, 0].into())
-}
-
-pub fn result_count(args: &mut Query<Executable, usize>) -> Result {
-    args.reply(|executable| executable.results.types.len())
-}
-
-pub fn result_types(args: &mut Query<Executable, List<BufferType>>) -> Result {
-    args.reply(|executable| List::of(&executable.results.types))
-}
-
-pub fn result_dimensions(args: &mut Query<Executable, Ragged<usize>>) -> Result {
-    args.reply(|executable| {
-        let Signature { dims, ranks, .. } = &executable.results;
-        Ragged(ranks.len(), Ref::to(dims.as_ptr()), Ref::to(ranks.as_ptr()))
-    })
-}
-
-pub fn parameter_memory_kinds(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result {
-    args.reply(|executable| executable.parameters.memory_kinds())
-}
-
-pub fn result_memory_kinds(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result {
-    args.reply(|executable| executable.results.memory_kinds())
-}
-
-pub fn parameter_layouts(args: &mut Query<Executable, Counted<Ref<Layout>>>) -> Result {
-    args.reply(|executable| Counted::of(&executable.parameters.layouts))
-}
-
-pub fn result_layouts(args: &mut Query<Executable, Counted<Ref<Layout>>>) -> Result {
-    args.reply(|executable| Counted::of(&executable.results.layouts))
-}
-
-pub fn parameter_shardings(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result {
-    args.reply(|executable| executable.parameters.shardings())
-}
-
-pub fn result_shardings(args: &mut Query<Executable, Ragged<Ref<u8>>>) -> Result {
-    args.reply(|executable| executable.results.shardings())
 }
 
 pub fn memory_use(args: &mut Query<Executable, MemoryUse>) -> Result {

@@ -43,8 +43,7 @@ impl Options {
 }
 
 pub fn execute(args: &mut Execute) -> Result {
-    let (executable, options) = (args.executable.get()?, args.options.get()?);
-    options.header.check::<Options>()?;
+    let (executable, options) = (args.executable.get()?, args.options.checked()?);
     if executable.is_deleted.load(Ordering::Relaxed) {
         return Err(Error::invalid("the executable has been deleted"));
     }
@@ -60,7 +59,7 @@ pub fn execute(args: &mut Execute) -> Result {
     for (number, (&element, &memory)) in executable.results.types.iter().zip(&executable.results.memories).enumerate() {
         let array = if element == BufferType::TOKEN { None } else { arrays.next() };
         let buffer = Buffer::new(array.map_or_else(|| Buffer::token(client), Ok)?, client.memory(memory));
-        // SAFETY: the caller has made room for as many results as the executable has.
+        // SAFETY: the API has the caller make room for each of the executable's results, and this is one of them.
         unsafe { slots.add(number).write(buffer) };
     }
     if let Some(event) = &mut args.done {

@@ -4,7 +4,7 @@
 
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
 use std::{mem, ptr};
@@ -20,8 +20,8 @@ struct Host {
     is_stopped_by_signal: extern "C" fn() -> bool,
     /// Those of every run on the main thread.
     options: RunOptions,
-    /// The host's own handler.
-    handler: AtomicUsize,
+    /// The host's own handler, and the only one that ours goes in front of. One that came later might call ours in turn.
+    handler: OnceLock<libc::sighandler_t>,
     is_running: AtomicBool,
     origin: Instant,
     next_check: AtomicU64,
@@ -39,7 +39,7 @@ pub extern "C" fn XliftCancelOnInterrupt(main_thread: usize, is_stopped_by_signa
         main_thread,
         is_stopped_by_signal,
         options: RunOptions::default(),
-        handler: AtomicUsize::new(0),
+        handler: OnceLock::new(),
         is_running: AtomicBool::new(false),
         origin: Instant::now(),
         next_check: AtomicU64::new(0),
@@ -47,10 +47,12 @@ pub extern "C" fn XliftCancelOnInterrupt(main_thread: usize, is_stopped_by_signa
 }
 
 extern "C" fn on_signal(signal: c_int) {
-    if let Some(host) = HOST.get() {
+    if let Some(host) = HOST.get()
+        && let Some(&handler) = host.handler.get()
+    {
         host.flag().store(true, Relaxed);
-        // SAFETY: it was stored before this handler was set, and is a handler that takes only the signal.
-        unsafe { mem::transmute::<usize, extern "C" fn(c_int)>(host.handler.load(Relaxed))(signal) };
+        // SAFETY: `sigaction` gave it as the address of a handler that takes only the signal.
+        unsafe { mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal) };
     }
 }
 
@@ -68,16 +70,18 @@ impl Host {
         }
         self.next_check.store(now + MICROSECONDS_BETWEEN_CHECKS, Relaxed);
         let ours = on_signal as extern "C" fn(c_int) as usize;
-        // SAFETY: all zeros are a valid action, and the one that is set differs from the host's only in its handler.
-        unsafe {
+        // SAFETY: all zeros are a valid action, and the call only writes the present one there.
+        let mut action = unsafe {
             let mut action: libc::sigaction = mem::zeroed();
             libc::sigaction(libc::SIGINT, ptr::null(), &mut action);
-            let is_plain_handler = action.sa_flags & libc::SA_SIGINFO == 0
-                && ![ours, libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction);
-            if is_plain_handler && (self.is_stopped_by_signal)() {
-                self.handler.store(mem::replace(&mut action.sa_sigaction, ours), Relaxed);
-                libc::sigaction(libc::SIGINT, &action, ptr::null_mut());
-            }
+            action
+        };
+        let theirs = mem::replace(&mut action.sa_sigaction, ours);
+        let is_plain_handler =
+            action.sa_flags & libc::SA_SIGINFO == 0 && ![ours, libc::SIG_DFL, libc::SIG_IGN].contains(&theirs);
+        if is_plain_handler && (self.is_stopped_by_signal)() && theirs == *self.handler.get_or_init(|| theirs) {
+            // SAFETY: our handler takes only the signal, as the flags say, and neither locks nor allocates.
+            unsafe { libc::sigaction(libc::SIGINT, &action, ptr::null_mut()) };
         }
     }
 }

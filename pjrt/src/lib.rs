@@ -16,8 +16,10 @@ mod interrupt;
 mod layout;
 mod memory;
 mod options;
+mod signature;
 mod subnormals;
 mod table;
+mod transfer;
 
 use std::ffi::c_void;
 use std::sync::{Mutex, MutexGuard, PoisonError};

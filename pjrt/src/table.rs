@@ -8,7 +8,7 @@ use crate::channels::Stream;
 use crate::client::Client;
 use crate::error::{Code, Error, Result};
 use crate::executable::Executable;
-use crate::{buffer, channels, client, error, event, executable, execute, layout, memory};
+use crate::{buffer, channels, client, error, event, executable, execute, layout, memory, signature, transfer};
 
 pub type Function = unsafe extern "C" fn(*mut Header) -> Owned<Error>;
 
@@ -19,7 +19,7 @@ pub type Function = unsafe extern "C" fn(*mut Header) -> Owned<Error>;
 pub unsafe fn call<A: Versioned>(name: &str, args: *mut Header, function: fn(&mut A) -> Result) -> Owned<Error> {
     let _subnormals = crate::subnormals::Kept::begin();
     let checked = || {
-        Ref::to(args).get()?.check::<A>()?;
+        Ref::to(args.cast::<A>()).checked()?;
         // SAFETY: it has every field of an `A`, and is ours during the call.
         function(unsafe { &mut *args.cast() })
     };
@@ -112,7 +112,7 @@ functions! {
         Client_AddressableMemories = client::memories,
         Client_Compile = executable::compile,
         Client_DefaultDeviceAssignment = client::assign_devices,
-        Client_BufferFromHostBuffer = buffer::from_host,
+        Client_BufferFromHostBuffer = transfer::from_host,
         DeviceDescription_Id = client::index,
         DeviceDescription_ProcessIndex = client::index,
         DeviceDescription_Attributes = client::description_attributes,
@@ -134,10 +134,10 @@ functions! {
         Executable_Name = executable::name,
         Executable_NumReplicas = executable::device_count,
         Executable_NumPartitions = executable::device_count,
-        Executable_NumOutputs = executable::result_count,
+        Executable_NumOutputs = signature::result_count,
         Executable_SizeOfGeneratedCodeInBytes,
         Executable_GetCostAnalysis = executable::costs,
-        Executable_OutputMemoryKinds = executable::result_memory_kinds,
+        Executable_OutputMemoryKinds = signature::result_memory_kinds,
         Executable_OptimizedProgram = executable::program,
         Executable_Serialize = executable::serialize,
         LoadedExecutable_Destroy = destroy::<Executable>,
@@ -159,8 +159,8 @@ functions! {
         Buffer_Memory = buffer::memory,
         Buffer_Delete = buffer::delete,
         Buffer_IsDeleted = buffer::is_deleted,
-        Buffer_CopyToDevice = buffer::copy_to_device,
-        Buffer_ToHostBuffer = buffer::to_host,
+        Buffer_CopyToDevice = transfer::copy_to_device,
+        Buffer_ToHostBuffer = transfer::to_host,
         Buffer_IsOnCpu = buffer::is_on_cpu,
         Buffer_ReadyEvent = buffer::ready_event,
         Buffer_UnsafePointer = buffer::address,
@@ -180,9 +180,9 @@ functions! {
         TopologyDescription_Serialize,
         TopologyDescription_Attributes,
         Compile,
-        Executable_OutputElementTypes = executable::result_types,
-        Executable_OutputDimensions = executable::result_dimensions,
-        Buffer_CopyToMemory = buffer::copy_to_memory,
+        Executable_OutputElementTypes = signature::result_types,
+        Executable_OutputDimensions = signature::result_dimensions,
+        Buffer_CopyToMemory = transfer::copy_to_memory,
         Client_CreateViewOfDeviceBuffer,
         Executable_Fingerprint,
         Client_TopologyDescription,
@@ -224,7 +224,7 @@ functions! {
         Buffer_Bitcast,
         Error_ForEachPayload = error::for_each_payload,
         TopologyDescription_Fingerprint,
-        Executable_ParameterMemoryKinds = executable::parameter_memory_kinds,
+        Executable_ParameterMemoryKinds = signature::parameter_memory_kinds,
         Device_ClearMemoryStats,
         TopologyDescription_MakeCanonicalShapeForMemorySpace,
         TopologyDescription_GetMemorySpaceKindIds,
@@ -238,14 +238,14 @@ functions! {
         Layouts_PJRT_Client_GetDefaultLayout = layout::default,
         Layouts_PJRT_Buffer_MemoryLayout = layout::of_buffer,
         Layouts_PJRT_Topology_GetDefaultLayout,
-        Layouts_PJRT_Executable_GetOutputLayouts = executable::result_layouts,
-        Layouts_PJRT_Executable_GetParameterLayouts = executable::parameter_layouts,
+        Layouts_PJRT_Executable_GetOutputLayouts = signature::result_layouts,
+        Layouts_PJRT_Executable_GetParameterLayouts = signature::parameter_layouts,
     ]
 }
 
 functions! {
     SHARDINGS, SHARDINGS_ARGUMENTS: [
-        Shardings_PJRT_Executable_ParameterShardings = executable::parameter_shardings,
-        Shardings_PJRT_Executable_OutputShardings = executable::result_shardings,
+        Shardings_PJRT_Executable_ParameterShardings = signature::parameter_shardings,
+        Shardings_PJRT_Executable_OutputShardings = signature::result_shardings,
     ]
 }

@@ -58,6 +58,19 @@ def test_a_program_that_handles_the_signal_gets_its_results(script):
     assert script(LOOP + code) == ["noted", "noted", "6"]
 
 
+def test_a_later_handler_may_pass_the_signal_on(script):
+    code = """
+        import faulthandler, time
+        endless = jax.jit(lambda x: jax.lax.while_loop(lambda x: x < 2, jnp.sin, x))
+        endless(3.0)
+        faulthandler.register(signal.SIGINT, open(os.devnull, "w"), chain=True)
+        time.sleep(0.01)
+        try: spin(1, 1.0)
+        except KeyboardInterrupt: print("stopped")
+    """
+    assert script(LOOP + code) == ["stopped"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_memory_stays_flat(script):
     code = """
