@@ -7,21 +7,19 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from case import Case, Inputs
+from case import Builder, Case, Inputs
 from jax import lax
 
-Builder = Callable[[Inputs], Case]
 GROUPS: dict[str, list[Builder]] = {}
 
 
 def add(group: str, name: str, build: Callable[..., Case], *args: Any, **settings: Any) -> None:
-    """Makes a workload of `build` with these arguments. The tools look workloads up by name in the module."""
+    """Makes a workload of `build` with these arguments."""
 
     def workload(i: Inputs) -> Case:
         return build(i, *args, **settings)
 
     workload.__name__ = name
-    globals()[name] = workload
     GROUPS.setdefault(group, []).append(workload)
 
 

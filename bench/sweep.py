@@ -18,7 +18,6 @@ import shlex
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -29,7 +28,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from compare import agree
+from measure import agree, median_seconds
 from op import TYPES, Arrays, Case
 from ops import FAMILIES, OPS
 
@@ -84,16 +83,9 @@ def load(case: Case) -> Arrays:
 
 
 def time_round(case: Case) -> float:
-    """The median seconds of a call, over one short round."""
-    call, seconds = loaded[case], list[float]()
+    call = loaded[case]
     with with_its_types(case):
-        deadline = time.perf_counter() + ROUND_SECONDS
-        # The first call finds cold caches and sleeping threads, which only a long one can ignore.
-        while time.perf_counter() < deadline or (len(seconds) < 3 and sum(seconds) < 5 * ROUND_SECONDS):
-            start = time.perf_counter()
-            jax.block_until_ready(call())
-            seconds.append(time.perf_counter() - start)
-    return statistics.median_low(seconds)
+        return median_seconds(lambda: jax.block_until_ready(call()), ROUND_SECONDS)
 
 
 def unload() -> None:

@@ -5,7 +5,6 @@ python tools/measure_errors.py XLIFT [SAMPLES [FUNCTION]...]
 Needs JAX and mpmath, which is the reference.
 """
 
-# mypy: disable-error-code="import-not-found"
 import subprocess
 import sys
 import tempfile
