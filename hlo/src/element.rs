@@ -151,6 +151,22 @@ impl ElementType {
         Self::ALL.iter().copied().find(|ty| ty.is_integer() && ty.is_signed() == signed && ty.bits() == bits)
     }
 
+    /// Whether this real type is known to hold every value of `narrow`, so that a conversion to it is exact.
+    pub fn holds_every(self, narrow: Self) -> bool {
+        use ElementKind::*;
+        if let (Some(outer), Some(inner)) = (self.float_format(), narrow.float_format()) {
+            let extremes = [0, 1, inner.largest()].map(|bits| narrow.decode(bits));
+            return !self.lacks_infinities()
+                && outer.mantissa_bits >= inner.mantissa_bits
+                && extremes.iter().all(|&x| self.decode(self.encode(x)) == x);
+        }
+        match (narrow.kind(), self.kind()) {
+            (Pred, _) => !self.is_float() || self.decode(self.encode(0.0)) == 0.0,
+            (Signed, Signed) | (Unsigned, Signed | Unsigned) => self.bits() > narrow.bits(),
+            _ => false,
+        }
+    }
+
     /// The integer type as wide as this real type.
     pub(crate) fn integer_like(self, signed: bool) -> Self {
         Self::integer(signed, self.bits()).expect("every real width has integer types")

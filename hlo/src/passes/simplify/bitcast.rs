@@ -1,6 +1,6 @@
 //! Expands a `bitcast-convert` between real widths into shifts.
 
-use super::constants::{integer_like, number};
+use super::constants::number;
 use super::{Rewritten, Simplifier};
 use crate::op::BinaryOp;
 use crate::{ElementType, Id, Instruction, Op, Result};
@@ -14,7 +14,7 @@ impl Simplifier<'_> {
         if from.bits() == to.bits() {
             return Ok(None);
         }
-        let (bits, word) = (self.bitcast(x, integer_like(from, false))?, integer_like(to, false));
+        let (bits, word) = (self.bitcast(x, from.integer_like(false))?, to.integer_like(false));
         let words = if from.bits() > to.bits() { self.split_words(bits, word)? } else { self.join_words(bits, word)? };
         self.bitcast(words, to).map(Some)
     }

@@ -1,7 +1,7 @@
 //! The scalars that rules look for and make.
 
 use crate::op::BinaryOp;
-use crate::{ElementKind, ElementType, Literal, NonFinite};
+use crate::{ElementKind, ElementType, Literal};
 
 /// `value` as a scalar of a real type. A float rounds, and a negative integer wraps.
 pub(super) fn number(element: ElementType, value: f64) -> Literal {
@@ -16,17 +16,12 @@ fn all_ones(element: ElementType) -> u64 {
     element.value_mask() as u64
 }
 
-/// Whether `element` is a float with no infinities. Its bits may not be in the order of a sign and a magnitude.
-pub(super) fn lacks_infinities(element: ElementType) -> bool {
-    element.float_format().is_some_and(|format| format.non_finite != NonFinite::Ieee)
-}
-
 /// The bits of the `y` for which `op(x, y)` is always `x`.
 pub fn right_identity(op: BinaryOp, element: ElementType) -> Option<u64> {
     use BinaryOp::*;
     let ones = all_ones(element);
     if let (Some(format), Add | Subtract | Maximum | Minimum) = (element.float_format(), op) {
-        let greatest = format.largest() + u64::from(!lacks_infinities(element));
+        let greatest = format.largest() + u64::from(!element.lacks_infinities());
         match op {
             Minimum => return Some(greatest),
             Maximum => return Some(if format.is_signed { greatest | format.sign_bit() } else { 0 }),
@@ -69,11 +64,6 @@ pub(super) fn exact_reciprocal(divisor: &Literal) -> Option<Literal> {
 /// The type in which sums of `element` are kept.
 pub(super) fn accumulator(element: ElementType) -> ElementType {
     if element.is_float() && element.bits() < 32 { ElementType::F32 } else { element }
-}
-
-/// The integer type with the bits of `element`.
-pub(super) fn integer_like(element: ElementType, signed: bool) -> ElementType {
-    ElementType::integer(signed, element.bits()).expect("every width has integer types")
 }
 
 /// A signed type that can count to `size`.

@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::constants::{exact_reciprocal, number, right_absorber, right_identity};
+use super::constants::{exact_reciprocal, right_absorber, right_identity};
 use super::emit::long_dimensions;
 use super::{Rewritten, Simplifier};
 use crate::op::{BinaryOp, Direction, UnaryOp};
 use crate::passes::rewrite::Ids;
-use crate::{Dims, ElementKind, ElementType, Id, Instruction, Literal, NonFinite, Op};
+use crate::{Dims, ElementKind, ElementType, Id, Instruction, Literal, Op};
 
 /// A `bitcast-convert` counts, because one between widths is dealt with before any rule asks.
 pub(super) fn is_elementwise(op: &Op) -> bool {
@@ -178,22 +178,4 @@ impl Simplifier<'_> {
 /// Whether `element` is an integer type that holds every count of so many bits.
 fn counts_to(element: ElementType, bits: usize) -> bool {
     element.is_integer() && bits + usize::from(element.is_signed()) <= element.bits()
-}
-
-impl ElementType {
-    /// Whether this real type is known to hold every value of `narrow`, so that a conversion to it is exact.
-    pub fn holds_every(self, narrow: Self) -> bool {
-        use ElementKind::*;
-        if let (Some(outer), Some(inner)) = (self.float_format(), narrow.float_format()) {
-            let extremes = [0, 1, inner.largest()].map(|bits| narrow.decode(bits));
-            return outer.non_finite == NonFinite::Ieee
-                && outer.mantissa_bits >= inner.mantissa_bits
-                && extremes.iter().all(|&x| self.decode(self.encode(x)) == x);
-        }
-        match (narrow.kind(), self.kind()) {
-            (Pred, _) => number(self, 0.0).number(0) == 0.0,
-            (Signed, Signed) | (Unsigned, Signed | Unsigned) => self.bits() > narrow.bits(),
-            _ => false,
-        }
-    }
 }

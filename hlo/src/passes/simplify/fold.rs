@@ -63,12 +63,8 @@ impl Simplifier<'_> {
 
     /// Turns a constant that repeats one element into a broadcast.
     pub(super) fn shrink_splat(&mut self, literal: &Literal) -> Rewritten {
-        let (shape, bytes) = (literal.shape(), literal.bytes());
-        let size = shape.element.host_bytes();
-        if shape.elements() < 2 || bytes[size..] != bytes[..bytes.len() - size] {
-            return Ok(None);
-        }
-        self.filled(Literal::scalar_from_bits(shape.element, literal.bits(0)), &shape.dims).map(Some)
+        let scalar = literal.repeated_scalar().filter(|_| literal.shape().elements() > 1);
+        scalar.map(|scalar| self.filled(scalar, &literal.shape().dims)).transpose()
     }
 
     /// Whether `id` is a constant, an iota, or a broadcast of a constant.

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::constants::{integer_like, lacks_infinities};
 use super::emit::is_mappable;
 use super::{Rewritten, Simplifier};
 use crate::op::{BinaryOp, Direction, UnaryOp};
@@ -14,14 +13,14 @@ use crate::{Computation, ElementKind, ElementType, Id, Op, Result};
 fn unpacked(element: ElementType) -> ElementType {
     match element.is_packed() {
         true if element.is_float() => ElementType::F32,
-        true => integer_like(ElementType::U8, element.is_signed()),
+        true => ElementType::U8.integer_like(element.is_signed()),
         false => element,
     }
 }
 
 /// A type that holds every value of `element`, and whose bits show their order in the usual way.
 fn ordered(element: ElementType) -> ElementType {
-    if lacks_infinities(element) { ElementType::F32 } else { unpacked(element) }
+    if element.lacks_infinities() { ElementType::F32 } else { unpacked(element) }
 }
 
 fn twice<T: Copy>(items: impl IntoIterator<Item = T>) -> Vec<T> {
@@ -81,14 +80,14 @@ impl Simplifier<'_> {
     fn unsigned_key(&mut self, values: Id, key: &Key) -> Result<Id> {
         let element = ordered(self.element(values));
         let unsigned = if element.bits() == 64 { ElementType::U64 } else { ElementType::U32 };
-        let (signed, top) = (integer_like(unsigned, true), unsigned.bits() - 1);
+        let (signed, top) = (unsigned.integer_like(true), unsigned.bits() - 1);
         let mut bits = self.convert(values, element)?;
         if element.is_float() {
             if !key.total_order {
                 // This makes -0 equal to +0.
                 bits = self.binary_with(BinaryOp::Add, bits, 0.0)?;
             }
-            bits = self.bitcast(bits, integer_like(element, true))?;
+            bits = self.bitcast(bits, element.integer_like(true))?;
             bits = self.convert(bits, signed)?;
             // Negative floats descend as their bits ascend.
             let sign = self.binary_with(BinaryOp::ShiftRightArithmetic, bits, top as f64)?;
