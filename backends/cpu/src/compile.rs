@@ -5,7 +5,7 @@ use xlift_hlo::Result;
 
 use crate::isa::Isa;
 use crate::loops::Procedure;
-use crate::program::{Callable, Layout, Program, called_kernels, kernel_procedure};
+use crate::program::{Callable, CompactLoops, Layout, Program, kernel_procedure};
 use crate::threads::Team;
 use crate::vectorize::Tiling;
 
@@ -24,10 +24,11 @@ pub fn procedures<T: Send>(
 ) -> Result<(Vec<(String, T)>, Program)> {
     let (kernels, vector_bytes) = (Vec::from_iter(&plan.kernels), isa.vector_bytes());
     let tilings = team.map(&kernels, |&kernel| Tiling::new(kernel, vector_bytes))?;
-    let is_called = called_kernels(plan, &|kernel| tilings[kernel].cost);
-    let emitted = team.map(&Vec::from_iter(tilings.iter().zip(is_called)), |&(tiling, is_called)| {
-        (is_called && !tiling.is_trivial()).then(|| emit(&kernel_procedure(tiling, vector_bytes))).transpose()
-    })?;
+    let compact_loops = CompactLoops::find(plan, &tilings);
+    let emitted =
+        team.map(&Vec::from_iter(tilings.iter().zip(&compact_loops.is_called)), |&(tiling, &is_called)| {
+            (is_called && !tiling.is_trivial()).then(|| emit(&kernel_procedure(tiling, vector_bytes))).transpose()
+        })?;
 
     let (mut procedures, mut callables) = (Vec::new(), Vec::new());
     for (number, (tiling, code)) in tilings.into_iter().zip(emitted).enumerate() {
@@ -35,12 +36,14 @@ pub fn procedures<T: Send>(
         callables.push(Callable { tiling, procedure: code.is_some().then_some(procedures.len()) });
         procedures.extend(code.map(|code| (format!("kernel{number}"), code)));
     }
-    let program = Program::new(plan, layout, &callables, machine);
-    let rest: Vec<_> = program.helpers.iter().chain([&program.procedure]).collect();
-    for (number, code) in team.map(&rest, |&procedure| emit(procedure))?.into_iter().enumerate() {
-        let name = if number < program.helpers.len() { format!("helper{number}") } else { "program".to_owned() };
-        let kernels = program.inlined.get(&number).into_iter().flatten().map(|kernel| format!("+kernel{kernel}"));
-        procedures.push((name + &kernels.collect::<String>(), code?));
+    let program = Program::new(plan, layout, &callables, &compact_loops, machine);
+    let helpers = program.helpers.iter().map(|helper| &helper.procedure);
+    let emitted = team.map(&Vec::from_iter(helpers.chain([&program.procedure])), |&procedure| emit(procedure))?;
+    let names = program.helpers.iter().enumerate().map(|(number, helper)| {
+        helper.inlined.iter().fold(format!("helper{number}"), |name, kernel| name + &format!("+kernel{kernel}"))
+    });
+    for (name, code) in names.chain(["program".to_owned()]).zip(emitted) {
+        procedures.push((name, code?));
     }
     Ok((procedures, program))
 }

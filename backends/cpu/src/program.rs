@@ -14,6 +14,7 @@ mod repeat;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -23,8 +24,7 @@ use xlift_transfer::Partition;
 
 use self::callees::comparator_procedure;
 pub use self::callees::kernel_procedure;
-pub use self::compact::called_kernels;
-use self::compact::is_compact;
+pub use self::compact::CompactLoops;
 use self::guarded::Guarded;
 use self::iterations::Private;
 pub use self::memory::Layout;
@@ -49,13 +49,18 @@ pub struct Callable<'a> {
     pub procedure: Option<usize>,
 }
 
+/// A procedure that is neither a kernel nor the entry.
+pub struct Helper {
+    pub procedure: Procedure,
+    /// The kernels that are written into it.
+    pub inlined: BTreeSet<usize>,
+}
+
 /// The entry procedure and what it needs.
 pub struct Program {
     pub procedure: Procedure,
     /// Its comparators, compact loops, shared iterations and the parts of a long schedule, linked after the kernels.
-    pub helpers: Vec<Procedure>,
-    /// The kernels that are written into each helper that is a loop, by its position among them.
-    pub inlined: FxHashMap<usize, Vec<usize>>,
+    pub helpers: Vec<Helper>,
     pub services: Vec<Service>,
     /// The plan's arena, then the packed operands, then the memory that steps need one at a time.
     pub arena: Partition,
@@ -68,12 +73,14 @@ struct Writer<'a> {
     plan: &'a Plan,
     layout: &'a Layout,
     kernels: &'a [Callable<'a>],
+    compact_loops: &'a CompactLoops,
     isa: Isa,
     vector_bytes: usize,
     threads: usize,
     /// Whether the procedure being written has the kernels' vectors, and calls none.
     inlines_kernels: bool,
-    inlined: FxHashMap<usize, Vec<usize>>,
+    /// The kernels that it holds so far.
+    inlined: BTreeSet<usize>,
     products: Products,
     builder: Builder,
     /// The table, the arena, the run and the cancel flag, as the procedure being written has them.
@@ -86,7 +93,7 @@ struct Writer<'a> {
     /// Equal calls share their tables.
     routines: FxHashMap<LibraryCall, Arc<Routine>>,
     first_helper: usize,
-    helpers: Vec<Procedure>,
+    helpers: Vec<Helper>,
     services: Vec<Service>,
     workspace_bytes: usize,
     /// If present, it replaces every offset in the arena.
@@ -94,7 +101,13 @@ struct Writer<'a> {
 }
 
 impl Program {
-    pub fn new(plan: &Plan, layout: &Layout, kernels: &[Callable], machine: &Machine) -> Self {
+    pub fn new(
+        plan: &Plan,
+        layout: &Layout,
+        kernels: &[Callable],
+        compact_loops: &CompactLoops,
+        machine: &Machine,
+    ) -> Self {
         let (builder, arguments) = Builder::new(cranelift::VECTOR_BYTES);
         let first_helper = kernels.iter().filter(|kernel| kernel.procedure.is_some()).count();
         let (moved, helpers, services) = Default::default();
@@ -102,10 +115,11 @@ impl Program {
             plan,
             layout,
             kernels,
+            compact_loops,
             isa: machine.isa,
             vector_bytes: machine.isa.vector_bytes(),
             inlines_kernels: false,
-            inlined: FxHashMap::default(),
+            inlined: BTreeSet::new(),
             threads: machine.team.threads(),
             products: Products::new(plan, machine),
             private: None,
@@ -120,7 +134,7 @@ impl Program {
             guarded: Guarded::chosen(),
         };
         writer.steps(&plan.steps);
-        let Writer { builder, helpers, inlined, services, workspace_bytes, products, guarded, .. } = writer;
+        let Writer { builder, helpers, services, workspace_bytes, products, guarded, .. } = writer;
         let scratch = services.iter().fold([products.task_bytes, 0], |[outer, inner], service| match service {
             Service::Parallel { scratch, .. } => [outer.max(scratch.bytes()), inner],
             Service::Iterations(it) => [outer.max(it.scratch.bytes()), inner.max(it.task_bytes)],
@@ -129,7 +143,7 @@ impl Program {
         });
         let arena_bytes = plan.arena_bytes.saturating_add(products.packed_bytes).saturating_add(workspace_bytes);
         let arena = guarded.map_or(Partition::whole(arena_bytes), |guarded| guarded.memory);
-        Self { procedure: builder.finish(), helpers, inlined, services, arena, scratch }
+        Self { procedure: builder.finish(), helpers, services, arena, scratch }
     }
 }
 
@@ -148,7 +162,7 @@ impl Writer<'_> {
 
     fn step(&mut self, step: &Step) {
         match step {
-            Step::Kernel(number, buffers, _) => self.kernel(&self.kernels[*number], buffers),
+            Step::Kernel(number, buffers, _) => self.kernel(*number, buffers),
             Step::Library(LibraryCall::Contraction(_), _, buffers, _) => {
                 self.product(self.products.call(step), buffers)
             }
@@ -156,7 +170,8 @@ impl Writer<'_> {
                 let mut number = None;
                 if let (LibraryCall::Sort(sort), Some(function)) = (call, comparator) {
                     number = Some(self.first_helper + self.helpers.len());
-                    self.helpers.push(comparator_procedure(function, &sort.operands));
+                    let procedure = comparator_procedure(function, &sort.operands);
+                    self.helpers.push(Helper { procedure, inlined: BTreeSet::new() });
                 }
                 let routine =
                     self.routines.entry(call.clone()).or_insert_with(|| Arc::new(Routine::new(call, self.isa)));
@@ -166,9 +181,7 @@ impl Writer<'_> {
             Step::Copy(from, to, _) => self.copy(*from, *to),
             Step::Transfer(..) => unreachable!("a plan for the CPU has one memory space"),
             Step::HostCall(host) => self.serve(Service::Host(host.clone()), &host.buffers().collect::<Vec<_>>()),
-            Step::Loop(repeat) if is_compact(self.plan, step, &|kernel| self.kernels[kernel].tiling.cost) => {
-                self.compact(step, repeat);
-            }
+            Step::Loop(repeat) if self.compact_loops.contains(repeat) => self.compact(repeat),
             Step::Loop(repeat) => {
                 for packing in self.products.packings(repeat).to_vec() {
                     if let (Some(guarded), Some(offset)) = (&mut self.guarded, packing.call.packed) {
@@ -187,7 +200,8 @@ impl Writer<'_> {
         }
     }
 
-    fn kernel(&mut self, Callable { tiling, procedure }: &Callable, buffers: &[BufferId]) {
+    fn kernel(&mut self, kernel: usize, buffers: &[BufferId]) {
+        let Callable { tiling, procedure } = &self.kernels[kernel];
         let (scratch, _) = tiling.scratch();
         if let (&Some(procedure), 2.., None) = (procedure, tiling.tasks, &self.private) {
             let (tiles, tasks) = (tiling.tiles, (!tiling.is_by_target).then_some(tiling.tasks));
@@ -199,7 +213,10 @@ impl Writer<'_> {
                 let arguments = [Operand::Reg(workspace), Operand::Constant(0), Operand::Constant(tiling.tiles as i64)];
                 self.builder.push(Stmt::Call(Callee::Procedure(*number), addresses, arguments));
             }
-            None => tiling.write(&mut self.builder, &addresses, workspace.into(), Tiles::All),
+            None => {
+                tiling.write(&mut self.builder, &addresses, workspace.into(), Tiles::All);
+                self.inlined.insert(kernel);
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use xlift_hlo::ElementType;
 
 use super::{INLINE_COPY, Writer};
 use crate::loops::{Address, Class, Expr, Reg, Stmt, Sum};
-use crate::vectorize::{cell, task_count};
+use crate::vectorize::{Tiling, cell, task_count};
 
 /// The most steps in such a loop, and the most instructions that one of them executes.
 const STEPS: usize = 48;
@@ -17,16 +17,45 @@ const KERNEL_COST: f64 = 1500.0;
 const HELD_ELEMENTS: usize = 8;
 const CARRIED_ELEMENTS: usize = 12;
 
-/// Whether a step is a loop that calls would slow down, given the cost of each kernel.
-pub(super) fn is_compact(plan: &Plan, step: &Step, cost: &dyn Fn(usize) -> f64) -> bool {
-    let Step::Loop(repeat) = step else { return false };
-    let (mut fits, mut total) = (repeat.swaps.is_empty() && step.size() <= STEPS, 0.0);
+/// The loops of a plan that calls would slow down.
+pub struct CompactLoops {
+    /// Each loop's predicate, which no other has.
+    predicates: FxHashSet<BufferId>,
+    /// For each kernel, whether a step outside those loops runs it.
+    pub is_called: Vec<bool>,
+}
+
+impl CompactLoops {
+    pub fn find(plan: &Plan, tilings: &[Tiling]) -> Self {
+        let mut found = Self { predicates: FxHashSet::default(), is_called: vec![false; tilings.len()] };
+        // The steps inside a loop are visited right after it.
+        let mut inside = 0;
+        plan.for_each_step(|step| match step {
+            _ if inside > 0 => inside -= 1,
+            Step::Kernel(number, ..) => found.is_called[*number] = true,
+            Step::Loop(repeat) if step.size() <= STEPS && is_compact(plan, repeat, tilings) => {
+                found.predicates.insert(repeat.predicate);
+                inside = step.size() - 1;
+            }
+            _ => {}
+        });
+        found
+    }
+
+    pub(super) fn contains(&self, repeat: &Loop) -> bool {
+        self.predicates.contains(&repeat.predicate)
+    }
+}
+
+/// Whether a loop has only small kernels, small copies and branches, and too little work for threads to share.
+fn is_compact(plan: &Plan, repeat: &Loop, tilings: &[Tiling]) -> bool {
+    let (mut fits, mut total) = (repeat.swaps.is_empty(), 0.0);
     for inner in repeat.condition.iter().chain(&repeat.body) {
         inner.walk(&mut |inner| {
             fits &= match inner {
                 Step::Kernel(number, ..) => {
-                    total += cost(*number);
-                    cost(*number) <= KERNEL_COST
+                    total += tilings[*number].cost;
+                    tilings[*number].cost <= KERNEL_COST
                 }
                 Step::Copy(_, to, _) => plan.buffers[to.index()].shape.elements() <= INLINE_COPY / 2,
                 _ => matches!(inner, Step::Branch(..)),
@@ -35,23 +64,6 @@ pub(super) fn is_compact(plan: &Plan, step: &Step, cost: &dyn Fn(usize) -> f64) 
     }
     let shared = repeat.trips.filter(|_| repeat.independent.is_some());
     fits && shared.is_none_or(|trips| task_count(trips as f64 * total) == 1)
-}
-
-/// For each kernel, whether a step outside those loops runs it.
-pub fn called_kernels(plan: &Plan, cost: &dyn Fn(usize) -> f64) -> Vec<bool> {
-    let mut calls = vec![0; plan.kernels.len()];
-    let mut count = |step: &Step, change: isize| {
-        if let Step::Kernel(number, ..) = step {
-            calls[*number] += change;
-        }
-    };
-    plan.for_each_step(|step| {
-        count(step, 1);
-        if is_compact(plan, step, cost) {
-            step.walk(&mut |inner| count(inner, -1));
-        }
-    });
-    calls.into_iter().map(|calls| calls > 0).collect()
 }
 
 /// The arrays that a loop writes and that can be held in registers: it names each element by a constant, as one type,
@@ -132,12 +144,9 @@ impl Held {
 }
 
 impl Writer<'_> {
-    /// Calls a new procedure of a [compact](is_compact) loop.
-    pub(super) fn compact(&mut self, step: &Step, repeat: &Loop) {
-        let mut kernels = Vec::new();
-        step.walk(&mut |step| kernels.extend(if let Step::Kernel(number, ..) = step { Some(*number) } else { None }));
+    /// Calls a new procedure of one of the [`CompactLoops`].
+    pub(super) fn compact(&mut self, repeat: &Loop) {
         self.outline(self.vector_bytes, |this| this.repeat_in_registers(repeat));
-        self.inlined.insert(self.helpers.len() - 1, kernels);
     }
 
     fn repeat_in_registers(&mut self, repeat: &Loop) {

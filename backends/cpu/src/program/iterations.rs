@@ -97,12 +97,6 @@ impl Writer<'_> {
             this.steps(&repeat.body);
         });
         self.private = None;
-        let mut inlined = Vec::new();
-        for inner in &repeat.body {
-            inlined.extend(if let Step::Kernel(number, ..) = inner { Some(*number) } else { None });
-        }
-        inlined.retain(|&number| self.kernels[number].procedure.is_none());
-        self.inlined.insert(self.helpers.len() - 1, inlined);
         let scratch_bytes = private_bytes.saturating_add(mem::replace(&mut self.workspace_bytes, workspace_bytes));
         let scratch = mem::replace(&mut self.guarded, outer).map_or(Partition::whole(scratch_bytes), |own| own.memory);
         let task_bytes = self.services[first_service..].iter().fold(0, |most, service| match service {

@@ -5,7 +5,7 @@ use std::mem;
 use rustc_hash::FxHashMap;
 use xlift_codegen::plan::{BufferId, Step};
 
-use super::{Writer, pointer};
+use super::{Helper, Writer, pointer};
 use crate::cranelift;
 use crate::loops::{Builder, Callee, Operand, Reg, Runs, Stmt};
 
@@ -70,10 +70,11 @@ impl Writer<'_> {
         moved: FxHashMap<BufferId, Reg>,
         write: impl FnOnce(&mut Self),
     ) -> usize {
-        let builder = mem::replace(&mut self.builder, builder);
+        let (builder, inlined) = (mem::replace(&mut self.builder, builder), mem::take(&mut self.inlined));
         let outer = (mem::replace(&mut self.arguments, arguments), mem::replace(&mut self.moved, moved));
         write(self);
-        self.helpers.push(mem::replace(&mut self.builder, builder).finish());
+        let procedure = mem::replace(&mut self.builder, builder).finish();
+        self.helpers.push(Helper { procedure, inlined: mem::replace(&mut self.inlined, inlined) });
         (self.arguments, self.moved) = outer;
         self.first_helper + self.helpers.len() - 1
     }
