@@ -42,6 +42,17 @@ impl Builder {
         self.add(Op::CopyTo(MemorySpace::Device), &[x])
     }
 
+    /// Puts each array of a value behind an [`Op::Barrier`], if that takes it.
+    pub fn barrier(&mut self, x: Id) -> Result<Id> {
+        let Shape::Tuple(parts) = &self[x].shape else { return Ok(self.add(Op::Barrier, &[x]).unwrap_or(x)) };
+        let parts = (0..parts.len()).map(|index| {
+            let part = self.add(Op::GetTupleElement(index), &[x])?;
+            self.barrier(part)
+        });
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        self.add(Op::Tuple, &parts)
+    }
+
     /// Adds an instruction, with the shape that inference gives it. Parameters must come in order of their numbers.
     pub fn add(&mut self, op: Op, operands: &[Id]) -> Result<Id> {
         let instruction = self.inferred(op, operands)?;

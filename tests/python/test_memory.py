@@ -86,6 +86,27 @@ def test_a_checkpoint_policy_offloads_residuals(on_gpu):
     assert on_gpu(NETWORK, code) == ["False 0", "True 1"]
 
 
+def test_a_checkpoint_recomputes_in_place_of_keeping(on_gpu):
+    code = """
+        def block(x, w):
+            for layer in w: x = jnp.tanh(x @ layer)
+            return x
+
+        def compiled(block):
+            loss = lambda w, x: functools.reduce(block, w, x).sum()
+            return jax.jit(jax.grad(loss)).lower(w, x).compile()
+
+        import functools
+        random = np.random.default_rng(0)
+        w, x = (random.normal(0, 0.2, shape).astype(np.float32) for shape in [(5, 5, 32, 32), (512, 32)])
+        plain, saving = compiled(block), compiled(jax.checkpoint(block))
+        np.testing.assert_allclose(saving(w, x), plain(w, x), rtol=1e-4, atol=1e-4)
+        print(*(step.memory_analysis().temp_size_in_bytes for step in (plain, saving)))
+    """
+    plain, saving = map(int, on_gpu(code)[0].split())
+    assert saving < 0.6 * plain
+
+
 def test_a_limit_swaps_residuals_or_refuses(on_gpu):
     code = """
         report(gradient(layer))

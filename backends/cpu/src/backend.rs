@@ -32,6 +32,7 @@ pub(crate) const TARGET: Target = Target {
     parallel_rows: 8,
     cache_bytes: 256 << 10,
     tile_bytes: Some(256 << 10),
+    recomputes: false,
     claims: crate::library::claims,
 };
 

@@ -14,6 +14,7 @@ pub const TARGET: Target = Target {
     parallel_rows: 64,
     cache_bytes: 40 << 10,
     tile_bytes: None,
+    recomputes: true,
     claims: crate::library::claims,
 };
 

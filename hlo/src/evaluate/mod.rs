@@ -180,7 +180,7 @@ fn apply_to_arrays(
         Op::Bitcast(_) => elementwise::bitcast(shape, &operands[0]),
 
         Op::Broadcast { dimensions, .. } => movement::broadcast(shape, &operands[0], dimensions),
-        Op::Reshape(_) | Op::CopyTo(_) => Ok(operands[0].reinterpret(shape)),
+        Op::Reshape(_) | Op::CopyTo(_) | Op::Barrier => Ok(operands[0].reinterpret(shape)),
         Op::Transpose(permutation) => movement::transpose(shape, &operands[0], permutation),
         Op::Reverse(dimensions) => movement::reverse(shape, &operands[0], dimensions),
         Op::Slice(ranges) => movement::slice(shape, &operands[0], ranges),

@@ -100,6 +100,11 @@ fn result_shape(op: &Op, operands: &[&Shape]) -> Checked<Shape> {
         Op::SetDimensionSize(dimension) => bounded::set_dimension_size(arrays(operands)?, *dimension)?,
 
         Op::CopyTo(space) => ArrayShape { bounded: 0, ..only()?.in_memory(*space) },
+        Op::Barrier => {
+            let x = only()?;
+            require!(x.bounded == 0 && !x.element.is_complex(), "the operand must be real and not bounded");
+            x.clone()
+        }
 
         Op::Tuple => return Ok(Shape::tuple(operands.iter().copied().cloned())),
         Op::GetTupleElement(index) => return control::get_tuple_element(exactly(operands)?, *index),

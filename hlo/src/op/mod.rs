@@ -128,6 +128,9 @@ pub enum Op {
     /// `[x]`, in this memory space: TensorFlow's `_CopyFromGpuToHost` and `_CopyFromHostToGpu`. Any op takes an array
     /// from either space, so these change only where a GPU keeps it.
     CopyTo(MemorySpace),
+    /// `[x]`, which is real and not bounded, unchanged. A target that [recomputes](crate::passes::Target::recomputes)
+    /// does not share what is computed from the result with what was computed from `x`.
+    Barrier,
 
     /// `[value...]`
     Tuple,
@@ -193,6 +196,7 @@ impl Op {
             Self::SetDimensionSize(_) => "set-dimension-size",
             Self::CopyTo(MemorySpace::Host) => "copy-to-host",
             Self::CopyTo(MemorySpace::Device) => "copy-to-device",
+            Self::Barrier => "opt-barrier",
             Self::Tuple => "tuple",
             Self::GetTupleElement(_) => "get-tuple-element",
             Self::Call(_) => "call",

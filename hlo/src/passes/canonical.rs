@@ -35,6 +35,9 @@ fn check_instructions(computation: &Computation) -> Result<(), Flaw> {
         if !is_needed {
             return flaw("is dead code", "prune");
         }
+        if *op == Op::Barrier {
+            return flaw("is left over", "prune");
+        }
         if is_repeated || !is_canonical(computation, id) {
             return flaw("is not in canonical form", "simplify");
         }

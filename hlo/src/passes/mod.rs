@@ -2,7 +2,7 @@
 //!
 //! [`optimize`] puts a module in this canonical form, which backends rely on, and then fuses it:
 //!
-//! - There is no `call`, token or `after-all`, and no dead instruction. Effects happen in the order listed.
+//! - There is no `call`, barrier, token or `after-all`, and no dead instruction. Effects happen in the order listed.
 //! - Every parameter is an array. A `tuple` is only ever a flat root, and the root of the entry, of a loop body and of
 //!   a branch is one. Other tuple-shaped results are read only by `get-tuple-element`, at most once for each index.
 //! - Every array is in device memory, and there is no `copy-to-host` or `copy-to-device`.
@@ -71,6 +71,8 @@ pub struct Target {
     pub cache_bytes: usize,
     /// The size of a tile that stays in one core's cache, if threads can each run whole tiles of products and loops.
     pub tile_bytes: Option<usize>,
+    /// Whether memory is scarce enough to compute again what a program asks for behind a [barrier](Op::Barrier).
+    pub recomputes: bool,
     /// Whether the backend's library runs this `fft`, `cholesky` or `triangular-solve` of operands of these shapes,
     /// none of which is empty. The others are expanded.
     pub claims: fn(&Op, &[&ArrayShape]) -> bool,
@@ -83,7 +85,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("pad", |entry, _| pad::pad(entry)),
     ("expand", expand::expand),
     // Dead code would keep a loop from being unrolled.
-    ("early-prune", |entry, _| prune::prune(entry)),
+    ("early-prune", |entry, target| prune::prune_keeping(entry, target.recomputes)),
     ("simplify", |entry, _| simplify::simplify(entry)),
     ("prune", |entry, _| prune::prune(entry)),
     ("tile", tile::tile),

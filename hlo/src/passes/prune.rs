@@ -1,5 +1,5 @@
 //! Drops what a flattened computation does not need: instructions, loop state, the arguments and results of branches,
-//! and the operands of sorts.
+//! the operands of sorts, and barriers.
 
 use std::sync::Arc;
 
@@ -10,18 +10,28 @@ use super::rewrite::{Ids, Memo, Renaming, rewrite_scalar_callees};
 use crate::{Builder, Computation, Id, Op, Result};
 
 pub(super) fn prune(entry: &Arc<Computation>) -> Result<Arc<Computation>> {
-    prune_within(entry, &mut Memo::default())
+    prune_keeping(entry, false)
+}
+
+/// Barriers that are kept until after the simplifier stop it from sharing what they stand between.
+pub(super) fn prune_keeping(entry: &Arc<Computation>, keeps_barriers: bool) -> Result<Arc<Computation>> {
+    prune_within(entry, keeps_barriers, &mut Memo::default())
 }
 
 /// Keeps all the parameters and results of `computation`.
-fn prune_within(computation: &Arc<Computation>, memo: &mut Memo) -> Result<Arc<Computation>> {
+fn prune_within(computation: &Arc<Computation>, keeps_barriers: bool, memo: &mut Memo) -> Result<Arc<Computation>> {
     let all = |ids: &[Id]| (0..ids.len()).collect::<Vec<_>>();
     let sites = liveness(computation);
-    Pruner { sites: &sites, memo }.rebuild(0, &all(computation.parameters()), &all(computation.results()))
+    Pruner { sites: &sites, keeps_barriers, memo }.rebuild(
+        0,
+        &all(computation.parameters()),
+        &all(computation.results()),
+    )
 }
 
 struct Pruner<'a> {
     sites: &'a [Site<'a>],
+    keeps_barriers: bool,
     memo: &'a mut Memo,
 }
 
@@ -45,6 +55,8 @@ impl Pruner<'_> {
                 let operands: Ids = call.operands.iter().map(|&kept| renaming[instruction.operands[kept]]).collect();
                 builder.location = instruction.location.clone();
                 builder.add(self.narrow(&instruction.op, call, results)?, &operands)?
+            } else if instruction.op == Op::Barrier && !self.keeps_barriers {
+                renaming[instruction.operands[0]]
             } else {
                 let mut copy = renaming.copy(instruction);
                 if let Op::GetTupleElement(index) = &mut copy.op
@@ -57,7 +69,7 @@ impl Pruner<'_> {
                     }
                     *index = kept.partition_point(|position| position < index);
                 }
-                rewrite_scalar_callees(&mut copy.op, self.memo, prune_within)?;
+                rewrite_scalar_callees(&mut copy.op, self.memo, |callee, memo| prune_within(callee, false, memo))?;
                 builder.push(copy)
             };
             renaming.set(id, new);

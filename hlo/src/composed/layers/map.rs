@@ -58,7 +58,7 @@ fn widen(
                 operands.push(builder.constant(scalar.clone()).ok()?);
                 Op::Broadcast { sizes: dims.into(), dimensions: Default::default() }
             }
-            Op::Broadcast { .. } | Op::Reshape(_) => Op::Reshape(dims.into()),
+            Op::Broadcast { .. } | Op::Reshape(_) | Op::Barrier => Op::Reshape(dims.into()),
             Op::Call(callee) => Op::Call(widen(callee, dims, known)?),
             op @ (Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Clamp | Op::Fma) => op.clone(),
             op @ (Op::Complex | Op::ReducePrecision { .. } | Op::Convert(_) | Op::Bitcast(_)) => op.clone(),

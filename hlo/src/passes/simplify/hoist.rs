@@ -88,7 +88,7 @@ fn worth_hoisting(callee: &Computation, is_invariant: &[bool]) -> Vec<bool> {
         loads.push(match &instruction.op {
             Op::Parameter { number, .. } => is_invariant[*number].then_some(size),
             Op::Constant(_) => Some(size),
-            Op::While { .. } | Op::Conditional(_) | Op::CustomCall(_) | Op::Tuple => None,
+            Op::While { .. } | Op::Conditional(_) | Op::CustomCall(_) | Op::Tuple | Op::Barrier => None,
             op if op.has_effects() => None,
             op => read.map(|read| {
                 let grows = size > read.max(size_of::<u64>());

@@ -32,6 +32,7 @@ pub(super) const TARGET: Target = Target {
     parallel_rows: 8,
     cache_bytes: 64 << 10,
     tile_bytes: None,
+    recomputes: true,
     claims: |_, _| false,
 };
 

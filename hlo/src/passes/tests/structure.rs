@@ -32,6 +32,22 @@ fn tuples_and_tokens_go() {
 }
 
 #[test]
+fn a_barrier_keeps_equal_work_apart_on_a_target_that_recomputes() {
+    let body = "
+        %pair = $tuple %x, %z : tuple<T<4xf32>, T<complex<f32>>>
+        %again:2 = $optimization_barrier %x, %pair : T<4xf32>, tuple<T<4xf32>, T<complex<f32>>>
+        %0 = $negate %x : T<4xf32>
+        %1 = $negate %again#0 : T<4xf32>
+        return %0, %1, %again#1 : T<4xf32>, T<4xf32>, tuple<T<4xf32>, T<complex<f32>>>";
+    let module = read("%x: T<4xf32>, %z: T<complex<f32>>", body);
+    let negations = [false, true].map(|recomputes| {
+        let entry = check_for(&Target { recomputes, ..TARGET }, &module, special_values).entry;
+        entry.instructions().iter().filter(|instruction| instruction.op == Op::Unary(UnaryOp::Negate)).count()
+    });
+    assert_eq!(negations, [1, 2]);
+}
+
+#[test]
 fn what_a_rule_makes_keeps_the_location() {
     let body = r#"
         %two = $constant dense<2.0> : T<f32> loc("a.py":1:1)

@@ -113,9 +113,10 @@ impl Emitter<'_> {
             Opcode::RunParallel => return self.run_parallel(),
 
             Opcode::Sharding => return self.annotation(),
-            Opcode::OptimizationBarrier | Opcode::Cast | Opcode::Requantize => {
-                return Ok(self.operands.clone());
+            Opcode::OptimizationBarrier => {
+                return self.build(|builder, operands| operands.iter().map(|&x| builder.barrier(x)).collect());
             }
+            Opcode::Cast | Opcode::Requantize => return Ok(self.operands.clone()),
             Opcode::AsyncDone if self.operands.len() == 1 && site.op.results.len() > 1 => {
                 return self.unpack(self.operands[0]);
             }

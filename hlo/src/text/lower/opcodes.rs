@@ -117,7 +117,8 @@ impl Frame<'_, '_> {
             "custom-call" => self.custom_call(site, operands),
             "bitcast" => self.bitcast(site, &operands),
             "copy" => self.copy(site, &operands),
-            "opt-barrier" | "domain" => exactly(site, &operands).map(|[x]| x),
+            "opt-barrier" => exactly(site, &operands).and_then(|[x]| self.builder.barrier(x)),
+            "domain" => exactly(site, &operands).map(|[x]| x),
             "add-dependency" => exactly(site, &operands).map(|[x, _]| x),
             "mulhi" => composed::special(&mut self.builder, Special::MulHi, &operands),
             "map" => {

@@ -132,6 +132,7 @@ impl Attributes {
             | Op::While { .. }
             | Op::Conditional(_)
             | Op::CopyTo(_)
+            | Op::Barrier
             | Op::AfterAll
             | Op::Fusion(_) => {}
         }

@@ -26,6 +26,12 @@ fn stored_copies_between_memory_spaces_open_whole() {
 }
 
 #[test]
+fn a_stored_barrier_opens_whole() {
+    let text = include_str!("barrier.hlo");
+    assert_eq!(round_trip(&read(text, "barrier.hlo").unwrap()), text);
+}
+
+#[test]
 fn stored_text_has_every_op_and_type() {
     let others = "parameter constant iota compare select clamp fma complex reduce-precision convert bitcast-convert \
                   broadcast reshape transpose reverse slice concatenate pad dynamic-slice dynamic-update-slice gather \
