@@ -10,11 +10,10 @@ import optax
 TRAJECTORIES, BATCH, STEPS = 256, 32, 300
 
 
-def solve(field, times, start):
-    controller = diffrax.PIDController(rtol=1e-3, atol=1e-6)
+def solve(field, times, start, first_step, controller):
     term, saveat = diffrax.ODETerm(lambda _time, y, _args: field(y)), diffrax.SaveAt(ts=times)
     return diffrax.diffeqsolve(
-        term, diffrax.Tsit5(), times[0], times[-1], 0.1, start, stepsize_controller=controller, saveat=saveat
+        term, diffrax.Tsit5(), times[0], times[-1], first_step, start, stepsize_controller=controller, saveat=saveat
     ).ys
 
 
@@ -24,7 +23,9 @@ def oscillator(y):
 
 
 def loss(field, times, paths):
-    return jnp.mean((jax.vmap(lambda start: solve(field, times, start))(paths[:, 0]) - paths) ** 2)
+    controller = diffrax.PIDController(rtol=1e-3, atol=1e-6)
+    predicted = jax.vmap(lambda start: solve(field, times, start, 0.1, controller))(paths[:, 0])
+    return jnp.mean((predicted - paths) ** 2)
 
 
 optimizer = optax.adabelief(3e-3)
@@ -41,7 +42,7 @@ def main():
     data_key, model_key = jax.random.split(jax.random.key(0))
     times, rng = jnp.linspace(0, 4, 40), np.random.default_rng(0)
     starts = jax.random.uniform(data_key, (TRAJECTORIES, 2), minval=-0.6, maxval=1)
-    paths = jax.vmap(lambda start: solve(oscillator, times, start))(starts)
+    paths = jax.vmap(lambda start: solve(oscillator, times, start, 0.01, diffrax.ConstantStepSize()))(starts)
     field = eqx.nn.MLP(2, 2, 64, 2, jax.nn.softplus, key=model_key)
     state = optimizer.init(eqx.filter(field, eqx.is_array))
     losses = []

@@ -39,10 +39,10 @@ def training(ours: Results, theirs: Results) -> Differences:
 
 
 def solving(ours: Results, theirs: Results) -> Differences:
-    """Rounding errors move an adaptive solver's steps, so solutions agree to its tolerance. Training magnifies that."""
+    """Rounding errors move an adaptive solver's steps, and so its own error, which the losses then show."""
     return {
-        "solutions": (distance(ours["paths"], theirs["paths"]), 1e-3),
-        "losses": (distance(ours["losses"], theirs["losses"]), 1e-2),
+        "solutions with fixed steps": (distance(ours["paths"], theirs["paths"]), 1e-5),
+        "losses": (distance(ours["losses"], theirs["losses"]), 1e-3),
     }
 
 
