@@ -93,6 +93,15 @@ fn rows_of_preds_keep_their_parity() {
 }
 
 #[test]
+fn tiled_transposes_keep_to_their_edges_beside_padding() {
+    check(
+        "f32 f64",
+        "x = T[97,97] parameter(0)  t = T[97,97] transpose(x), dimensions={1,0}  z = T[] constant(0)
+         ROOT y = T[104,104] pad(t, z), padding=0_7x0_7",
+    );
+}
+
+#[test]
 fn tiled_transposes() {
     check("f32 f64 bf16 u4", "x = T[3,45,70] parameter(0)  ROOT y = T[70,3,45] transpose(x), dimensions={2,0,1}");
 }

@@ -23,11 +23,11 @@ impl Printer<'_> {
                 Stmt::MatrixMultiply { .. } => unreachable!("no OpenCL device has the capability"),
                 Stmt::If(condition, then, otherwise) => {
                     line(f, &format!("if ({}) {{", self.value(*condition)))?;
-                    self.block(f, then, indent + 2)?;
+                    self.branch(f, then, indent + 2)?;
                     if !otherwise.is_empty() {
                         line(f, "} else {")?;
                     }
-                    self.block(f, otherwise, indent + 2)?;
+                    self.branch(f, otherwise, indent + 2)?;
                     "}".to_owned()
                 }
                 Stmt::While { head, condition, body } => {
@@ -43,7 +43,24 @@ impl Printer<'_> {
         Ok(())
     }
 
+    /// A branch that has a barrier also ends with one. Otherwise its last stores may be merged with those of another
+    /// branch, after which PoCL lets the first thread decide their conditions for all.
+    fn branch(self, f: &mut Formatter<'_>, block: &[Stmt], indent: usize) -> fmt::Result {
+        self.block(f, block, indent)?;
+        let is_open = has_barrier(block) && block.last() != Some(&Stmt::Barrier);
+        if is_open { self.block(f, &[Stmt::Barrier], indent) } else { Ok(()) }
+    }
+
     pub(super) fn define(self, reg: Reg, value: &str) -> String {
         format!("{} {reg} = {value};", type_name(self.kernel.registers[reg.index()]))
     }
+}
+
+fn has_barrier(block: &[Stmt]) -> bool {
+    block.iter().any(|statement| match statement {
+        Stmt::If(_, first, second) | Stmt::While { head: first, body: second, .. } => {
+            has_barrier(first) || has_barrier(second)
+        }
+        _ => *statement == Stmt::Barrier,
+    })
 }
