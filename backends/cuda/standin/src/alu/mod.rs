@@ -9,7 +9,9 @@ mod integer;
 
 pub use ieee::{Rounding, narrow, widen};
 
-use crate::lanes::{ALL, Column, Mask, Register, WARP, lanes};
+#[cfg(target_arch = "x86_64")]
+use crate::lanes::{ALL, WARP};
+use crate::lanes::{Column, Mask, Register, lanes};
 use crate::ptx::{Modifiers, Type};
 
 /// The result of an operation that the manual leaves unspecified.
