@@ -76,6 +76,7 @@ impl<'a> NestWriter<'a> {
         } else if stepped > 0 {
             let counter = self.builder.open_for();
             points.iter().for_each(|outer| self.prefetch_ahead(outer, counter));
+            self.prefetch_strips(points, counter);
             self.walk(inner.clone(), &self.spread(points, axis, Some(counter), 0..step), body);
             self.builder.close_for(counter, start, end, step);
         }

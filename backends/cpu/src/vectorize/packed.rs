@@ -25,6 +25,11 @@ impl Array {
         (builder.address(self.start, &Sum::of(byte, 1, 0), 1), builder.pure(WORD, Expr::FromIndex(shift)))
     }
 
+    /// The byte in which an element of any type starts.
+    pub(super) fn byte_of(&self, builder: &mut Builder, position: &Sum) -> Address {
+        if self.element.is_packed() { self.locate(builder, position).0 } else { self.address(builder, position) }
+    }
+
     /// Whether neighbouring packed elements, from a multiple of `multiple`, are all of some bytes.
     pub(super) fn fills_bytes(&self, lanes: usize, multiple: usize) -> bool {
         [lanes, multiple].iter().all(|count| count.is_multiple_of(8 / self.element.bits()))

@@ -1,7 +1,8 @@
-//! Asking early for the rows that data picks, which the processor cannot foresee.
+//! Asking early for what the processor does not foresee: rows that data picks, and narrow strips of a matrix.
 
-use xlift_codegen::kernel::{Atom, Index, Node, Value};
+use xlift_codegen::kernel::{Atom, AxisKind, Index, Motion, Node, Value};
 
+use super::arithmetic::Registers;
 use super::nest::NestWriter;
 use super::points::Point;
 use crate::loops::{IndexOp, Operand, Reg, Stmt, Sum};
@@ -13,6 +14,12 @@ const CACHED_BYTES: usize = 512 << 10;
 const LINE_BYTES: usize = 64;
 /// The processor finds the rest of a longer row by itself.
 const MOST_LINES: usize = 8;
+/// The processor keeps up with a wider strip by itself.
+const STRIP_BYTES: usize = 256;
+/// The lines of a strip that are on their way at once: what arrives while one waits for memory.
+const LINES_IN_FLIGHT: usize = 64;
+/// A matrix of fewer elements is taken to be cached. One of narrow elements takes fewer prefetches for the same work.
+const CACHED_ELEMENTS: usize = CACHED_BYTES / 4;
 
 impl NestWriter<'_> {
     /// In the loop over the next axis of `outer`, prefetches for a later iteration, if this is the loop that picks rows.
@@ -28,6 +35,41 @@ impl NestWriter<'_> {
             let mut point = outer.clone();
             point.places.push((Some(self.builder.index(IndexOp::Min, later, last)), 0));
             self.prefetch_gathered(&analysis.values, &point);
+        }
+    }
+
+    /// In the loop over the next axis of `outer`, prefetches later rows of the strips that a fold walks down.
+    pub fn prefetch_strips(&mut self, outer: &[Point], counter: Reg) {
+        let (analysis, axis) = (self.analysis, outer[0].places.len());
+        let axes = &analysis.nest.axes;
+        let Some(vector) = self.strategy.vector.filter(|&vector| vector < axis) else { return };
+        if axes[axis].kind != AxisKind::Reduced || axes[vector].kind != AxisKind::Parallel {
+            return;
+        }
+        let (width, step) = (self.strategy.step(vector), self.strategy.step(axis));
+        let within: usize = axes[axis + 1..].iter().map(|inner| inner.extent).product();
+        for &value in &analysis.values {
+            let Node::Load(buffer, index) = &analysis.nest.graph[value] else { continue };
+            let array = self.arrays[*buffer];
+            let bytes = |elements: usize| elements * array.element.bits() / 8;
+            let is_strip = analysis.index_axes(index) >> axis == 1
+                && index.terms().iter().all(|(atom, _)| matches!(atom, Atom::Axis(..)))
+                && analysis.motion(index, Some(vector)) == Motion::Stride(1)
+                && usize::try_from(index.stride(axis)).is_ok_and(|row| row > width && bytes(row) > LINE_BYTES);
+            if !is_strip || bytes(width) > STRIP_BYTES || array.elements.saturating_mul(within) < CACHED_ELEMENTS {
+                continue;
+            }
+            let lines = bytes(width).div_ceil(LINE_BYTES).max(1);
+            let ahead = LINES_IN_FLIGHT.div_ceil(lines.saturating_mul(within));
+            let mut first = outer[0].clone();
+            first.places.push((Some(counter), ahead as i64));
+            let start = self.sum(index, &first, &Registers::new(&analysis.nest.graph, 1), 0);
+            for (row, line) in (0..step as i64).flat_map(|row| (1..=lines).map(move |line| (row, line))) {
+                // If the strip starts within a line, the strip before it has brought that one.
+                let last = start.plus(row * index.stride(axis) + (width * line / lines) as i64 - 1);
+                let address = array.byte_of(self.builder, &last);
+                self.builder.push(Stmt::Prefetch(address));
+            }
         }
     }
 
