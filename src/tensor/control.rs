@@ -194,7 +194,7 @@ impl Graph {
     }
 
     pub(crate) fn get(&self, cell: Cell) -> Tensor<'_> {
-        self.with_scopes("read", &[], |scopes| Ok(vec![scopes.get(cell)?])).pop().unwrap_or(self.tensor(0))
+        self.with_scopes("read", &[], |scopes| Ok(vec![scopes.get(cell)?])).pop().unwrap_or(self.placeholder())
     }
 
     pub(crate) fn set(&self, cell: Cell, value: Tensor) {

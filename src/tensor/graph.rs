@@ -59,7 +59,7 @@ impl Graph {
     #[track_caller]
     pub fn array<T: NativeType>(&self, dims: &[usize], values: &[T]) -> Tensor<'_> {
         let literal = self.check("array", &[], || Literal::new(dims, values).map_err(|error| error.to_string()));
-        literal.map_or(self.tensor(0), |literal| self.constant(literal))
+        literal.map_or(self.placeholder(), |literal| self.constant(literal))
     }
 
     /// A fixed array with no axes.
@@ -125,13 +125,13 @@ impl Graph {
 
     #[track_caller]
     fn source(&self, op: Op) -> Tensor<'_> {
-        self.op(op, &[]).pop().unwrap_or(self.tensor(0))
+        self.op(op, &[]).pop().unwrap_or(self.placeholder())
     }
 
     /// The next parameter of the innermost scope.
     pub(crate) fn parameter(&self, shape: &ArrayShape) -> Tensor<'_> {
         let added = self.with_scopes("parameter", &[], |scopes| scopes.argument(shape).map(|slot| vec![slot]));
-        added.first().copied().unwrap_or(self.tensor(0))
+        added.first().copied().unwrap_or(self.placeholder())
     }
 
     /// Ends the innermost scope, which returns a tuple of `results`.
@@ -147,6 +147,11 @@ impl Graph {
 
     pub(super) fn tensor(&self, slot: usize) -> Tensor<'_> {
         Tensor { graph: self, slot }
+    }
+
+    /// What an op gives after a mistake.
+    pub(super) fn placeholder(&self) -> Tensor<'_> {
+        self.tensor(0)
     }
 
     pub(super) fn shape(&self, slot: usize) -> ArrayShape {

@@ -28,7 +28,8 @@ impl Client {
 impl Buffer {
     /// Copies the array to the host, if it has elements of type `T` and the rank of `D`.
     pub fn to_ndarray<T: NativeType, D: Dimension>(&self) -> Result<Array<T, D>> {
-        let array = Array::from_shape_vec(&self.shape().dims[..], self.to_vec()?).and_then(Array::into_dimensionality);
+        let dims = self.dynamic_shape()?.dims;
+        let array = Array::from_shape_vec(&dims[..], self.to_vec()?).and_then(Array::into_dimensionality);
         array.map_err(|_| {
             Error::InvalidArgument(format!("{} does not have {} axes", self.shape(), D::NDIM.unwrap_or(0)))
         })

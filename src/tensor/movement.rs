@@ -162,7 +162,7 @@ impl Graph {
             let (first, rest) = tensors.split_first().ok_or("it needs at least one tensor")?;
             Ok(first.apply(Op::Concatenate(first.axis(axis)?), rest))
         });
-        joined.unwrap_or(self.tensor(0))
+        joined.unwrap_or(self.placeholder())
     }
 
     /// The tensors side by side along a new axis.

@@ -21,6 +21,7 @@ fn live_elements_come_first_and_sizes_last() {
         assert_eq!((y[0].shape(), y[0].size_in_bytes()), (&shape, 14));
         assert_eq!(Buffer::read_dynamic_shapes(&y).unwrap(), [ArrayShape::new(U8, &[2, 2])]);
         assert_eq!(y[0].copy().unwrap().to_vec::<u8>().unwrap(), [254, 253, 252, 251]);
+        assert_eq!(y[0].to_ndarray::<u8, ndarray::Ix2>().unwrap(), ndarray::array![[254u8, 253], [252, 251]]);
     });
 }
 
