@@ -16,6 +16,8 @@ const ROUNDS: usize = 12;
 const LONG_ROW: usize = 32;
 /// An innermost loop of at most this many stores is unrolled, not cut, so that its pieces share their work and vectors.
 const SHORT_ROW: usize = 16;
+/// The longest that is unrolled even if only its ends would be cut off.
+const HALF_ROW: usize = SHORT_ROW / 2;
 /// An outer loop of at most this many iterations is cut into single ones, if that ends a division.
 const FEW_PHASES: usize = 4;
 
@@ -189,7 +191,10 @@ impl Domain {
     fn unroll(&mut self, cuts: &[(usize, usize)]) -> bool {
         let [_, .., Loop { axis: Axis { extent, .. }, stride, .. }] = self.loops[..] else { return false };
         let is_short = stride == self.unrolled && stride * extent <= SHORT_ROW;
-        let unrolls = is_short && cuts.iter().any(|&(axis, _)| axis + 1 == self.loops.len());
+        let places = || cuts.iter().filter(|&&(axis, _)| axis + 1 == self.loops.len()).map(|&(_, place)| place);
+        // Such as the rows of a small image with a border: what lies between their ends is best one vector.
+        let is_bordered = self.unrolled == 1 && extent > HALF_ROW && places().all(|at| at == 1 || at + 1 == extent);
+        let unrolls = is_short && places().next().is_some() && !is_bordered;
         if unrolls {
             self.loops.pop();
             self.unrolled *= extent;
