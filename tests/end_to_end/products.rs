@@ -199,3 +199,25 @@ fn transposed_convolutions_skip_their_holes() {
         }
     }
 }
+
+#[test]
+fn converted_weights_are_made_when_they_are_needed() {
+    let shapes = [&[4, 256][..], &[256], &[8, 256, 256]].map(|dims| ArrayShape::new(xlift::ElementType::F32, dims));
+    for has_loop in [false, true] {
+        let layers = xlift::Graph::build("layers", &shapes, |graph, inputs| {
+            let (mut x, base) = (inputs[0], inputs[1].sin());
+            // The loop would rather overwrite `base` after the last layer has read it.
+            if has_loop {
+                x = x + graph.while_loop([base], |[it]| it.sum(..).lt(1e4), |[it]| [it.abs() + 1])[0];
+            }
+            // The powers share one kernel, which ends with the last layer.
+            for (weights, power) in inputs[2].split(0, 8).into_iter().zip(2..) {
+                x = x.matmul(weights.squeeze(0).square()) + base.pow(power as f32 + 0.5);
+            }
+            vec![if has_loop { x * base } else { x }]
+        });
+        let arena = cpu().dump(&layers.unwrap(), Stage::Buffers).unwrap();
+        let bytes: usize = arena.split(' ').nth(1).unwrap().parse().unwrap();
+        assert!(bytes < 2 * 256 * 256 * size_of::<f32>(), "{arena}");
+    }
+}

@@ -7,8 +7,8 @@ use xlift_hlo::{Computation, Id};
 
 use super::values::{Array, Arrays, is_step};
 
-/// The steps in program order, except that one which would overwrite an array waits, when it can, for the array's
-/// other readers. That saves a copy. `overwrites` names such an array for each array that a step makes.
+/// The steps in program order, except that the other readers of an array go before a step that would overwrite it, when
+/// they can. That saves a copy. `overwrites` names such an array for each array that a step makes.
 pub(super) fn schedule(
     computation: &Computation,
     arrays: &Arrays,
@@ -34,14 +34,17 @@ pub(super) fn schedule(
         }
     }
 
+    let overwritten = |id: Id| {
+        let made = arrays.of(id).iter().filter(move |&&array| arrays.makers[array].0 == id);
+        made.filter_map(|&array| overwrites(array))
+    };
     let (mut order, mut deferred) = (Vec::new(), BTreeSet::new());
     let mut blocked = vec![SmallVec::<[Id; 1]>::new(); readers.len()];
     loop {
         let id = if let Some(id) = ready.pop_first() {
-            let made = arrays.of(id).iter().filter(|&&array| arrays.makers[array].0 == id);
             let has_other_readers =
                 |array: &Array| readers[*array] > usize::from(reads[id.index()].binary_search(array).is_ok());
-            if let Some(array) = made.filter_map(|&array| overwrites(array)).find(has_other_readers) {
+            if let Some(array) = overwritten(id).find(has_other_readers) {
                 blocked[array].push(id);
                 deferred.insert(id);
                 continue;
@@ -50,7 +53,7 @@ pub(super) fn schedule(
         } else if let Some(id) = deferred.pop_first() {
             id
         } else {
-            return order;
+            break;
         };
         order.push(id);
         for &array in &reads[id.index()] {
@@ -66,4 +69,15 @@ pub(super) fn schedule(
             }
         }
     }
+
+    // All that was ready has passed each step that waited, and would stay in memory. What it did not wait for goes back.
+    let (mut places, mut deadlines) = (vec![count; count], vec![count; readers.len()]);
+    for &id in order.iter().rev() {
+        let next = later[id.index()].iter().map(|next| places[next.index()]);
+        let place = next.chain(reads[id.index()].iter().map(|&array| deadlines[array])).fold(id.index(), usize::min);
+        places[id.index()] = place;
+        overwritten(id).for_each(|array| deadlines[array] = deadlines[array].min(place));
+    }
+    order.sort_by_key(|id| places[id.index()]);
+    order
 }

@@ -304,7 +304,7 @@ impl Grouping<'_> {
         Ok(())
     }
 
-    /// The groups, each as near to the place of its last stage as its order allows.
+    /// The groups, each at the place of its last stage, or just before a group that needs it earlier.
     fn sorted(mut self) -> Vec<Group> {
         let homes: Vec<_> =
             self.computation.iter().map(|(id, _)| id).filter(|&id| self.home[id.index()] == Some(id)).collect();
@@ -321,15 +321,21 @@ impl Grouping<'_> {
         let mut ready: BinaryHeap<_> = ready.map(|&home| entry(&self.groups, home)).collect();
         let mut sorted = Vec::with_capacity(homes.len());
         while let Some(Reverse((_, home))) = ready.pop() {
-            let group = std::mem::take(&mut self.groups[home.index()]);
-            for &later in &group.later {
+            for &later in &self.groups[home.index()].later {
                 waits[later.index()] -= 1;
                 if waits[later.index()] == 0 {
                     ready.push(entry(&self.groups, later));
                 }
             }
-            sorted.push(group);
+            sorted.push(home);
         }
-        sorted
+        // If its readers waited for a group that ends late, all that is ready would run first, and stay in memory.
+        let mut places = vec![None; self.groups.len()];
+        for home in sorted.iter().rev() {
+            let Group { stages, later, .. } = &self.groups[home.index()];
+            places[home.index()] = later.iter().map(|it| places[it.index()]).fold(stages.last().copied(), Ord::min);
+        }
+        sorted.sort_by_key(|home| places[home.index()]);
+        sorted.into_iter().map(|home| std::mem::take(&mut self.groups[home.index()])).collect()
     }
 }
