@@ -7,6 +7,7 @@ mod int4;
 mod model;
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use backends::on_every_backend;
 use model::{Config, Model};
@@ -14,9 +15,10 @@ use ndarray::{Array1, Array2, ArrayD, Axis, Ix2, s};
 use xlift::{Client, InterpBackend};
 
 const CONFIG: Config =
-    Config { n_layer: 2, n_head: 2, n_embd: 64, n_positions: 24, layer_norm_epsilon: 1e-5, eos_token_id: -1 };
+    Config { n_layer: 2, n_head: 2, n_embd: 32, n_positions: 70, layer_norm_epsilon: 1e-5, eos_token_id: -1 };
 const VOCABULARY: usize = 101;
-const PROMPT: [i32; 3] = [5, 100, 17];
+/// The text goes on into a second block of the cache.
+static PROMPT: LazyLock<[i32; 61]> = LazyLock::new(|| std::array::from_fn(|n| (n * n % VOCABULARY) as i32));
 
 type Weights = HashMap<String, ArrayD<f32>>;
 
@@ -42,7 +44,7 @@ fn random_model(client: &Client, config: Config) -> (Model, Weights) {
 }
 
 fn generate(client: &Client, model: &Model, temperature: f32, draws: &[f32]) -> Vec<i32> {
-    model.generator(PROMPT.len() + draws.len(), temperature).unwrap()(&PROMPT, draws).unwrap();
+    model.generator(PROMPT.len() + draws.len(), temperature).unwrap()(&*PROMPT, draws).unwrap();
     let outfeed = client.outfeed();
     (0..outfeed.len()).map(|_| outfeed.pop().unwrap()[0].as_slice().unwrap()[0]).collect()
 }
@@ -86,10 +88,10 @@ fn expected(weights: &Weights, tokens: &[i32]) -> Array1<f32> {
 #[test]
 fn each_token_is_the_one_that_its_draw_picks() {
     let mut random = fastrand::Rng::with_seed(2);
-    let draws = [(); 18].map(|()| random.f32());
+    let draws = [(); 8].map(|()| random.f32());
     on_every_backend(|client| {
         let (model, weights) = random_model(&client, CONFIG);
-        let [sampled, greedy] = [1.0, 0.0].map(|it| [&PROMPT, &generate(&client, &model, it, &draws)[..]].concat());
+        let [sampled, greedy] = [1.0, 0.0].map(|it| [&*PROMPT, &generate(&client, &model, it, &draws)[..]].concat());
         for (end, draw) in (PROMPT.len()..).zip(draws) {
             let (chances, token) = (expected(&weights, &sampled[..end]), sampled[end] as usize);
             let before = chances.slice(s![..token]).sum();
@@ -106,8 +108,8 @@ fn the_text_ends_at_its_end_token() {
     let whole = generate(&client, &random_model(&client, CONFIG).0, 1.0, &draws);
     let model = random_model(&client, Config { eos_token_id: whole[2], ..CONFIG }).0;
     assert_eq!(generate(&client, &model, 1.0, &draws), whole[..3]);
-    let error = model.generator(25, 0.0).err().unwrap();
-    assert_eq!(error.to_string(), "25 tokens exceed the model's limit of 24");
+    let error = model.generator(71, 0.0).err().unwrap();
+    assert_eq!(error.to_string(), "71 tokens exceed the model's limit of 70");
 }
 
 #[test]
