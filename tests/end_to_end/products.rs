@@ -221,3 +221,34 @@ fn converted_weights_are_made_when_they_are_needed() {
         assert!(bytes < 2 * 256 * 256 * size_of::<f32>(), "{arena}");
     }
 }
+
+/// A constant of small numbers, in HLO text.
+fn constant(element: &str, rows: usize, columns: usize, rng: &mut Rng) -> String {
+    let mut row = |_| format!("{{{}}}", Vec::from_iter((0..columns).map(|_| rng.i8(-2..=2).to_string())).join(","));
+    format!("{element}[{rows},{columns}] constant({{{}}})", Vec::from_iter((0..rows).map(&mut row)).join(","))
+}
+
+#[test]
+fn constant_weights_are_packed_once_whoever_else_reads_them() {
+    let rng = &mut Rng::with_seed(3);
+    let dot = |operands, side| format!("dot({operands}), lhs_contracting_dims={{1}}, rhs_contracting_dims={{{side}}}");
+    for element in ["f32", "bf16", "s8"] {
+        let (w, v) = (constant(element, 70, 70, rng), constant(element, 70, 70, rng));
+        // Each second result reads `w` again: not at all, alike, in other ways, or with another constant.
+        let seconds = [dot("v, x", 1), dot("y, w", 1), dot("y, w", 0), dot("w, y", 1), dot("w, v", 0), dot("w, w", 1)];
+        for second in seconds.into_iter().chain(["add(w, y)".to_owned()]) {
+            let square = format!("{element}[70,70]");
+            let entry = format!(
+                "x = {square} parameter(0)
+                 y = {square} parameter(1)
+                 w = {w}
+                 v = {v}
+                 first = {square} {}
+                 second = {square} {second}
+                 ROOT both = ({square}, {square}) tuple(first, second)",
+                dot("x, w", 1)
+            );
+            check(&module("", &entry), 0);
+        }
+    }
+}

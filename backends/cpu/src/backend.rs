@@ -123,7 +123,7 @@ unsafe impl Backend for CpuBackend {
     }
 
     fn load(&self, module: &Module, plan: Plan) -> Result<Box<dyn Executable>> {
-        let layout = Layout::new(module, &plan);
+        let layout = Layout::new(module, &plan, &self.machine(self.isa))?;
         let (code, program) = procedures(&plan, &layout, &self.machine(self.isa), |code| self.compiler.compile(code))?;
         let code = code.into_iter().map(|(_, code)| code).collect();
         Ok(Box::new(CpuExecutable::new(module, &plan, &layout, code, program, self.team.clone())?))
@@ -153,7 +153,8 @@ impl Generator for CpuBackend {
 
     fn listing(&self, module: &Module, plan: &Plan, stage: Stage) -> Result<Listing> {
         let listing = |isa, text: &(dyn Fn(&Procedure) -> Result<String> + Sync)| {
-            Ok(Listing::named(plan, procedures(plan, &Layout::new(module, plan), &self.machine(isa), text)?.0))
+            let machine = self.machine(isa);
+            Ok(Listing::named(plan, procedures(plan, &Layout::new(module, plan, &machine)?, &machine, text)?.0))
         };
         match stage {
             Stage::Kernel => {

@@ -5,6 +5,7 @@
 
 mod callees;
 mod compact;
+mod constants;
 mod guarded;
 mod iterations;
 mod memory;
@@ -121,7 +122,7 @@ impl Program {
             inlines_kernels: false,
             inlined: BTreeSet::new(),
             threads: machine.team.threads(),
-            products: Products::new(plan, machine),
+            products: Products::new(plan, layout, machine),
             private: None,
             builder,
             arguments,

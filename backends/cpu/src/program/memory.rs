@@ -4,10 +4,12 @@ use rustc_hash::FxHashMap;
 use xlift_codegen::elementwise::stored_type;
 use xlift_codegen::kernel::Type;
 use xlift_codegen::plan::{BufferId, Home, Plan};
-use xlift_hlo::Module;
+use xlift_hlo::{Module, Result};
 use xlift_transfer::Partition;
 
+use super::constants::{PackedConstant, pack_constants};
 use super::{INLINE_COPY, Writer, pointer};
+use crate::compile::Machine;
 use crate::loops::{Address, Class, Expr, Reg, Stmt, Sum};
 use crate::runtime::Service;
 use crate::vectorize::cell;
@@ -17,18 +19,23 @@ pub struct Layout {
     /// The numbers of parameters and of results.
     parameters: usize,
     results: usize,
-    /// The offset of each constant among the others.
+    /// The offset of each constant among the others, unless it is kept only in packed form.
     pub constants: FxHashMap<BufferId, usize>,
     pub constant_block: Partition,
+    pub(super) packed: FxHashMap<BufferId, PackedConstant>,
 }
 
 impl Layout {
-    pub fn new(module: &Module, plan: &Plan) -> Self {
+    pub fn new(module: &Module, plan: &Plan, machine: &Machine) -> Result<Self> {
+        let packed = pack_constants(plan, machine)?;
         let (mut constants, mut constant_block) = (FxHashMap::default(), Partition::default());
         for buffer in plan.ids().filter(|buffer| matches!(plan.buffers[buffer.index()].home, Home::Constant(_))) {
-            constants.insert(buffer, constant_block.add(plan.bytes(buffer)));
+            if packed.get(&buffer).is_none_or(|packed| packed.is_shown) {
+                constants.insert(buffer, constant_block.add(plan.bytes(buffer)));
+            }
         }
-        Self { parameters: module.parameters().len(), results: module.results().len(), constants, constant_block }
+        let (parameters, results) = (module.parameters().len(), module.results().len());
+        Ok(Self { parameters, results, constants, constant_block, packed })
     }
 
     /// The place of the constants in the program's table.
@@ -87,7 +94,10 @@ impl Writer<'_> {
         let (base, offset) = match *private.as_ref().unwrap_or(&self.plan.buffers[buffer.index()].home) {
             Home::Parameter(number) => (pointer(builder, table, number), 0),
             Home::Result(number) => (pointer(builder, table, layout.parameters + number), 0),
-            Home::Constant(_) => (pointer(builder, table, layout.constants_slot()), layout.constants[&buffer]),
+            // The address of one that is kept only in packed form is never used.
+            Home::Constant(_) => {
+                (pointer(builder, table, layout.constants_slot()), layout.constants.get(&buffer).map_or(0, |&at| at))
+            }
             Home::Arena(offset) => {
                 (arena.into(), self.guarded.as_mut().map_or(offset, |it| it.offset(self.plan, buffer)))
             }

@@ -7,9 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xlift_codegen::library::{Contraction, LibraryCall};
 use xlift_codegen::plan::{BufferId, Loop, Plan, Step};
 
+use super::Layout;
 use crate::compile::Machine;
 use crate::isa::Isa;
-use crate::library::{Routine, contraction};
+use crate::library::Routine;
+use crate::library::contraction::{self, Steady};
 
 /// The most bytes of packed operands that are kept at one time, for each thread.
 const KEPT_BYTES: usize = 3 << 20;
@@ -43,10 +45,10 @@ pub(super) struct Products {
 }
 
 impl Products {
-    pub fn new(plan: &Plan, &Machine { isa, team, .. }: &Machine) -> Self {
+    pub fn new(plan: &Plan, layout: &Layout, &Machine { isa, team, .. }: &Machine) -> Self {
         let (products, planned, loops) = Default::default();
         let mut planner =
-            Planner { plan, isa, room: KEPT_BYTES * team.threads(), products, planned, loops, kept_bytes: 0 };
+            Planner { plan, layout, isa, room: KEPT_BYTES * team.threads(), products, planned, loops, kept_bytes: 0 };
         planner.visit(&plan.steps, 0);
         planner.products
     }
@@ -80,10 +82,11 @@ type Planned = (Arc<contraction::Plan>, [Arc<Routine>; 2]);
 
 struct Planner<'a> {
     plan: &'a Plan,
+    layout: &'a Layout,
     isa: Isa,
     room: usize,
     products: Products,
-    planned: FxHashMap<(&'a Contraction, [bool; 2]), Planned>,
+    planned: FxHashMap<(&'a Contraction, [Steady; 2]), Planned>,
     /// The loops being visited, outermost first, each with the buffers that it writes.
     loops: Vec<(&'a Loop, FxHashSet<BufferId>)>,
     /// The packed bytes within the outermost of them.
@@ -115,10 +118,14 @@ impl<'a> Planner<'a> {
     }
 
     fn product(&mut self, call: &'a Contraction, buffers: &[BufferId], outermost: usize) -> Call {
+        if let Some(constant) = buffers.iter().find_map(|buffer| self.layout.packed.get(buffer)) {
+            self.products.task_bytes = self.products.task_bytes.max(constant.task_bytes);
+            return Call { routine: constant.routine.clone(), packed: None };
+        }
         let keeper =
             |side: usize| self.loops[outermost..].iter().find(|(_, written)| !written.contains(&buffers[side]));
         let keepers = [0, 1].map(|side| keeper(side).map(|&(repeat, _)| repeat));
-        let steady = keepers.map(|keeper| keeper.is_some());
+        let steady = keepers.map(|keeper| keeper.map_or(Steady::No, |_| Steady::InLoop));
         let (plan, [pack, multiply]) = self.planned.entry((call, steady)).or_insert_with(|| {
             let plan = Arc::new(contraction::Plan::for_isa(call, self.isa, steady));
             (plan.clone(), plan.routines().map(Arc::new))

@@ -1,9 +1,13 @@
-//! Which loops threads may share.
+//! Which loops threads may share, and which constants are packed.
 
 use xlift_codegen::plan::{Plan, Step};
 use xlift_hlo::passes::optimize;
 
+use super::Layout;
 use crate::backend::TARGET;
+use crate::compile::Machine;
+use crate::isa::Isa;
+use crate::threads::Team;
 
 /// For a loop of 12 trips that puts `rows` rows of `update` into `out` at `start`: whether it is independent, with
 /// its period, and whether it overwrites the array.
@@ -55,4 +59,31 @@ fn windows_that_meet_or_are_read_keep_their_order() {
     assert_eq!(check(12, 1, "remainder(i, n3)", "x"), (None, false));
     assert_eq!(check(12, 1, "multiply(i, i)", "x"), (None, false));
     assert_eq!(check(12, 1, "add(i, n0)", "old"), (None, false));
+}
+
+/// For a product with constant weights, beside `other`: how many constants are packed, and how many are kept as they are.
+fn constants_beside(other: &str) -> (usize, usize) {
+    let row =
+        |row: usize| format!("{{{}}}", Vec::from_iter((0..64).map(|column| (row + column).to_string())).join(","));
+    let text = format!(
+        "HloModule m
+         ENTRY main {{ x = f32[64,64] parameter(0) y = f32[64,64] parameter(1) w = f32[64,64] constant({{{}}})
+                       a = f32[64,64] dot(x, w), lhs_contracting_dims={{1}}, rhs_contracting_dims={{1}}
+                       b = f32[64,64] {other} ROOT both = (f32[64,64], f32[64,64]) tuple(a, b) }}",
+        Vec::from_iter((0..64).map(row)).join(",")
+    );
+    let module = optimize(&xlift_hlo::text::read(&text, "m").unwrap(), &TARGET).unwrap();
+    let machine = Machine { isa: Isa::detect(), team: Team::alone() };
+    let layout = Layout::new(&module, &Plan::new(&module).unwrap(), &machine).unwrap();
+    (layout.packed.len(), layout.constants.len())
+}
+
+#[test]
+fn a_constant_is_kept_in_one_form() {
+    // Without wide vectors, plain matrices go to `gemm`, which packs for itself.
+    let packed = if Isa::detect() == Isa::Portable { (0, 1) } else { (1, 0) };
+    assert_eq!(constants_beside("negate(y)"), packed);
+    assert_eq!(constants_beside("dot(y, w), lhs_contracting_dims={1}, rhs_contracting_dims={1}"), packed);
+    assert_eq!(constants_beside("dot(y, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}"), (0, 1));
+    assert_eq!(constants_beside("add(y, w)"), (0, 1));
 }

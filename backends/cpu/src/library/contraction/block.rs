@@ -2,14 +2,16 @@
 
 #![expect(unsafe_op_in_unsafe_fn, reason = "each body accesses only what the block's tables name")]
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use super::ahead::Ahead;
-use super::blocking::{Kernel, Left, Right};
-use super::kernel::{self, TILE_ROWS, UNROLL};
+use super::blocking::{Fetch, Kernel, Left, Right};
+use super::kernel;
 use super::pack::Dense;
 use super::partition::Task;
 use super::source::Matrix;
+use super::unpack::Strided;
 use super::{Plan, inner};
 use crate::library::blocks;
 
@@ -26,11 +28,12 @@ pub(super) struct Depth<'a> {
 pub(super) struct Block<'a> {
     pub plan: &'a Plan,
     pub task: &'a Task,
+    pub batch: usize,
     pub depth: &'a Depth<'a>,
     pub lhs: Matrix,
     pub rhs: Matrix,
-    /// The panels of the right operand, if they are packed already.
-    pub beforehand: Option<Dense>,
+    /// The whole right operand in panels, if it is packed already.
+    pub beforehand: Option<*mut u8>,
     pub scratch: *mut u8,
     pub lhs_rows: &'a [isize],
     pub rhs_columns: &'a [isize],
@@ -40,6 +43,12 @@ pub(super) struct Block<'a> {
     /// The result's matrix if the plan is direct, and the block's staged sums if not.
     pub sums: *mut u8,
     pub sum_rows: &'a [isize],
+    /// The scalars between staged rows.
+    pub sum_stride: usize,
+    /// The result's matrix, if this block completes staged sums.
+    pub unpacked_to: Option<Matrix>,
+    pub result_rows: &'a [isize],
+    pub result_columns: &'a [isize],
 }
 
 impl Block<'_> {
@@ -58,9 +67,20 @@ impl Block<'_> {
     #[inline]
     unsafe fn sum_outer(&self) {
         let (Self { plan, task, depth, .. }, Plan { problem, blocking, routines, layout, .. }) = (self, self.plan);
-        let (packed_lhs, panels) = (layout.lhs(self.scratch), self.beforehand.unwrap_or(layout.rhs(self.scratch)));
-        let mut ahead = if blocking.fetches_ahead { self.next_depth() } else { Ahead::NOTHING };
+        let (packed_lhs, mut panels) = (layout.lhs(self.scratch), layout.rhs(self.scratch));
+        if let Some(packed) = self.beforehand {
+            panels = plan.panels(packed, self.batch, depth.range.start, task.columns.start);
+        }
+        // A panel that was fetched during the last one is packed just before it is used, not with its span.
+        let packs_late = blocking.fetch == Fetch::Panels;
+        let mut ahead = if blocking.fetch == Fetch::Blocks { self.ahead_of_block() } else { Ahead::NOTHING };
+        if blocking.fetches_image && depth.range.start == task.depth.start {
+            self.fetch_first_band();
+        }
         for band in blocks(0..task.rows.len(), blocking.band) {
+            // Staged sums that are done in one go can all use the same rows, which stay in the nearest cache.
+            let is_passing = self.unpacked_to.is_some() && depth.range == task.depth;
+            let sum_rows = &self.sum_rows[if is_passing { 0..band.len() } else { band.clone() }];
             let rows = &self.lhs_rows[band.clone()];
             let (lhs, lhs_rows, lhs_depth) = if blocking.lhs == Left::InPlace {
                 (self.lhs.address(0, problem.lhs.bits), rows, depth.lhs)
@@ -71,15 +91,23 @@ impl Block<'_> {
                 (packed_lhs.start.cast_const(), &self.packed_rows[..rows.len()], &self.packed[..steps])
             };
             let mut next_packed = panels.start;
-            let mut packed_until = 0;
+            let mut span_end = 0;
             for panel in blocks(0..task.columns.len(), blocking.panel) {
-                if panel.start == packed_until && blocking.rhs != Right::InPlace {
-                    (next_packed, packed_until) = (panels.start, task.columns.len().min(panel.start + blocking.span));
-                    // Only a single span is kept for further bands.
-                    if band.start == 0 && self.beforehand.is_none() {
-                        plan.pack_panels(self.rhs, depth.rhs, &self.rhs_columns[panel.start..packed_until], panels);
-                    }
+                let starts_span = panel.start == span_end && self.beforehand.is_none();
+                if starts_span {
+                    (next_packed, span_end) = (panels.start, task.columns.len().min(panel.start + blocking.span));
                 }
+                // Only a single span is kept for further bands.
+                let packs = band.start == 0 && blocking.rhs != Right::InPlace && self.beforehand.is_none();
+                if packs && (starts_span || packs_late) {
+                    let columns = &self.rhs_columns[panel.start..if packs_late { panel.end } else { span_end }];
+                    plan.pack_panels(self.rhs, depth.rhs, columns, Dense { start: next_packed, ..panels });
+                }
+                let bursts = blocking.fetches_by_strips.then(|| {
+                    let bursts;
+                    (ahead, bursts) = self.ahead_of_strip(&band, &panel);
+                    RefCell::new(bursts)
+                });
                 let (rhs, rhs_stride, spare) = if blocking.rhs == Right::InPlace {
                     let spare = panel.len().wrapping_neg() & (routines.lanes - 1);
                     (self.rhs_address(depth.range.start, panel.start), problem.rhs.rows.stride(), spare)
@@ -94,14 +122,16 @@ impl Block<'_> {
                     rhs,
                     rhs_stride,
                     spare,
+                    bursts: bursts.as_ref(),
                     interleaves: blocking.interleaves,
                     sums: self.sums_from(panel.start),
-                    sum_rows: &self.sum_rows[band.clone()],
+                    sum_rows,
                     columns: if blocking.direct { panel.len() } else { panel.len().next_multiple_of(routines.lanes) },
                     accumulate: depth.range.start != task.depth.start,
                 };
                 (routines.multiply)(&strip, &mut ahead);
             }
+            self.unpack(band, sum_rows);
         }
     }
 
@@ -110,7 +140,7 @@ impl Block<'_> {
         let multiply = routines.multiply_inner.expect("the plan chose a kernel that it has");
         let (lhs, packed_rhs) = (layout.lhs(self.scratch), layout.rhs(self.scratch));
         routines.pack[0](self.lhs, self.lhs_rows, depth.lhs, lhs);
-        let mut ahead = if blocking.fetches_ahead { self.next_columns() } else { Ahead::NOTHING };
+        let mut ahead = if blocking.fetch == Fetch::Nothing { Ahead::NOTHING } else { self.ahead_of_inner() };
         for panel in blocks(0..task.columns.len(), blocking.panel) {
             let columns = &self.rhs_columns[panel.clone()];
             let (rhs, rhs_columns) = if blocking.rhs == Right::InPlace {
@@ -132,6 +162,16 @@ impl Block<'_> {
             };
             multiply(&strip, &mut ahead);
         }
+        self.unpack(0..task.rows.len(), self.sum_rows);
+    }
+
+    /// Moves the staged sums of these rows to the result, if they are complete.
+    #[inline]
+    unsafe fn unpack(&self, rows: Range<usize>, sum_rows: &[isize]) {
+        let (Some(result), Plan { problem, routines, .. }) = (self.unpacked_to, self.plan) else { return };
+        let base = result.address(0, problem.result.bits).cast_mut();
+        let to = Strided { base, lines: &self.result_rows[rows], lanes: self.result_columns };
+        (routines.unpack)(self.sums.offset(sum_rows[0] * routines.scalar_bytes as isize), self.sum_stride, &to);
     }
 
     /// The right operand's element at `depth`, in this one of the task's columns.
@@ -151,25 +191,5 @@ impl Block<'_> {
             column as isize
         };
         self.sums.wrapping_offset(offset * routines.scalar_bytes as isize)
-    }
-
-    /// The right operand's next block of the depth, spread over the outer kernel's work on this one.
-    fn next_depth(&self) -> Ahead {
-        let (Self { task, depth, .. }, Plan { problem, blocking, routines, .. }) = (self, self.plan);
-        let (rhs, lines) = (&problem.rhs, blocking.depth.min(task.depth.end - depth.range.end));
-        let (run_bytes, stride) = (rhs.bytes(task.columns.len()), rhs.rows.stride() * rhs.bits as isize / 8);
-        let tiles = task.rows.len().div_ceil(TILE_ROWS) * task.columns.len().div_ceil(blocking.panel);
-        let turns = tiles * (depth.range.len() / routines.group / UNROLL);
-        Ahead::new(self.rhs_address(depth.range.end, 0), lines, run_bytes, stride, turns)
-    }
-
-    /// The right operand from the second panel on, spread over the inner kernel's work.
-    fn next_columns(&self) -> Ahead {
-        let (Self { task, depth, .. }, Plan { problem: super::Problem { rhs, .. }, blocking, routines, .. }) =
-            (self, self.plan);
-        let tiles = task.rows.len().div_ceil(inner::tile_rows(routines.tile_vectors));
-        let (run_bytes, stride) = (rhs.bytes(depth.range.len()), rhs.columns.stride() * rhs.bits as isize / 8);
-        let first = self.rhs_address(depth.range.start, blocking.panel);
-        Ahead::new(first, inner::TILE_COLUMNS, run_bytes, stride, tiles * (depth.range.len() / routines.lanes))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::cost;
 use super::kernel::{FEW_SUMS, TILE_ROWS};
-use super::problem::{ORDERED_DEPTH, Problem};
+use super::problem::{Matrices, ORDERED_DEPTH, Problem};
 use super::routines::Routines;
 
 /// The most rows and columns of a task, and the longest block of the depth. They bound the tables.
@@ -20,6 +20,8 @@ const NEAR: usize = 256;
 /// Up to this many rows, reading the right operand is much of the work. With the fewest, packing it is too.
 const FEW_ROWS: usize = 160;
 const FEWEST_ROWS: usize = 3 * TILE_ROWS;
+/// The largest stride of a convolution whose input is fetched ahead.
+const MOST_IMAGE_STRIDE: usize = 4;
 /// The most rows for [`Kernel::Inner`].
 const INNER_ROWS: usize = 24;
 /// The steps in a block of the depth.
@@ -58,6 +60,28 @@ pub(super) enum Right {
     Beforehand,
 }
 
+/// What the kernel fetches at an even pace as it goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fetch {
+    Nothing,
+    /// The next block of the right operand.
+    Blocks,
+    /// The next panel of the right operand.
+    Panels,
+    /// The next band of the left operand.
+    Bands,
+}
+
+/// Whether an operand is the same in many products, so that it may be packed once for all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Steady {
+    No,
+    /// Within a loop, where it stays in the caches.
+    InLoop,
+    /// In every run. It comes from memory each time.
+    Constant,
+}
+
 /// The choices that follow from the shape alone. No cut into tasks changes how they round a sum.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Blocking {
@@ -81,15 +105,19 @@ pub(super) struct Blocking {
     pub rhs: Right,
     /// See [`super::kernel::Strip::interleaves`]. With so few rows, each sum is in the same tile however tasks are cut.
     pub interleaves: bool,
-    /// Whether the kernel fetches the next part of the right operand as it goes.
-    pub fetches_ahead: bool,
+    pub fetch: Fetch,
+    /// Whether it also fetches the next band of the left operand, in whose windows the hardware sees no stream.
+    pub fetches_image: bool,
+    /// Whether each strip has its own things to fetch. They include the place of staged sums in the result.
+    pub fetches_by_strips: bool,
     /// Whether the kernel's sums go straight to the result.
     pub direct: bool,
 }
 
 impl Blocking {
-    /// For [`Kernel::Outer`], perhaps with the right operand packed `beforehand`.
-    pub fn outer(problem: &Problem, routines: &Routines, beforehand: bool) -> Self {
+    /// For [`Kernel::Outer`], with the right operand packed beforehand if it is `steady`.
+    pub fn outer(problem: &Problem, routines: &Routines, steady: Steady) -> Self {
+        let beforehand = steady != Steady::No;
         let (&Problem { ref lhs, ref rhs, rows, columns, .. }, cache) = (problem, routines.cache_bytes);
         let panel = routines.tile_columns().min(columns.next_multiple_of(routines.lanes));
         let (lhs_step, rhs_step) = (lhs.bytes(lhs.columns.step()), rhs.bytes(rhs.rows.step()));
@@ -133,12 +161,29 @@ impl Blocking {
             Left::Columns => LONG_DEPTH / 2,
         };
         let (depth, depth_parts) = cut_depth(problem, routines, MAX_DEPTH.min(steps * routines.group));
-        let fetches_ahead = streams && (rows > TILE_ROWS || !is_wide) && is_uncached(problem, routines);
+        let is_large = |side: &Matrices| side.bytes(side.rows.len().saturating_mul(side.columns.len())) >= cache;
+        let fetch = match () {
+            _ if streams && (rows > TILE_ROWS || !is_wide) && is_even_over(rhs, problem, 4 * cache) => Fetch::Blocks,
+            _ if streams || rows <= TILE_ROWS || steady == Steady::InLoop => Fetch::Nothing,
+            _ if is_large(rhs) && (beforehand || rhs.rows.stride() == 1) => Fetch::Panels,
+            _ if left == Left::InPlace && lhs.columns.stride() == 1 && columns <= FEW_ROWS => {
+                if is_even_over(lhs, problem, cache) { Fetch::Bands } else { Fetch::Nothing }
+            }
+            _ => Fetch::Nothing,
+        };
+        // Narrow strips are too short to repay working out what to fetch.
+        let has_long_strips = !streams && rows > TILE_ROWS && panel == routines.tile_columns();
+        // With the channels outermost, both the rows and the depth run along the lines of an image.
+        let is_image = !lhs.columns.is_linear() && lhs.columns.stride() == 1 && lhs.rows.step() <= MOST_IMAGE_STRIDE;
+        let fetches_image = has_long_strips && is_image && is_large(lhs) && left == Left::InPlace;
+        let fetches_result = has_long_strips && problem.result.rows.stride() == 1 && is_large(&problem.result);
+        let fetches_by_strips = matches!(fetch, Fetch::Panels | Fetch::Bands) || fetches_image || fetches_result;
+        let is_fetched_whole = fetch == Fetch::Panels && left == Left::InPlace;
         let column_bytes = if streams { 2 * rhs.bytes(depth) } else { depth / routines.group * routines.scalar_bytes };
         let most_columns = (cache / column_bytes).min(MAX_COLUMNS) / panel * panel;
         let columns = most_columns.min(columns.next_multiple_of(panel));
         let (band, span) = match left {
-            _ if streams || (right == Right::Packed && rows <= BAND / 2) => {
+            _ if streams || (right == Right::Packed && rows <= BAND / 2) || (is_fetched_whole && rows <= FEW_ROWS) => {
                 let panel_bytes = depth / routines.group * panel * routines.scalar_bytes;
                 (rows, columns.min((SPAN_BYTES / panel_bytes).max(1) * panel))
             }
@@ -157,7 +202,9 @@ impl Blocking {
             lhs: left,
             rhs: right,
             interleaves: rows <= FEW_SUMS && problem.depth > ORDERED_DEPTH,
-            fetches_ahead,
+            fetch,
+            fetches_image,
+            fetches_by_strips,
             direct: false,
         };
         blocking.staged(problem, routines)
@@ -171,6 +218,7 @@ impl Blocking {
             return None;
         }
         let (depth, depth_parts) = cut_depth(problem, routines, MAX_DEPTH);
+        let fetches = *rows > TILE_ROWS && is_even_over(rhs, problem, routines.cache_bytes);
         let blocking = Self {
             kernel: Kernel::Inner,
             panel: routines.lanes,
@@ -183,7 +231,9 @@ impl Blocking {
             depth_parts,
             lhs: Left::Rows,
             rhs: if routines.is_scalar(rhs.bits) { Right::InPlace } else { Right::Packed },
-            fetches_ahead: *rows > TILE_ROWS && is_uncached(problem, routines),
+            fetch: if fetches { Fetch::Blocks } else { Fetch::Nothing },
+            fetches_image: false,
+            fetches_by_strips: false,
             direct: false,
         };
         Some(blocking.staged(problem, routines))
@@ -199,10 +249,10 @@ impl Blocking {
     }
 }
 
-/// Whether the right operand is too large to be cached, and lies so evenly that it can be fetched ahead.
-fn is_uncached(&Problem { ref rhs, batch, columns, depth, .. }: &Problem, routines: &Routines) -> bool {
-    let is_large = rhs.bytes((batch * columns).saturating_mul(depth)) > 4 * routines.cache_bytes;
-    is_large && rhs.rows.is_linear() && rhs.columns.is_linear()
+/// Whether an operand has over this many bytes, and lies so evenly that it can be fetched ahead.
+fn is_even_over(side: &Matrices, problem: &Problem, bytes: usize) -> bool {
+    let elements = (problem.batch * side.rows.len()).saturating_mul(side.columns.len());
+    side.bytes(elements) > bytes && side.rows.is_linear() && side.columns.is_linear()
 }
 
 /// Even blocks of the depth, of at most `longest`, and the number of its parts.

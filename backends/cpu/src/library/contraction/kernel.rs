@@ -3,7 +3,9 @@
 //! It broadcasts the left operand one element at a time, through a table of row offsets and a table of depth offsets.
 //! So it reads any strided layout where it lies, the overlapping windows of a convolution too.
 
-use super::ahead::Ahead;
+use std::cell::RefCell;
+
+use super::ahead::{Ahead, Bursts};
 use super::multiplier::Multiplier;
 use crate::library::vector::{CACHE_LINE, Stored, Target, Vector, prefetch};
 
@@ -34,6 +36,8 @@ pub(super) struct Strip<'a> {
     pub columns: usize,
     /// Whether to add to the sums, or overwrite them.
     pub accumulate: bool,
+    /// What is fetched a part before each tile.
+    pub bursts: Option<&'a RefCell<Bursts>>,
 }
 
 /// Computes `strip`, and gives `ahead` a turn for each [`UNROLL`] steps of each tile.
@@ -46,14 +50,10 @@ pub(super) unsafe fn multiply<V: Vector, M: Multiplier<V>>(strip: &Strip<'_>, ah
     let mut row = 0;
     while row < rows {
         let left = rows - row;
-        // The last two tiles share their rows evenly, as a very short tile waits on its own sums.
-        let (height, count) = if left >= 2 * M::TILE_ROWS {
-            (M::TILE_ROWS, left / M::TILE_ROWS - usize::from(!left.is_multiple_of(M::TILE_ROWS)))
-        } else if left > M::TILE_ROWS {
-            (left.div_ceil(2), 2 - left % 2)
-        } else {
-            (left, 1)
-        };
+        // The last tiles share their rows evenly, as a short one waits on its own sums and on the right operand.
+        let tiles_left = left.div_ceil(M::TILE_ROWS);
+        let height = left.div_ceil(tiles_left);
+        let count = left - tiles_left * (height - 1);
         macro_rules! dispatch {
             ($($vectors:literal: $($height:literal)*;)*) => {
                 match (vectors, height) {
@@ -84,6 +84,9 @@ unsafe fn tiles<V: Vector, M: Multiplier<V>, const ROWS: usize, const VECTORS: u
                 let lhs_rows = strip.lhs_rows[first..].as_chunks::<ROWS>().0;
                 let sum_rows = strip.sum_rows[first..].as_chunks::<ROWS>().0;
                 for (lhs_rows, sum_rows) in lhs_rows.iter().zip(sum_rows).take(count) {
+                    if let Some(bursts) = strip.bursts {
+                        bursts.borrow_mut().burst();
+                    }
                     for &row in sum_rows {
                         let sums = strip.sums.cast::<V::Scalar>().offset(row);
                         for line in (0..VECTORS * size_of::<V>()).step_by(CACHE_LINE) {

@@ -4,9 +4,11 @@
 //! sum is a chain of FMAs within a block of the depth, and the blocks are added in order.
 
 mod ahead;
+mod beforehand;
 mod block;
 mod blocking;
 mod cost;
+mod foresight;
 #[cfg(target_arch = "x86_64")]
 mod halves;
 mod inner;
@@ -25,16 +27,16 @@ mod tests;
 mod unpack;
 mod walk;
 
-use std::sync::Arc;
-
 use xlift_codegen::library::Contraction;
 use xlift_hlo::{ElementType, Result};
 
 use super::vector::Registers;
-use super::{Routine, Run, Shared, task_count};
+use super::{Run, Shared, task_count};
 use crate::isa::Isa;
 use crate::threads::Team;
-use blocking::{Blocking, Kernel, Right};
+use beforehand::room;
+pub use blocking::Steady;
+use blocking::{Blocking, Kernel};
 use pack::Dense;
 use partition::{Partition, Task};
 use problem::{ORDERED_DEPTH, Problem};
@@ -44,9 +46,6 @@ use scratch::Layout;
 use source::Matrix;
 use task::Memory;
 
-/// The most bytes of an operand that is packed beforehand. A larger one comes from memory anyway, and is read faster
-/// as it is.
-const PACKED_BYTES: usize = 6 << 20;
 /// Threads share little in a product, so one that is shorter than this is shared as if it were that many times longer.
 const SHORT_CYCLES: usize = 100_000;
 const SHORT_GAIN: usize = 3;
@@ -70,24 +69,25 @@ pub struct Plan {
 
 impl Plan {
     pub(super) fn new(call: &Contraction, registers: Registers) -> Self {
-        Self::with_registers(call, registers, [false; 2])
+        Self::with_registers(call, registers, [Steady::No; 2])
     }
 
-    /// Plans `call`. An operand is `steady` if it is the same in many products, so that it may be packed once for all.
-    pub fn for_isa(call: &Contraction, isa: Isa, steady: [bool; 2]) -> Self {
+    /// Plans `call`, with one of its `steady` operands packed beforehand if that pays.
+    pub fn for_isa(call: &Contraction, isa: Isa, steady: [Steady; 2]) -> Self {
         Self::with_registers(call, Registers::widest(isa), steady)
     }
 
-    fn with_registers(call: &Contraction, registers: Registers, steady: [bool; 2]) -> Self {
+    fn with_registers(call: &Contraction, registers: Registers, steady: [Steady; 2]) -> Self {
         let oriented = |swap: bool| {
             let problem = Problem::new(call, swap);
             let plain =
                 Routines::new(call, [&problem.lhs, &problem.rhs].map(|side| call.stored[side.buffer]), registers);
             let has_pairs = problem.depth > ORDERED_DEPTH && problem.depth.is_multiple_of(2);
             let routines = plain.in_pairs(call, registers).filter(|_| has_pairs).unwrap_or(plain);
-            let beforehand = steady[problem.rhs.buffer].then(|| Blocking::outer(&problem, &routines, true));
-            let fits = |blocking: &Blocking| packed_bytes(&problem, blocking, &routines) <= PACKED_BYTES;
-            let outer = beforehand.filter(fits).unwrap_or_else(|| Blocking::outer(&problem, &routines, false));
+            let steady = steady[problem.rhs.buffer];
+            let beforehand = (steady != Steady::No).then(|| Blocking::outer(&problem, &routines, steady));
+            let fits = |blocking: &Blocking| packed_bytes(&problem, blocking, &routines) <= room(&problem, steady);
+            let outer = beforehand.filter(fits).unwrap_or_else(|| Blocking::outer(&problem, &routines, Steady::No));
             let costed = |blocking, routines| (cost::cycles(&problem, &blocking, &routines), blocking, routines);
             let (outer, inner) =
                 (costed(outer, routines), Blocking::inner(&problem, &plain).map(|it| costed(it, plain)));
@@ -110,23 +110,9 @@ impl Plan {
         plan
     }
 
-    /// The operand that is worth packing beforehand, and the size of its packed form, which is aligned as scratch is.
-    ///
-    /// That form may be given to the product as a fourth buffer. The result is the same without it.
-    pub fn packed(&self) -> Option<(usize, usize)> {
-        (self.blocking.rhs == Right::Beforehand && self.plain.is_none())
-            .then(|| (self.problem.rhs.buffer, packed_bytes(&self.problem, &self.blocking, &self.routines)))
-    }
-
     /// The scratch that each thread of a team needs.
     pub fn task_bytes(&self) -> usize {
         self.layout.bytes
-    }
-
-    /// A routine that packs `[operand, packed]`, and one that computes `[lhs, rhs, result]`, perhaps with `packed`.
-    pub fn routines(self: Arc<Self>) -> [Routine; 2] {
-        let steps: [Box<dyn Run>; 2] = [Box::new(Packing(self.clone())), Box::new(Product(self))];
-        steps.map(|step| Routine(super::Plan::Other(step)))
     }
 
     unsafe fn fork(
@@ -201,30 +187,5 @@ impl Run for Plan {
         let sums = (blocking.depth_parts > 1).then(|| (cut(1, self.shared_bytes() / 4), task::add_parts as Work));
         // SAFETY: the caller's promise.
         [products].into_iter().chain(sums).try_for_each(|phase| unsafe { self.fork(phase, buffers, workspace, team) })
-    }
-}
-
-struct Product(Arc<Plan>);
-
-impl Run for Product {
-    fn shared_bytes(&self) -> usize {
-        self.0.shared_bytes()
-    }
-
-    unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.0.run(buffers, workspace, team) }
-    }
-}
-
-struct Packing(Arc<Plan>);
-
-impl Run for Packing {
-    unsafe fn run(&self, buffers: &[*mut u8], workspace: *mut u8, team: &Team) -> Result<()> {
-        let Problem { batch, depth, columns, .. } = self.0.problem;
-        let partition =
-            Partition::of_rhs(&self.0.problem, &self.0.blocking, task_count(batch * depth * columns / 2, team));
-        // SAFETY: the caller's promise.
-        unsafe { self.0.fork((partition, task::pack), buffers, workspace, team) }
     }
 }

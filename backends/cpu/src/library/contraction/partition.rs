@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
-use super::blocking::{Blocking, Kernel};
+use super::blocking::{Blocking, Fetch, Kernel, Right};
 use super::kernel::TILE_ROWS;
 use super::problem::Problem;
 use crate::library::part;
+
+/// The fewest rows that repay a thread's reading all of a packed right operand.
+const OWN_ROWS: usize = 48;
+/// A task's rows for each of its columns, past which the rows are cut. There are more if the right operand is far away.
+const TALLEST: usize = 2;
+const TALLEST_FETCHED: usize = 12;
 
 /// The work of one task.
 pub(super) struct Task {
@@ -42,11 +48,17 @@ impl Partition {
         }
         let threads = threads.min(tasks);
         let balanced = |count: usize| count >= tasks && (count.is_multiple_of(threads) || count >= 8 * threads);
+        // With nothing to pack again, each thread keeps the rows that it has in the kernels before and after.
+        let is_whole = blocking.rhs == Right::Beforehand && blocking.direct && parts.batch * parts.depth == 1;
+        if is_whole && problem.rows >= OWN_ROWS * threads {
+            parts.rows = parts.rows.next_multiple_of(threads);
+        }
+        let tallest = if blocking.fetch == Fetch::Panels { TALLEST_FETCHED } else { TALLEST };
         while !balanced(parts.tasks()) {
             // Cutting the rows packs the right operand again, and cutting the columns reads the left one again.
             let more_rows = blocking.kernel == Kernel::Outer && parts.rows < problem.rows.div_ceil(TILE_ROWS);
             let more_columns = parts.columns < problem.columns.div_ceil(blocking.panel);
-            if more_rows && (!more_columns || problem.rows / parts.rows > 2 * problem.columns / parts.columns) {
+            if more_rows && (!more_columns || problem.rows / parts.rows > tallest * problem.columns / parts.columns) {
                 parts.rows += 1;
             } else if more_columns {
                 parts.columns += 1;

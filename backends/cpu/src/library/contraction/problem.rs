@@ -24,7 +24,7 @@ pub(super) struct Matrices {
     pub bits: usize,
     origin: usize,
     /// One more than the last element that is reached.
-    end: usize,
+    pub end: usize,
     pub batch: Walk,
     pub rows: Walk,
     pub columns: Walk,

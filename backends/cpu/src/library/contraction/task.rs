@@ -67,10 +67,11 @@ pub(super) unsafe fn multiply(plan: &Plan, task: &Task, memory: Memory<'_>) {
         let block = Block {
             plan,
             task,
+            batch,
             depth,
             lhs: lhs.matrix(memory.buffers[lhs.buffer], batch),
             rhs: rhs.matrix(memory.buffers[rhs.buffer], batch),
-            beforehand: beforehand.map(|packed| plan.panels(packed, batch, depth.range.start, task.columns.start)),
+            beforehand,
             scratch: memory.scratch,
             lhs_rows,
             rhs_columns,
@@ -78,15 +79,14 @@ pub(super) unsafe fn multiply(plan: &Plan, task: &Task, memory: Memory<'_>) {
             packed,
             sums,
             sum_rows,
+            sum_stride: stride,
+            unpacked_to: (is_staged && depth.range.end == task.depth.end)
+                .then(|| result.matrix(memory.buffers[result.buffer], batch)),
+            result_rows,
+            result_columns,
         };
         // SAFETY: the tables name only elements of the task's blocks, and the scratch has room for their dense forms.
-        unsafe {
-            block.sum();
-            if is_staged && depth.range.end == task.depth.end {
-                let base = result.address(memory.buffers, batch);
-                (routines.unpack)(sums, stride, &Strided { base, lines: result_rows, lanes: result_columns });
-            }
-        }
+        unsafe { block.sum() }
     };
     if task.depth.len() <= blocking.depth {
         let depth = depth_block(plan, task.depth.clone(), reads_rhs, &mut tables.depth);

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use ElementType::{BF16, F16, F32, F64, S4, S8, S16, S32, U4, U8, U32};
 use fastrand::Rng;
 use half::{bf16, f16};
@@ -74,10 +76,10 @@ fn run_steady(call: &Contraction, operands: &[Vec<u8>; 2], result_bytes: usize) 
     });
     let (teams, mut results) = ([1, 3].map(|threads| Team::new(threads).unwrap()), Vec::new());
     for &registers in Registers::within(Isa::detect()) {
-        for steady in [[true, false], [false, true]] {
+        for steady in [[Steady::InLoop, Steady::No], [Steady::No, Steady::InLoop], [Steady::No, Steady::Constant]] {
             let plan = Plan::with_registers(call, registers, steady);
             let Some((side, bytes)) = plan.packed() else { continue };
-            assert!(steady[side]);
+            assert_ne!(steady[side], Steady::No);
             let [pack, multiply] = Arc::new(plan).routines();
             let [with, without] = [(4, &teams[1]), (3, &teams[0])].map(|(count, team)| {
                 let [mut result, mut packed, mut workspace] =
@@ -242,6 +244,55 @@ fn convolutions_and_their_kernel_gradients() {
             let rows = rows.map(|(extent, input, other)| axis(extent, input, 0, other)).to_vec();
             let depth = depth.map(|(extent, input, other)| axis(extent, input, other, 0)).to_vec();
             check([vec![], rows, vec![axis(outputs, 0, 1, 1)], depth], types, rng);
+        }
+    }
+}
+
+#[test]
+fn weights_that_are_fetched_ahead() {
+    let rng = &mut Rng::with_seed(8);
+    for (spec, extents) in [("mk,nk,mn", [520, 8, 270]), ("mk,nk,nm", [1030, 27, 130]), ("mk,nk,mn", [20, 50, 7000])] {
+        check(einsum(spec, &extents), TYPES[0], rng);
+    }
+}
+
+/// The loops of a 3 by 3 convolution of square images, with the channels outermost.
+fn planar_convolution(images: isize, side: isize, inputs: isize, outputs: isize) -> [Vec<Axis>; 4] {
+    let axis = |extent: isize, lhs, rhs, result| Axis { extent: extent as usize, lhs, rhs, result };
+    let (line, plane) = (side + 2, (side + 2) * (side + 2));
+    let rows =
+        vec![axis(images, inputs * plane, 0, outputs * side * side), axis(side, line, 0, side), axis(side, 1, 0, 1)];
+    let depth = vec![axis(inputs, plane, 9, 0), axis(3, line, 3, 0), axis(3, 1, 1, 0)];
+    [vec![], rows, vec![axis(outputs, 0, 9 * inputs, side * side)], depth]
+}
+
+#[test]
+fn convolutions_with_the_channels_outermost() {
+    let rng = &mut Rng::with_seed(9);
+    // The sums are staged: in one block of the depth, and in two.
+    check(planar_convolution(2, 33, 2, 64), TYPES[0], rng);
+    check(planar_convolution(2, 5, 58, 70), TYPES[0], rng);
+}
+
+#[test]
+fn the_runs_of_a_block_cover_it() {
+    let [batch, rows, columns, depth] = planar_convolution(2, 20, 40, 64);
+    let call =
+        Contraction { operands: F32, stored: [F32; 2], result: F32, origins: [0, 0], batch, rows, columns, depth };
+    let problem = Problem::new(&call, false);
+    for (side, rows, columns) in
+        [(&problem.lhs, 30..78, 16..200), (&problem.rhs, 32..320, 5..60), (&problem.result, 410..458, 0..64)]
+    {
+        let matrix = side.matrix(std::ptr::without_provenance(1 << 20), 0);
+        let runs = ahead::Runs::of(side, matrix, rows.clone(), columns.clone());
+        let halves = [0..3, 3..7].map(|part| runs.part(&part, 7));
+        for (row, column) in rows.flat_map(|row| columns.clone().map(move |column| (row, column))) {
+            let address = matrix.address(side.rows.offset(row) + side.columns.offset(column), side.bits).addr();
+            let covers = |runs: &ahead::Runs| {
+                let offset = address.checked_sub(runs.first.addr());
+                offset.is_some_and(|offset| offset / runs.stride < runs.count && offset % runs.stride < runs.bytes)
+            };
+            assert!(halves.iter().any(covers), "{runs:?} leave out row {row}, column {column}");
         }
     }
 }

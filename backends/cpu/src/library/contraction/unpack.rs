@@ -45,13 +45,39 @@ pub(super) unsafe fn unpack<V: Vector, S: Stored<V>>(from: *const u8, stride: us
             #[inline(always)]
             move || {
                 for (band, lines) in lines.chunks(V::LANES).enumerate() {
+                    let is_vector = lines.len() == V::LANES && adjacent(&lines[..V::LANES]);
                     for (group, lanes) in lanes.chunks(V::LANES).enumerate() {
                         let from = from.cast::<V::Scalar>().add((band * stride + group) * V::LANES);
-                        unpack_square::<V, S>(from, stride, base, lines, lanes);
+                        if is_vector && lanes.len() == V::LANES {
+                            transpose_square::<V, S>(from, stride, base.offset(lines[0]), lanes);
+                        } else {
+                            unpack_square::<V, S>(from, stride, base, lines, lanes);
+                        }
                     }
                 }
             },
         );
+    }
+}
+
+/// Like [`unpack`], for a whole square whose lines are adjacent in the result. It stays in registers.
+#[inline(always)]
+unsafe fn transpose_square<V: Vector, S: Stored<V>>(
+    from: *const V::Scalar,
+    stride: usize,
+    to: *mut S,
+    lanes: &[isize],
+) {
+    // SAFETY: only the elements that the tables name are written.
+    unsafe {
+        let mut square = V::Lanes::repeat(V::zero());
+        for (index, vector) in square.as_mut().iter_mut().enumerate() {
+            *vector = Stored::load(from.add(index * stride));
+        }
+        V::transpose(&mut square);
+        for (&vector, &lane) in square.as_ref().iter().zip(&lanes[..V::LANES]) {
+            S::store(to.offset(lane), vector);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The offsets that a nest of loops visits in one array.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 use xlift_codegen::library::Axis;
@@ -19,6 +20,14 @@ pub(super) struct Walk {
     outer: SmallVec<[Loop; 2]>,
     /// All the offsets, or none.
     pub table: Box<[isize]>,
+}
+
+/// Evenly spaced stretches of an array, in elements.
+pub(super) struct Slabs {
+    pub first: isize,
+    pub count: usize,
+    pub stride: usize,
+    pub length: usize,
 }
 
 impl Walk {
@@ -111,6 +120,22 @@ impl Walk {
             current = next;
         }
         offset + index as isize * current.stride
+    }
+
+    /// What `indices` visit, as whole turns of the outermost loop that moves among them. `None` if one runs backwards.
+    pub fn slabs(&self, indices: Range<usize>) -> Option<Slabs> {
+        let (mut start, mut last, mut current) = (indices.start, indices.end - 1, &self.inner);
+        let (mut turn, mut length) = (1, 1);
+        for next in &self.outer {
+            if start / current.extent == last / current.extent {
+                break;
+            }
+            length += (current.extent - 1) * usize::try_from(current.stride).ok()?;
+            (start, last, turn) = (start / current.extent, last / current.extent, turn * current.extent);
+            current = next;
+        }
+        let stride = usize::try_from(current.stride).ok()?;
+        Some(Slabs { first: self.offset(start * turn), count: last - start + 1, stride, length })
     }
 
     /// Fills `table` with the offsets of the indices from `start` on.

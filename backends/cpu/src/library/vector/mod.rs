@@ -156,3 +156,15 @@ pub(super) fn prefetch_into<const LEVEL: usize>(address: *const i8) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }
+
+/// Like [`prefetch`], for a line that is about to be written. It is taken from the caches of other cores.
+#[inline(always)]
+pub(super) fn prefetch_to_write<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it never faults, and an x86-64 that lacks it skips it. Rust's intrinsic gives a plain prefetch.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
