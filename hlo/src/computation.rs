@@ -8,7 +8,7 @@ use rustc_hash::{FxHashSet, FxHasher};
 use smallvec::SmallVec;
 
 use crate::op::BinaryOp;
-use crate::{ArrayShape, Location, Op, Shape};
+use crate::{ArrayShape, Dims, Location, Op, Shape};
 
 /// Names an instruction, and its result, within one computation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -51,6 +51,34 @@ impl Instruction {
     /// If it is a tuple or a token.
     pub fn array(&self) -> &ArrayShape {
         self.shape.as_array().expect("the result is an array")
+    }
+
+    /// Whether each element of the result depends only on the operands' elements at the same row-major position.
+    pub fn is_pointwise(&self) -> bool {
+        use Op::*;
+        matches!(
+            self.op,
+            Unary(_)
+                | Binary(_)
+                | Compare(_)
+                | Select
+                | Clamp
+                | Fma
+                | Convert(_)
+                | Bitcast(_)
+                | Reshape(_)
+                | GetTupleElement(_)
+        )
+    }
+
+    /// The dimensions of the result, or of the first array if it is a tuple.
+    pub fn dims(&self) -> &Dims {
+        &self.shape.parts()[0].as_array().expect("the result is made of arrays").dims
+    }
+
+    /// The number of elements in [`dims`](Self::dims).
+    pub fn elements(&self) -> usize {
+        self.dims().iter().product()
     }
 }
 

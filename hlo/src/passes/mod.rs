@@ -32,6 +32,7 @@ mod liveness;
 mod pad;
 mod placement;
 mod prune;
+mod reduction;
 mod rewrite;
 mod simplify;
 mod sort_order;
@@ -43,8 +44,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use choice::{Choice, Outcome, Trail, pass_names};
-pub use fusion::{Reduction, Scan, UNROLLED_TERMS};
 pub use placement::{PLACEMENT_CALL, mark_host_copies, placement_call};
+pub use reduction::{Reduction, Scan, UNROLLED_TERMS};
 pub(crate) use simplify::is_foldable;
 pub use simplify::right_identity;
 pub use sort_order::sort_key_count;

@@ -1,38 +1,8 @@
 //! How an instruction reads each of its operands.
 
-use super::role::Reduction;
+use crate::passes::Reduction;
 use crate::passes::dimensions::origin;
-use crate::{Computation, Dims, Id, Instruction, Op};
-
-impl Instruction {
-    /// Whether each element of the result depends only on the operands' elements at the same row-major position.
-    pub fn is_pointwise(&self) -> bool {
-        use Op::*;
-        matches!(
-            self.op,
-            Unary(_)
-                | Binary(_)
-                | Compare(_)
-                | Select
-                | Clamp
-                | Fma
-                | Convert(_)
-                | Bitcast(_)
-                | Reshape(_)
-                | GetTupleElement(_)
-        )
-    }
-
-    /// The dimensions of the result, which all the arrays of a fusible instruction share.
-    pub fn dims(&self) -> &Dims {
-        &self.shape.parts()[0].as_array().expect("the result is made of arrays").dims
-    }
-
-    /// The number of elements in [`dims`](Self::dims).
-    pub fn elements(&self) -> usize {
-        self.dims().iter().product()
-    }
-}
+use crate::{Computation, Dims, Id, Op};
 
 /// How many elements of an operand are computed, if it is not kept, for the whole of `id`. What a loop over a
 /// window does not change is computed once.

@@ -9,7 +9,7 @@ use super::reasons::Reasons;
 use super::role::{Role, Roles, destinations};
 use super::stages::{Placement, Stages};
 use crate::op::{Fusion, FusionKind};
-use crate::passes::rewrite::{Ids, Renaming, with_operands};
+use crate::passes::rewrite::{Ids, Renaming, control_callees, with_operands};
 use crate::{Builder, Computation, Id, Op, Result};
 
 struct Emitter<'a> {
@@ -96,10 +96,8 @@ impl<'a> Emitter<'a> {
         let instruction = &self.computation[id];
         let operands = instruction.operands.iter().map(|&operand| self.array(operand)).collect();
         let mut copy = with_operands(instruction, operands);
-        match &mut copy.op {
-            Op::While { condition, body } => (*condition, *body) = (fuse(condition)?, fuse(body)?),
-            Op::Conditional(branches) => *branches = branches.iter().map(fuse).collect::<Result<_>>()?,
-            _ => {}
+        for callee in control_callees(&mut copy.op) {
+            *callee = fuse(callee)?;
         }
         let new = self.builder.push(copy);
         self.rename(id, new);

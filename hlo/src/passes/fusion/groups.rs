@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::access::shared_rows;
 use super::reasons::{Apart, Refusal};
-use super::role::{Reduction, Role, Roles, destinations};
+use super::role::{Role, Roles, destinations};
 use super::stages::{Placement, Stages};
-use crate::passes::Target;
+use crate::passes::{Reduction, Target};
 use crate::{Computation, Id, Op, gcd};
 
 /// The most stages and instructions in one kernel, which keeps compile time linear.
@@ -242,12 +242,12 @@ impl Grouping<'_> {
 
     /// Joins two groups if that can run and pays. Siblings name the array that both load.
     fn merge(&mut self, first: Id, second: Id, shared: Option<Id>) -> Result<(), Refusal> {
-        let (a, b) = (&self.groups[first.index()], &self.groups[second.index()]);
-        let is_slices = |group: &Group| group.stages.iter().all(|&id| matches!(self.computation[id].op, Op::Slice(_)));
-        let are_slices = is_slices(a) && is_slices(b);
         if first == second {
             return Ok(());
         }
+        let (a, b) = (&self.groups[first.index()], &self.groups[second.index()]);
+        let is_slices = |group: &Group| group.stages.iter().all(|&id| matches!(self.computation[id].op, Op::Slice(_)));
+        let are_slices = is_slices(a) && is_slices(b);
         let require = |holds: bool, refusal| if holds { Ok(()) } else { Err(refusal) };
         require(a.is_open && b.is_open, Refusal::Closed)?;
         require(a.stages.len() + b.stages.len() <= if are_slices { PIECES } else { STAGES }, Refusal::TooLarge)?;

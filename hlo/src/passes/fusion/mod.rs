@@ -21,8 +21,6 @@ mod stages;
 
 use std::sync::Arc;
 
-pub use role::{Reduction, Scan, UNROLLED_TERMS};
-
 use super::Target;
 use crate::{Computation, Result};
 

@@ -1,15 +1,11 @@
 //! What each instruction can be in a fusion.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
-use crate::op::{BinaryOp, Padding, WindowDimension};
-use crate::passes::Target;
-use crate::{Builder, Computation, ElementType, FloatFormat, Id, Instruction, Literal, Op, View, evaluate_op};
+use crate::op::BinaryOp;
+use crate::passes::{Reduction, Target, UNROLLED_TERMS};
+use crate::{Computation, ElementType, FloatFormat, Id, Instruction, Op, View};
 
-/// A reduction of at most this many terms is straight-line code, in index order.
-pub const UNROLLED_TERMS: usize = 16;
 /// An update of an array this small selects each element, and needs no memory of its own.
 const SELECTED_ELEMENTS: usize = 8;
 /// The most scatters that share one pass over their updates.
@@ -22,83 +18,6 @@ const VECTOR_LANES: usize = 8;
 const SHORTEST_DEPTH: usize = 10;
 /// Up to this order, a product is too narrow to repay a slow copy, or a call for a single vector.
 const SMALL_ORDER: usize = 64;
-
-/// A `reduce-window` that is a running fold along one dimension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Scan {
-    /// The dimension.
-    pub dimension: usize,
-    /// Whether it runs from the end.
-    pub backwards: bool,
-}
-
-/// How a reduce, reduce-window, dot or convolution is computed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reduction {
-    /// Each result folds this many terms.
-    Terms(usize),
-    /// Each result adds one term to its neighbour.
-    Scan(Scan),
-}
-
-impl Reduction {
-    /// How this instruction reduces, if it does.
-    pub fn of(computation: &Computation, id: Id) -> Option<Self> {
-        let instruction = &computation[id];
-        let dims = |operand: usize| &computation[instruction.operands[operand]].array().dims;
-        Some(Self::Terms(match &instruction.op {
-            Op::Reduce { dimensions, .. } => dimensions.iter().map(|&dim| dims(0)[dim]).product(),
-            Op::Dot(dot) => dot.contracting[0].iter().map(|&dim| dims(0)[dim]).product(),
-            Op::Convolution(convolution) => dims(1).iter().product::<usize>() / dims(1)[convolution.kernel.batch],
-            Op::ReduceWindow { window, combiner } => {
-                let terms = window.iter().map(|dimension| dimension.size).product();
-                match scan(computation, instruction, window, combiner) {
-                    Some(scan) if terms > UNROLLED_TERMS => return Some(Self::Scan(scan)),
-                    _ => terms,
-                }
-            }
-            _ => return None,
-        }))
-    }
-
-    /// The terms that each result costs.
-    pub(super) fn cost(self) -> usize {
-        match self {
-            Self::Terms(terms) => terms,
-            Self::Scan(_) => 1,
-        }
-    }
-}
-
-fn scan(
-    computation: &Computation,
-    instruction: &Instruction,
-    window: &[WindowDimension],
-    combiner: &Arc<Computation>,
-) -> Option<Scan> {
-    let (input, inits) = (instruction.operands[0], &instruction.operands[instruction.operands.len() / 2..]);
-    let mut moving = window.iter().enumerate().filter(|(_, along)| **along != WindowDimension::of_size(1));
-    let (Some((dimension, along)), None) = (moving.next(), moving.next()) else { return None };
-    let size = computation[input].array().dims[dimension];
-    let padded =
-        |low, high| WindowDimension { padding: Padding { low, high, interior: 0 }, ..WindowDimension::of_size(size) };
-    let backwards =
-        *along == padded(0, size as i64 - 1) && combiner.as_binary_op().is_some_and(BinaryOp::is_commutative);
-    if !backwards && *along != padded(size as i64 - 1, 0) {
-        return None;
-    }
-    // The windows hold different amounts of padding, which must not matter.
-    let constant = |&init: &Id| if let Op::Constant(init) = &computation[init].op { Some(init.clone()) } else { None };
-    let inits = inits.iter().map(constant).collect::<Option<Vec<_>>>()?;
-    let keeps = |(init, &result): (&Literal, &Id)| {
-        let mut part = Builder::new("part");
-        combiner.instructions().iter().for_each(|instruction| _ = part.push(instruction.clone()));
-        let twice =
-            part.finish(result).and_then(|part| evaluate_op(&Op::Call(part), init.shape(), &[&inits[..]; 2].concat()));
-        twice.is_ok_and(|twice| twice == *init)
-    };
-    inits.iter().zip(combiner.results()).all(keeps).then_some(Scan { dimension, backwards })
-}
 
 /// What an instruction can be in a fusion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,10 +47,7 @@ pub(super) struct Roles {
 
 impl Roles {
     pub fn new(computation: &Computation, target: &Target) -> Self {
-        let mut users = vec![SmallVec::new(); computation.instructions().len()];
-        for (id, instruction) in computation.iter() {
-            instruction.operands.iter().for_each(|operand| users[operand.index()].push(id));
-        }
+        let users = computation.users();
         let mut this = Self { roles: Vec::with_capacity(users.len()), users, product_reads: target.product_reads };
         for (id, _) in computation.iter() {
             let role = this.classify(computation, id, target);

@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 
 use super::access::reads;
 use super::reasons::Cause;
-use super::role::{Reduction, Role, Roles, destinations};
+use super::role::{Role, Roles, destinations};
 use crate::passes::cheap::{is_cheap, loads_one_array};
+use crate::passes::{Reduction, UNROLLED_TERMS};
 use crate::{Computation, Id, Instruction, Op};
 
 /// The most copies of one instruction's code, and of a costly one's.
@@ -158,7 +159,7 @@ impl Demand {
         let source = &computation[instruction.operands[number]];
         let share = reads(computation, id, number) / instruction.elements() as f64;
         let copies = match Reduction::of(computation, id) {
-            Some(Reduction::Terms(terms)) if terms <= super::UNROLLED_TERMS => terms as u32,
+            Some(Reduction::Terms(terms)) if terms <= UNROLLED_TERMS => terms as u32,
             _ => 1,
         };
         // The inputs of a reduction or a scatter are all read at one index, but the pieces of other ops are not.

@@ -7,7 +7,6 @@ use super::frame::{Tile, blank, callee, for_each_tile};
 use super::load::Load;
 use super::masked::{active_elements, any};
 use super::pieces::{Piece, Pieces, starts_fit};
-use super::users_of;
 use crate::passes::rewrite::Ids;
 use crate::{Builder, Computation, Id, Op, Result, Shape};
 
@@ -239,7 +238,7 @@ fn part_of(callee: &Computation, parameter: Id) -> usize {
 
 /// For each part of the state, whether the loop only writes slices into it.
 fn stacked(condition: &Computation, body: &Computation) -> Vec<bool> {
-    let (tests, users) = (users_of(condition), users_of(body));
+    let (tests, users) = (condition.users(), body.users());
     let is_stacked = |((&old, &new), tested): ((&Id, &Id), &Id)| {
         let update = &body[new];
         update.op == Op::DynamicUpdateSlice

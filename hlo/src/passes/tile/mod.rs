@@ -32,7 +32,7 @@ use super::rewrite::Renaming;
 use super::simplify::simplify;
 use crate::{Builder, Computation, Id, Op, Result};
 
-/// The instructions that read each one.
+/// See [`Computation::users`].
 type Users = Vec<SmallVec<[Id; 2]>>;
 
 /// Takes and leaves the canonical form.
@@ -57,7 +57,7 @@ fn tile_within(computation: &Arc<Computation>, tile_bytes: usize) -> Result<Arc<
         return Ok(computation.clone());
     }
     let (mut builder, mut renaming) = (Builder::new(computation.name()), Renaming::new(computation));
-    let (users, mut done) = (users_of(computation), 0);
+    let (users, mut done) = (computation.users(), 0);
     for (id, instruction) in computation.iter() {
         if id.index() < done || renaming.contains(id) {
             continue;
@@ -105,7 +105,7 @@ fn changes(computation: &Computation, tile_bytes: usize) -> Result<FxHashMap<Id,
                 (tiled != *branches).then(|| Change::Callees(Op::Conditional(tiled)))
             }
             _ if products::is_seed(computation, id, tile_bytes) => {
-                let users = users.get_or_insert_with(|| users_of(computation));
+                let users = users.get_or_insert_with(|| computation.users());
                 let region = Region::around(computation, users, &tiled, id, tile_bytes);
                 region.inspect(|region| tiled.extend(region.members.keys())).map(Change::Region)
             }
@@ -114,14 +114,6 @@ fn changes(computation: &Computation, tile_bytes: usize) -> Result<FxHashMap<Id,
         changes.extend(change.map(|change| (id, change)));
     }
     Ok(changes)
-}
-
-fn users_of(computation: &Computation) -> Users {
-    let mut users = vec![SmallVec::new(); computation.instructions().len()];
-    for (id, instruction) in computation.iter() {
-        instruction.operands.iter().for_each(|operand| users[operand.index()].push(id));
-    }
-    users
 }
 
 /// The size of all the arrays of a result.

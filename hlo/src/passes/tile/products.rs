@@ -9,13 +9,13 @@ use super::cuts::{Axis, Cuts, along};
 use super::frame::{blank, for_each_tile};
 use super::pieces::{Piece, Pieces};
 use super::{Users, bytes};
-use crate::passes::Reduction;
 use crate::passes::cheap::{is_cheap, loads_one_array};
 use crate::passes::rewrite::{Ids, Renaming};
+use crate::passes::{Reduction, UNROLLED_TERMS};
 use crate::{Builder, Computation, Id, Op, Result};
 
 /// A product of at most this many terms is fused, and one of more than the second hides the cost of storing its result.
-const DEPTHS: Range<usize> = 17..320;
+const DEPTHS: Range<usize> = UNROLLED_TERMS + 1..320;
 /// A product's result is worth tiling from this many times the size of a tile.
 const FEWEST_TILES: usize = 8;
 /// The rows in a tile that repay packing the other operand again, and the fewest that are tried.
@@ -60,7 +60,7 @@ impl<'a> Region<'a> {
     ) -> Option<Self> {
         let (array, size) = (computation[seed].array(), bytes(computation, seed));
         let mut leading: Vec<_> = (0..array.rank()).filter(|&dim| array.dims[dim] > 1).collect();
-        let row_bytes = array.dims[leading.pop()?] * size / array.elements();
+        let row_bytes = size / (array.elements() / array.dims[leading.pop()?]);
         let (batch, mut wanted) = match &computation[seed].op {
             Op::Convolution(convolution) => {
                 leading.retain(|&dim| dim == convolution.output.batch);

@@ -10,7 +10,8 @@ use crate::passes::rewrite::{Ids, Renaming};
 use crate::passes::tests::random::program;
 use crate::passes::tests::{TARGET, canonicalize, check_same, special_values};
 use crate::passes::{Target, canonical};
-use crate::{Builder, Module, Op};
+use crate::testing::{applying, dot};
+use crate::{Builder, ElementType, Module, Op};
 
 /// The module with one result computed in random tiles, and how many ops work on pieces.
 fn in_tiles(module: &Module, rng: &mut Rng) -> Option<(Module, usize)> {
@@ -65,4 +66,12 @@ fn loops_in_tiles_keep_their_results() {
         }
     }
     assert!(tiled_count > 10, "only {tiled_count} programs were tiled");
+}
+
+#[test]
+fn a_product_may_have_very_long_rows() {
+    let dot = dot([&[], &[]], [&[1], &[0]], ElementType::F32);
+    let entry = applying(dot, "f32[64,32] f32[32,1073741824]");
+    let target = Target { tile_bytes: Some(1 << 18), ..TARGET };
+    assert_eq!(super::tile(&entry, &target).unwrap(), entry);
 }

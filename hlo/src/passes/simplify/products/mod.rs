@@ -4,7 +4,7 @@ mod phases;
 
 use std::sync::Arc;
 
-use super::constants::{accumulator, number};
+use super::constants::number;
 use super::{Rewritten, Simplifier};
 use crate::op::{BinaryOp, Convolution, Dot, Padding};
 use crate::{ArrayShape, Dims, ElementType, Id, Op, Result};
@@ -17,7 +17,7 @@ impl Simplifier<'_> {
     pub(super) fn expand_convolution(&mut self, operands: &[Id], convolution: &Convolution) -> Rewritten {
         // Padding is a true zero, which a narrow float may lack.
         let is_plain = convolution.window.iter().all(|dim| dim.padding == Padding::default() && !dim.reversed);
-        if is_plain || is_narrow_float(self.element(operands[0])) {
+        if is_plain || self.element(operands[0]).is_tiny_float() {
             return self.convert_around_product(operands, convolution.element, |element| {
                 Op::Convolution(Arc::new(Convolution { element, ..convolution.clone() }))
             });
@@ -30,7 +30,7 @@ impl Simplifier<'_> {
         let kernel = self.add(Op::Reverse(reversed), &[operands[1]])?;
         // The phases of a product of floats need NaN in its type.
         let to = convolution.element;
-        if !is_narrow_float(to) && (to.is_float() || !self.element(kernel).is_float()) {
+        if !to.is_tiny_float() && (to.is_float() || !self.element(kernel).is_float()) {
             try_rule!(self.split_phases([operands[0], kernel], &plain));
         }
         let input = self.pad_with_zeros(operands[0], take_padding(&mut plain))?;
@@ -50,13 +50,13 @@ impl Simplifier<'_> {
         product: impl Fn(ElementType) -> Op,
     ) -> Rewritten {
         let from = self.element(operands[0]);
-        let is_read = !is_narrow_float(from);
+        let is_read = !from.is_tiny_float();
         let within = product_type(from, to);
         let is_widened = to.is_integer() && to != within;
-        if is_read && !is_widened && (from == to || accumulator(from) == to) {
+        if is_read && !is_widened && (from == to || from.working() == to) {
             return Ok(None);
         }
-        let operands = if is_read && accumulator(from) == within {
+        let operands = if is_read && from.working() == within {
             operands.into()
         } else {
             self.each(operands, |this, x| this.convert(x, within))?
@@ -82,7 +82,7 @@ impl Simplifier<'_> {
             };
             let places: Dims = kept.iter().map(place).collect();
             *factor = self.reshape(*factor, &shape.sizes_of(&kept))?;
-            *factor = self.convert(*factor, accumulator(dot.element))?;
+            *factor = self.convert(*factor, dot.element.working())?;
             *factor = self.broadcast(*factor, &result.dims, &places)?;
         }
         let product = self.binary(BinaryOp::Multiply, factors[0], factors[1])?;
@@ -98,11 +98,6 @@ fn take_padding(convolution: &mut Convolution) -> Vec<Padding> {
         padding[along] = std::mem::take(&mut dim.padding);
     }
     padding
-}
-
-/// Whether `element` is a float that no product reads.
-fn is_narrow_float(element: ElementType) -> bool {
-    element.is_float() && element.bits() < 16
 }
 
 /// The type in which the evaluator multiplies and sums operands of `from` for a result of `to`.

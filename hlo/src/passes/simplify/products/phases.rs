@@ -9,6 +9,7 @@ use std::sync::Arc;
 use crate::op::{BinaryOp, Convolution, Padding, SliceRange, UnaryOp, WindowDimension};
 use crate::passes::simplify::constants::number;
 use crate::passes::simplify::{Rewritten, Simplifier};
+use crate::shape::inverse_permutation;
 use crate::{ArrayShape, Dims, ElementType, Id, Op, Result};
 
 /// The most dimensions that are split. Each has up to three classes, and each combination is a convolution.
@@ -74,7 +75,7 @@ impl Simplifier<'_> {
     /// Splits a convolution that does not reverse its kernel, if it has holes that phases can skip.
     pub(super) fn split_phases(&mut self, [input, kernel]: [Id; 2], convolution: &Convolution) -> Rewritten {
         let op = Op::Convolution(Arc::new(convolution.clone()));
-        let result = self.inferred(op, &[input, kernel])?.array().clone();
+        let result = self.builder.inferred(op, &[input, kernel])?.array().clone();
         let split =
             |(position, window)| Split::new(position, window, result.dims[convolution.output.spatial[position]]);
         let splits: Vec<_> = convolution.window.iter().enumerate().filter_map(split).take(MOST_DIMENSIONS).collect();
@@ -189,9 +190,7 @@ impl Simplifier<'_> {
         }
         let (apart, order) = feature_order(&dims, phases, features, groups);
         let x = self.reshape(x, &order.iter().map(|&dim| apart[dim]).collect::<Dims>())?;
-        let mut inverse: Dims = (0..order.len()).collect();
-        inverse.sort_unstable_by_key(|&dim| order[dim]);
-        let x = self.add(Op::Transpose(inverse), &[x])?;
+        let x = self.add(Op::Transpose(inverse_permutation(&order)), &[x])?;
         self.reshape(x, &dims)
     }
 
