@@ -10,7 +10,7 @@ use super::Number;
 use super::diagonalize::Diagonals;
 use super::householder::reflect;
 use super::lanes::Lanes;
-use super::number::{column, inner_product, subtract_multiple};
+use super::vectors::{column, inner_product, subtract_multiple};
 
 /// The rows of the matrices here are a multiple of this, and so of any vector's lanes.
 pub const PADDING: usize = 16;
@@ -50,7 +50,7 @@ impl<T: Number> WithSimd for Hermitian<'_, T> {
                 let (by_v, by_w) = (lanes.splat(-w[index].conjugate()), lanes.splat(-v[index].conjugate()));
                 let along = lanes.splat(next[index]);
                 for at in lanes.covering(index..order) {
-                    // SAFETY: all are padded.
+                    // SAFETY: each has the rows of `a`, which were asserted to cover whole vectors.
                     unsafe {
                         let updated = lanes.mul_add(lanes.load(v, at), by_v, lanes.load(x, at));
                         let updated = lanes.mul_add(lanes.load(w, at), by_w, updated);
@@ -117,7 +117,7 @@ impl<T: Number> WithSimd for Tall<'_, T> {
                 let (x, mut sums) = (column(a.as_mut(), index), lanes.no_sums());
                 let weight = lanes.splat(-v[index].conjugate());
                 for at in lanes.covering(step..rows) {
-                    // SAFETY: all are padded.
+                    // SAFETY: each has the rows of `a`, which were asserted to cover whole vectors.
                     unsafe {
                         let updated = lanes.mul_add(lanes.load(image, at), weight, lanes.load(x, at));
                         lanes.store(x, at, updated);
@@ -133,7 +133,7 @@ impl<T: Number> WithSimd for Tall<'_, T> {
                 let x = column(a.as_mut(), index);
                 let (weight, along) = (lanes.splat(-weights[index]), lanes.splat(v[index] * right.taus[step]));
                 for at in lanes.covering(step..rows) {
-                    // SAFETY: all are padded.
+                    // SAFETY: each has the rows of `a`, which were asserted to cover whole vectors.
                     unsafe {
                         let updated = lanes.mul_add(lanes.load(u, at), weight, lanes.load(x, at));
                         lanes.store(x, at, updated);

@@ -6,10 +6,11 @@ use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::{Mat, MatMut, MatRef, Par, c64};
 
 use super::balance::Balanced;
+use super::copies::{adjoint_of, normalized, store, store_vector};
 use super::householder::times;
-use super::number::{Double, column, largest, normalized, store, store_vector, subtract_multiple};
-use super::qr::adjoint_of;
+use super::number::Double;
 use super::schur::Iteration;
+use super::vectors::{column, largest, subtract_multiple};
 use super::{Number, Wanted};
 
 /// Past this order, `faer`'s iteration with many shifts pays. Up to it, the shifts are LAPACK's.

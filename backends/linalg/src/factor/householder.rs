@@ -4,7 +4,7 @@ use faer::linalg::matmul::{matmul, matmul_with_conj};
 use faer::{Accum, Conj, Mat, MatMut, MatRef, Par};
 
 use super::Number;
-use super::number::{column, divide, inner_product, subtract_multiple};
+use super::vectors::{column, divide, inner_product, subtract_multiple};
 use super::work::{Threads, in_bands, vectorized};
 
 /// The reflectors that are applied as one product.

@@ -45,7 +45,7 @@ impl<T: Number, S: Simd> Lanes<T, S> {
 
     #[inline(always)]
     pub fn splat(&self, value: T) -> Vector<T, S> {
-        // SAFETY: the two types have one layout.
+        // SAFETY: each of the four `Number`s has the layout of its `Native`.
         T::Native::simd_splat(&self.0, unsafe { &*(&raw const value).cast() })
     }
 
@@ -69,7 +69,7 @@ impl<T: Number, S: Simd> Lanes<T, S> {
     pub fn total(&self, [a, b, c, d]: Sums<T, S>) -> T {
         let halves = [T::Native::simd_add(&self.0, a, b), T::Native::simd_add(&self.0, c, d)];
         let total = T::Native::simd_reduce_sum(&self.0, T::Native::simd_add(&self.0, halves[0], halves[1]));
-        // SAFETY: the two types have one layout.
+        // SAFETY: each of the four `Number`s has the layout of its `Native`.
         unsafe { std::mem::transmute_copy(&total) }
     }
 }

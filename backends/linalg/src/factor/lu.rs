@@ -6,7 +6,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::Number;
-use super::number::{divide, largest, subtract_multiple};
+use super::vectors::{divide, largest, subtract_multiple};
 use super::work::{Threads, in_bands, vectorized};
 
 /// The most columns that are eliminated one at a time.

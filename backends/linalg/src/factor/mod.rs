@@ -6,6 +6,7 @@
 
 mod balance;
 mod condense;
+mod copies;
 mod diagonalize;
 mod eigen;
 mod householder;
@@ -18,6 +19,7 @@ mod rotations;
 mod schur;
 mod sparse;
 mod spectral;
+mod vectors;
 mod work;
 
 use faer::{MatMut, MatRef, c32, c64};

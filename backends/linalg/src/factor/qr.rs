@@ -3,8 +3,9 @@
 use faer::{Mat, MatMut, MatRef};
 
 use super::Number;
+use super::copies::{adjoint_of, by_columns, copy, fill};
 use super::householder::{BLOCK, FEW, apply, apply_one, product, reflect};
-use super::number::{by_columns, column, copy, fill, largest};
+use super::vectors::{column, largest};
 use super::work::Threads;
 
 pub fn qr<T: Number>(a: MatRef<'_, T>, packed: MatMut<'_, T>, taus: &mut [T], threads: &Threads<'_>) {
@@ -87,8 +88,4 @@ pub fn apply_q<T: Number>(
     let mut work = if left { c.to_owned() } else { adjoint_of(c) };
     apply(packed.get(.., ..taus.len()).to_owned().as_ref(), taus, adjoint == left, work.as_mut(), threads);
     fill(result, |row, column| if left { work[(row, column)] } else { work[(column, row)].conjugate() });
-}
-
-pub fn adjoint_of<T: Number>(a: MatRef<'_, T>) -> Mat<T> {
-    Mat::from_fn(a.ncols(), a.nrows(), |row, column| a[(column, row)].conjugate())
 }

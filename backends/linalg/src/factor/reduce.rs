@@ -3,8 +3,9 @@
 use faer::{Mat, MatMut, MatRef};
 
 use super::Number;
+use super::copies::{fill, hermitian};
 use super::householder::{apply_one, reflect, times};
-use super::number::{column, fill, hermitian, subtract_multiple};
+use super::vectors::{column, subtract_multiple};
 use super::work::vectorized;
 
 pub fn hessenberg<T: Number>(a: MatRef<'_, T>, mut packed: MatMut<'_, T>, taus: &mut [T]) {

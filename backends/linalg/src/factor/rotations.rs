@@ -39,7 +39,7 @@ impl Part {
 
     #[inline(always)]
     fn elements<R: Number>(&mut self) -> &mut [R] {
-        // SAFETY: any bits are numbers, and these are aligned.
+        // SAFETY: any bits are a `Number`, and a part is aligned for one and holds this many.
         unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), Self::rows::<R>()) }
     }
 }

@@ -3,8 +3,8 @@
 use faer::{Mat, MatMut, MatRef, c64};
 
 use super::Number;
+use super::copies::{normalized, store};
 use super::householder::{product, reflect};
-use super::number::{normalized, store};
 use super::reduce::reduce;
 use super::work::{alone, vectorized};
 
@@ -162,13 +162,13 @@ impl<T: Number> Iteration<T> {
         let (adjoint, scaled) = (v.map(T::conjugate), v.map(|along| along * tau));
         let left = scaled.map(T::conjugate);
         let (order, wanted) = (self.h.nrows(), self.z.nrows());
-        assert!(first + N <= order);
+        assert!(first + N <= order && end <= order);
         let start = |matrix: &mut Mat<T>| {
             let stride = matrix.col_stride() as usize;
             (matrix.as_ptr_mut().wrapping_add(first * stride), stride)
         };
         let (h, z) = (start(&mut self.h), start(&mut self.z));
-        // SAFETY: both are stored by columns, and have the reflector's. `h` has its rows too.
+        // SAFETY: both are stored by columns and have `order` of them, and no row is past the end of its matrix.
         unsafe {
             for index in 0..order - first {
                 let x = &mut *h.0.add(index * h.1 + first).cast::<[T; N]>();

@@ -5,7 +5,7 @@ use faer::linalg::solvers::SolveCore;
 use faer::sparse::{SparseColMat, Triplet};
 
 use super::Number;
-use super::number::store_vector;
+use super::copies::store_vector;
 
 /// The solution is NaN if the matrix is singular, or its indices do not describe one.
 pub fn solve<T: Number>(values: &[T], columns: &[i64], starts: &[i64], b: &[T], x: &mut [T]) {

@@ -7,8 +7,8 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::Number;
 use super::condense::{PADDING, bidiagonalize, tridiagonalize};
+use super::copies::{hermitian, normalized, store, store_vector};
 use super::householder::{BLOCK, apply};
-use super::number::{hermitian, normalized, store, store_vector};
 use super::qr::factor;
 use super::rotations::Basis;
 use super::work::Threads;
