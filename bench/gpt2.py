@@ -40,7 +40,7 @@ def torch_rate(model: Any, prompt: torch.Tensor, tokens: int) -> float:
     step = model(prompt)
     start = time.perf_counter()
     for _ in range(tokens - 1):
-        step = model(step.logits[:, -1:].argmax(-1), past_key_values=step.past_key_values)
+        step = model(step.logits[:, -1:].argmax(-1), cache=step.cache)
     return (tokens - 1) / (time.perf_counter() - start)
 
 
