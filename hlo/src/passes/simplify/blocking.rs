@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::constants::{accumulator, number, right_identity};
+use super::constants::{number, right_identity};
 use super::emit::long_dimensions;
 use super::{Rewritten, Simplifier};
 use crate::op::{BinaryOp, Dot};
@@ -63,7 +63,7 @@ impl Simplifier<'_> {
         let long = long_dimensions(&shape.dims);
         let reduced: Dims = dimensions.iter().map(|dim| long.partition_point(|other| other < dim)).collect();
         let Some((dimension, block)) = reduction_cut(&shape.sizes_of(&long), &reduced) else { return Ok(None) };
-        let element = if op == BinaryOp::Add { accumulator(shape.element) } else { shape.element };
+        let element = if op == BinaryOp::Add { shape.element.working() } else { shape.element };
         let identity = right_identity(op, element).expect("commutative ops have identities");
         let identity = self.constant(Literal::scalar_from_bits(element, identity))?;
 
@@ -93,7 +93,7 @@ impl Simplifier<'_> {
             return Ok(None);
         }
         let Cut { position, block } = Cut::new(&depth, ROW_BLOCK);
-        let wide = Dot { element: accumulator(dot.element), ..dot.clone() };
+        let wide = Dot { element: dot.element.working(), ..dot.clone() };
         let (mut blocked, mut blocks, mut remainders) = (wide.clone(), sides, sides);
         for side in 0..2 {
             let (outer, inner) = dot.contracting[side].split_at(position);

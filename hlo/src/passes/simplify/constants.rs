@@ -61,11 +61,6 @@ pub(super) fn exact_reciprocal(divisor: &Literal) -> Option<Literal> {
     (reciprocal.number(0) * value == 1.0).then_some(reciprocal)
 }
 
-/// The type in which sums of `element` are kept.
-pub(super) fn accumulator(element: ElementType) -> ElementType {
-    if element.is_float() && element.bits() < 32 { ElementType::F32 } else { element }
-}
-
 /// A signed type that can count to `size`.
 pub(in crate::passes) fn index_type(size: usize) -> ElementType {
     if i32::try_from(size).is_ok() { ElementType::S32 } else { ElementType::S64 }

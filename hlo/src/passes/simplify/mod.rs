@@ -40,11 +40,9 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
 
 use super::rewrite::{Ids, Memo, Renaming, rewrite_scalar_callees};
-use crate::infer::infer;
-use crate::{Builder, Computation, Error, Id, Instruction, Op, Result, Shape};
+use crate::{Builder, Computation, Id, Instruction, Op, Result, Shape};
 
 /// How deeply rules may set off other rules before only those that the canonical form needs still apply. A slice could
 /// otherwise sink through a chain of any length.
@@ -132,19 +130,12 @@ impl<'a> Simplifier<'a> {
 
     /// Adds an op whose combiner or comparator, if it has one, is already simplified.
     fn add(&mut self, op: Op, operands: &[Id]) -> Result<Id> {
-        self.insert(self.inferred(op, operands)?)
+        self.insert(self.builder.inferred(op, operands)?)
     }
 
     /// Adds an op that no rule should see again.
     fn add_verbatim(&mut self, op: Op, operands: &[Id]) -> Result<Id> {
-        Ok(self.intern(self.inferred(op, operands)?))
-    }
-
-    fn inferred(&self, op: Op, operands: &[Id]) -> Result<Instruction> {
-        let shapes: SmallVec<[_; 4]> = operands.iter().map(|&id| &self.builder[id].shape).collect();
-        let location = self.builder.location.clone();
-        let shape = infer(&op, &shapes).map_err(|reason| Error::invalid_op(&op, &shapes, &location, reason))?;
-        Ok(Instruction { op, operands: operands.into(), shape, location })
+        Ok(self.intern(self.builder.inferred(op, operands)?))
     }
 
     fn insert(&mut self, instruction: Instruction) -> Result<Id> {
