@@ -93,6 +93,22 @@ fn rows_of_preds_keep_their_parity() {
 }
 
 #[test]
+fn rows_keep_the_greater_of_two_zeros() {
+    let module = crate::case::module(
+        "add { a = f32[] parameter(0)  b = f32[] parameter(1)  ROOT c = f32[] add(a, b) }",
+        "x = f16[3487] parameter(0)  y = f16[3487] parameter(1)  n = f16[3487] negate(y)  p = f16[3487] multiply(x, n)
+         m = f16[3487] maximum(x, p)  c = f16[3487] ceil(m)  f = f32[3487] convert(c)  z = f32[] constant(0)
+         s = f32[] reduce(f, z), dimensions={0}, to_apply=add  ROOT t = (f16[3487], f32[]) tuple(c, s)",
+    );
+    let mut zeros = [-0.0, 0.0].into_iter();
+    let case = Case::like(&Client::new(InterpBackend), module, |shape| {
+        let bits = bits_of(shape.element, zeros.next().unwrap());
+        from_bits(shape, || bits)
+    });
+    crate::on_every_backend(|client| case.run(&client).unwrap());
+}
+
+#[test]
 fn tiled_transposes_keep_to_their_edges_beside_padding() {
     check(
         "f32 f64",

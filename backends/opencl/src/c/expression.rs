@@ -109,6 +109,14 @@ impl Printer<'_> {
     }
 
     fn compare(self, relation: Relation, a: Operand, b: Operand) -> String {
+        let ty = self.kernel.ty(a);
+        let is_minus_zero = |x| ty.is_float() && x == Operand::Constant(ty, ty.rounded(-0.0));
+        // LLVM compares with +0 instead, and may then confuse the two zeros in a selection. So this tests the bits.
+        if relation == Relation::Lt && (is_minus_zero(a) || is_minus_zero(b)) {
+            let (x, sign) = if is_minus_zero(b) { (a, ty.rounded(-0.0)) } else { (b, 0) };
+            let [least, count] = [sign + 1, ty.rounded(f64::INFINITY)].map(|bits| constant(ty.integer(), bits));
+            return format!("as_{}({}) - {least} < {count}", type_name(ty.integer()), self.value(x));
+        }
         let symbol = match relation {
             Relation::Eq => "==",
             Relation::Ne => "!=",
