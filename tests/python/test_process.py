@@ -7,6 +7,8 @@ import pytest
 # The program itself asks for the signal, so that it comes while the loop runs.
 LOOP = """
         import os, signal, threading
+        # A shell's background jobs start with the signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         interrupt = lambda: os.kill(os.getpid(), signal.SIGINT)
 
         @jax.jit
