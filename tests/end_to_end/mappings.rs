@@ -109,6 +109,16 @@ fn rows_keep_the_greater_of_two_zeros() {
 }
 
 #[test]
+fn one_side_of_a_product_stores_what_the_other_could_fold() {
+    check(
+        "f32 s32",
+        "x = T[2,15,22,9] parameter(0)  s = T[2,15,13,9] slice(x), slice={[0:2], [0:15], [9:22], [0:9]}
+         flat = T[3510] reshape(s)  part = T[495] slice(flat), slice={[0:495]}  a = T[15,33] reshape(part)
+         ROOT y = T[33,2,13,9] dot(a, s), lhs_contracting_dims={0}, rhs_contracting_dims={1}",
+    );
+}
+
+#[test]
 fn tiled_transposes_keep_to_their_edges_beside_padding() {
     check(
         "f32 f64",

@@ -126,8 +126,13 @@ impl Grouping<'_> {
                     group.inlined.push(source);
                     product = source;
                 }
-                for &operand in &computation[product].operands {
-                    let (source, views) = roles.viewed(computation, operand);
+                let sides = [0, 1].map(|side| roles.viewed(computation, computation[product].operands[side]));
+                for (other, (mut source, mut views)) in [sides[1].0, sides[0].0].into_iter().zip(sides) {
+                    // What one side reads from memory cannot also be folded into the other.
+                    if let Some(position) = views.iter().position(|&view| view == other) {
+                        source = other;
+                        views.truncate(position);
+                    }
                     group.inlined.extend(views);
                     group.inputs.push(whole(source));
                 }
