@@ -45,17 +45,15 @@ def torch_rate(model: Any, prompt: torch.Tensor, tokens: int) -> float:
 
 
 def bandwidth_rate(model: Any) -> float:
-    """How often a second all threads can read as many bytes as the matrices have, at best."""
+    """How often a second all threads can read as many bytes as the matrices have."""
     elements = sum(
         weight.numel() for name, weight in model.named_parameters() if weight.ndim == 2 and "wpe" not in name
     )
-    block = torch.ones(elements // 4096, 4096)
-    times = []
-    for read in [block.sum, partial(torch.mv, block, block[0])] * 10:
-        start = time.perf_counter()
-        read()
-        times.append(time.perf_counter() - start)
-    return 1 / min(times)
+    block, reads = torch.ones(elements), 50
+    start = time.perf_counter()
+    for _ in range(reads):
+        block.sum()
+    return reads / (time.perf_counter() - start)
 
 
 def write_gguf(model: Any, path: Path) -> None:
