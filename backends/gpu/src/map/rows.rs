@@ -15,6 +15,8 @@ use crate::draft::Draft;
 const THREAD_POINTS: [usize; 2] = [16, 4];
 /// A larger block would leave its threads too few registers.
 const LARGEST_BLOCK: usize = 512;
+/// So would one of that size, if a nest loads more bits than this at each point.
+const LIGHT_BITS: usize = 32 * 32;
 /// One block takes about as long over this many points as another launch does to start.
 const LAUNCH_POINTS: usize = 32 << 10;
 
@@ -45,7 +47,10 @@ impl Tiles {
         }
         let taken = taken.min(rows);
         let each = THREAD_POINTS[usize::from(rows.div_ceil(taken) < full_grid)];
-        let wanted = (taken * row_points / each).next_power_of_two().min(LARGEST_BLOCK).min(capabilities.block_threads);
+        let bits = |(buffer, _): (usize, _)| kernel.buffers[buffer].element.bits().max(32);
+        let is_light = nests.iter().all(|analysis| analysis.nest.loaded().map(bits).sum::<usize>() <= LIGHT_BITS);
+        let largest = if is_light { LARGEST_BLOCK.min(capabilities.block_threads) } else { capabilities.full_block() };
+        let wanted = (taken * row_points / each).next_power_of_two().min(largest);
         let threads = wanted.max(job.block_for(taken * row_points));
 
         let state_bytes = |analysis: &Analysis| match &analysis.nest.action {
