@@ -65,7 +65,8 @@ def test_a_later_handler_may_pass_the_signal_on(script):
         import faulthandler, time
         endless = jax.jit(lambda x: jax.lax.while_loop(lambda x: x < 2, jnp.sin, x))
         endless(3.0)
-        faulthandler.register(signal.SIGINT, open(os.devnull, "w"), chain=True)
+        # Its dump of the timer's thread, which is ending, can crash.
+        faulthandler.register(signal.SIGINT, open(os.devnull, "w"), all_threads=False, chain=True)
         time.sleep(0.01)
         try: spin(1, 1.0)
         except KeyboardInterrupt: print("stopped")
